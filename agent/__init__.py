@@ -1,0 +1,1 @@
+"""Loops, tools, models, prompts, and the journal and engine of a run."""

@@ -1,0 +1,1 @@
+"""The models that can take the prover's seat, behind one interface."""

@@ -1,0 +1,1 @@
+"""Keymaps, their loader and checks, and Unicode abbreviations."""

@@ -1,0 +1,1 @@
+"""Everything that talks to Lean. Nothing here knows of a model."""

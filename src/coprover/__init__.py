@@ -1,0 +1,1 @@
+"""A terminal co-prover for Lean 4."""

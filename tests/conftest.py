@@ -1,0 +1,27 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from coprover.lean.process import open_lean
+from coprover.lean.project import open_project
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def no_personal_settings(monkeypatch, tmp_path_factory):
+    """No test sees the keys, endpoints or settings of whoever runs it."""
+    for name in list(os.environ):
+        if name.startswith(("COPROVER_", "ANTHROPIC_", "OPENAI_")) or name.endswith("_API_KEY"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
+
+
+@pytest.fixture
+async def lean(tmp_path):
+    """Real Lean, sandboxed, for a lone file."""
+    file = tmp_path / "Main.lean"
+    file.write_text("")
+    return await open_lean(open_project(file))

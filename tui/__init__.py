@@ -1,0 +1,1 @@
+"""The Textual app: a viewer of one run that sends commands."""
