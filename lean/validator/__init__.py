@@ -1,0 +1,1 @@
+"""Deciding whether a submission proves its challenge. Nothing else may say so."""
