@@ -1,0 +1,111 @@
+"""Where declarations begin and end, read from the text alone. It guides what Lean is asked, never what is believed."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from coprover.lean.lexer import NAME, code_only
+from coprover.lean.positions import changed_span
+
+PROOF_KINDS = ("theorem", "lemma", "example")
+_KINDS = "theorem|lemma|example|def|abbrev|instance|structure|class|inductive|opaque|axiom"
+_MODIFIERS = r"@\[[^\n]*?\]|private|protected|public|noncomputable|partial|unsafe|nonrec|meta|local|scoped"
+_OTHERS = (
+    r"open|variable|universe|set_option|attribute|notation|infix[lr]?|prefix|postfix|macro|macro_rules|syntax|elab"
+    r"|include|omit|export|deriving instance|#[a-z]\w*"
+)
+_COMMAND = re.compile(
+    rf"\n(?:[ \t]*+(?:(?:{_MODIFIERS})\s++)*(?P<kind>{_KINDS}|namespace|section|mutual|end)|{_OTHERS})(?![\w'.!?])"
+    rf"(?: +(?:inductive +|\(priority[^)]*\) *)?(?P<name>{NAME}))?"
+)
+_STATEMENT_TOKEN = re.compile(r"[(\[{⟨⦃]|[)\]}⟩⦄]|:=|\b(?:where|let|have|letI|haveI)\b|\n\s*\| (?=[^\n]*=>)")
+_SORRY = re.compile(r"(?:sorry|admit)(?![\w'!?])(?<![\w'.].....)")
+
+
+@dataclass(frozen=True)
+class Declaration:
+    kind: str
+    name: str
+    """With its namespace. Empty for an example or a nameless instance."""
+    start: int
+    keyword_end: int
+    stop: int
+    """The start of the line of the next command."""
+
+
+@dataclass(frozen=True)
+class ProofEdit:
+    """An edit that stays inside one theorem's proof, in a text that has further declarations."""
+
+    declaration: Declaration
+    cut: int
+    """Just past the next declaration's keyword: all that the parser looks at while it reads the edited one."""
+
+
+@lru_cache(maxsize=4)
+def declarations(text: str) -> list[Declaration]:
+    # With a line feed put in front, each match starts at the offset that its line has in `text`.
+    commands = list(_COMMAND.finditer("\n" + code_only(text)))
+    stops = [command.start() for command in commands[1:]] + [len(text)]
+    found: list[Declaration] = []
+    scopes: list[str] = []
+    for command, stop in zip(commands, stops, strict=False):
+        kind, name = command["kind"], text[command.start("name") - 1 : command.end("name") - 1]
+        if kind in ("namespace", "section", "mutual"):
+            scopes += [part if kind == "namespace" else "" for part in name.split(".")]
+        elif kind == "end":
+            del scopes[-len(name.split(".")) :]
+        elif kind:
+            if kind == "example":
+                name = ""
+            elif name.startswith("_root_."):
+                name = name.removeprefix("_root_.")
+            elif name:
+                name = ".".join(filter(None, [*scopes, name]))
+            found.append(Declaration(kind, name, command.start(), command.end("kind") - 1, stop))
+    return found
+
+
+def declaration_at(text: str, offset: int) -> Declaration | None:
+    return next((found for found in declarations(text) if found.start <= offset < found.stop), None)
+
+
+def body_start(text: str, declaration: Declaration) -> int | None:
+    """The offset past the `:=` that ends the statement, or None if there is no body."""
+    depth = local_definitions = 0
+    for token in _STATEMENT_TOKEN.finditer(code_only(text), declaration.keyword_end, declaration.stop):
+        word = token[0]
+        if word in "([{⟨⦃":
+            depth += 1
+        elif word in ")]}⟩⦄":
+            depth -= 1
+        elif depth == 0 and word.startswith(("let", "have")):
+            local_definitions += 1
+        elif depth == 0 and word == ":=" and local_definitions:
+            local_definitions -= 1
+        elif depth == 0:
+            return token.end()
+    return None
+
+
+def sorry_offsets(text: str, start: int = 0, stop: int | None = None) -> list[int]:
+    """Each `sorry` or `admit` in code. Both words are five characters long."""
+    return [word.start() for word in _SORRY.finditer(code_only(text), start, len(text) if stop is None else stop)]
+
+
+def find_proof_edit(old: str, new: str) -> ProofEdit | None:
+    start, old_stop, _ = changed_span(old, new)
+    before, after = declarations(old), declarations(new)
+    if len(before) != len(after):
+        return None
+    for was, now, following in zip(before, after, after[1:], strict=False):
+        if start < was.stop:
+            body = body_start(old, was)
+            inside = body is not None and body <= start and old_stop <= was.stop
+            same_end = now.stop - was.stop == len(new) - len(old)
+            # Within a syntax quotation, a keyword need not end the proof.
+            quotes = "`(" in code_only(new)[now.start : now.stop]
+            if was.kind in PROOF_KINDS and inside and same_end and not quotes:
+                return ProofEdit(now, following.keyword_end)
+            return None
+    return None

@@ -1,0 +1,42 @@
+"""Asking Lean for goals."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+
+from coprover.lean.check import OpenGoal
+from coprover.lean.positions import Position, from_lsp, position_at
+from coprover.lean.worker import Worker
+
+_FOR_EVERY_GOAL = re.compile(r"(?:<;>|all_goals|any_goals|repeat'?)\s*\Z")
+
+
+async def tactic_goals(worker: Worker, position: Position) -> list[str] | None:
+    """None outside a tactic proof."""
+    answer = await worker.ask("$/lean/plainGoal", position)
+    return list(answer["goals"]) if answer else None
+
+
+async def term_goal(worker: Worker, position: Position) -> OpenGoal | None:
+    text = worker.text
+    answer = await worker.ask("$/lean/plainTermGoal", position)
+    if not answer:
+        return None
+    start, end = (from_lsp(text, answer["range"][side]) for side in ("start", "end"))
+    return OpenGoal(start=start, end=end, text=answer["goal"])
+
+
+async def goals_at_sorries(worker: Worker, offsets: Sequence[int]) -> list[OpenGoal]:
+    """A `sorry` that Lean never reached, after an error or in a macro, has no goal and is left out."""
+    goals = await asyncio.gather(*(_goal_at_sorry(worker, offset) for offset in offsets))
+    return [goal for goal in goals if goal]
+
+
+async def _goal_at_sorry(worker: Worker, offset: int) -> OpenGoal | None:
+    start = position_at(worker.text, offset)
+    end = Position(start.line, start.column + len("sorry"))
+    closes_all = _FOR_EVERY_GOAL.search(worker.text, max(offset - 200, 0), offset)
+    term, goals = await asyncio.gather(term_goal(worker, start), tactic_goals(worker, start))
+    if term and (term.start, term.end) == (start, end):
+        return term
+    return OpenGoal(start=start, end=end, text="\n\n".join(goals if closes_all else goals[:1])) if goals else None

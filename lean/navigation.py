@@ -1,0 +1,79 @@
+"""From a place in the text to what is there: its type, its source, its uses."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlparse
+
+from coprover.lean.positions import Position, to_lsp
+from coprover.lean.project import Project
+from coprover.lean.worker import Worker
+
+
+@dataclass(frozen=True)
+class Definition:
+    path: Path | None
+    """None for the working text."""
+    text: str
+    first_line: int
+    last_line: int
+
+
+@dataclass(frozen=True)
+class Uses:
+    name: str
+    """Empty for a local variable."""
+    lines: list[int]
+
+
+async def hover(worker: Worker, position: Position) -> str | None:
+    answer = await worker.ask("textDocument/hover", position)
+    return str(answer["contents"]["value"]) if answer else None
+
+
+async def definition(worker: Worker, project: Project, position: Position) -> Definition | None:
+    for link in await worker.ask("textDocument/definition", position) or ():
+        first, last = (link["targetRange"][side]["line"] + 1 for side in ("start", "end"))
+        if link["targetUri"] == worker.uri:
+            return Definition(None, worker.text, first, last)
+        # The answer comes from a process that runs the model's code, and this read is outside the sandbox.
+        path = Path(unquote(urlparse(link["targetUri"]).path)).resolve()
+        if path.suffix == ".lean" and path.is_file() and is_library_source(project, path):
+            return Definition(path, path.read_text(encoding="utf-8"), first, last)
+    return None
+
+
+def is_library_source(project: Project, path: Path) -> bool:
+    packages = [*project.dependencies, *filter(None, [project.own])]
+    for folder in (project.toolchain.sources, *(folder for package in packages for folder in package.source_folders)):
+        if path.is_relative_to(folder.resolve()) and not path.relative_to(folder.resolve()).parts[0].startswith("."):
+            return True
+    return False
+
+
+async def uses(worker: Worker, position: Position) -> Uses | None:
+    """The lines of the text that mention the name at `position`."""
+    wanted = to_lsp(worker.text, position)
+    for key, reference in (await worker.references()).items():
+        places = [*filter(None, [reference["definition"]]), *reference["usages"]]
+        if any(tuple(p[0:2]) <= (wanted["line"], wanted["character"]) <= tuple(p[2:4]) for p in places):
+            return Uses(json.loads(key).get("c", {}).get("n", ""), sorted({place[0] + 1 for place in places}))
+    return None
+
+
+def library_uses(project: Project, name: str) -> Iterator[tuple[str, int, str]]:
+    """Module, line and enclosing declaration of each use, from the libraries' `.ilean` files. It blocks."""
+    quoted = re.escape(json.dumps(json.dumps(name, ensure_ascii=False), ensure_ascii=False)[1:-1])
+    key = re.compile(rf'\\"n\\":{quoted}[^{{]*?\}}":(?=\{{)'.encode())
+    packages = [*filter(None, [project.own]), *project.dependencies]
+    for library in (*(package.library for package in packages), project.toolchain.library):
+        for index in sorted(library.rglob("*.ilean")):
+            module = ".".join(index.relative_to(library).with_suffix("").parts)
+            data = index.read_bytes()
+            if module != project.module and (found := key.search(data)):
+                reference: dict[str, Any] = json.JSONDecoder().raw_decode(data[found.end() :].decode())[0]
+                for place in reference["usages"]:
+                    yield module, place[0] + 1, place[4] if len(place) > 4 else ""

@@ -1,0 +1,93 @@
+"""A second document, for code that must not disturb the working file."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+from coprover.lean.check import Check
+from coprover.lean.checker import Checker
+from coprover.lean.declarations import declarations
+from coprover.lean.header import parse_header
+from coprover.lean.lexer import code_only, skip_blank
+from coprover.lean.positions import Position, lines_of, offset_at
+from coprover.lean.process import Lean
+
+IDLE_SECONDS = 900
+
+
+@dataclass(frozen=True)
+class Snippet:
+    """Code in the context that it is to be checked in."""
+
+    context: str
+    code: str
+
+    @property
+    def text(self) -> str:
+        return self.context + self.code
+
+    def own_findings(self, check: Check) -> Check:
+        """Those in the code, with lines counted from its start."""
+        above = self.context.count("\n")
+        return Check(
+            diagnostics=tuple(found.moved(-above) for found in check.diagnostics if found.start.line > above),
+            goals=tuple(found.moved(-above) for found in check.goals if found.start.line > above),
+        )
+
+
+def in_context(working: str, code: str, after_line: int | None = None) -> Snippet:
+    """Under the imports of `working`, or after those of its declarations that end by `after_line`."""
+    header, own = parse_header(working), parse_header(code)
+    # The code's own imports move to the header. Blanks take their place, so that its positions stay.
+    code = "".join(c if c == "\n" else " " for c in code[: own.end]) + code[own.end :]
+    added = "".join(f"\nimport {module}" for module in own.imports if module not in header.imports)
+    stop = header.end
+    if after_line is not None:
+        stop = max(stop, _boundary(working, after_line))
+    context = working[: header.end] + added + ("\n" if added else "") + working[header.end : stop]
+    return Snippet(context if context.endswith("\n") else context + "\n", code)
+
+
+def _boundary(text: str, line: int) -> int:
+    """The end of `line`, or of the last command before it if the line is within a declaration."""
+    if line >= len(lines_of(text)):
+        return len(text)
+    stop, code = offset_at(text, Position(line + 1, 1)), code_only(text)
+    for declaration in declarations(text):
+        if declaration.start < stop < declaration.stop and code[stop : declaration.stop].strip():
+            stop = declaration.start
+    # Back over a doc comment or `... in` line, which would attach itself to the scratch code.
+    stop = len(code[:stop].rstrip())
+    while code.endswith(" in", 0, stop):
+        stop = len(code[: code.rfind("\n", 0, stop) + 1].rstrip())
+    # Lean reuses a command only if the white space after it is the same.
+    return skip_blank(text, stop)
+
+
+class Scratch:
+    """Its process starts on demand, and ends when it has not been used for a while."""
+
+    def __init__(self, lean: Lean, seconds: float) -> None:
+        self._checker = Checker(lean, seconds)
+        self._turn = asyncio.Lock()
+        self._expiry: asyncio.Task[None] | None = None
+
+    @asynccontextmanager
+    async def borrow(self) -> AsyncIterator[Checker]:
+        async with self._turn:
+            if self._expiry:
+                self._expiry.cancel()
+            try:
+                yield self._checker
+            finally:
+                self._expiry = asyncio.create_task(self._expire())
+
+    async def close(self) -> None:
+        if self._expiry:
+            self._expiry.cancel()
+        await self._checker.close()
+
+    async def _expire(self) -> None:
+        await asyncio.sleep(IDLE_SECONDS)
+        await self._checker.close()
