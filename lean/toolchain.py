@@ -1,15 +1,24 @@
-"""Finding the Lean that a folder asks for."""
+"""Finding the Lean that a folder asks for, without starting it more than once per machine."""
 
+import hashlib
+import json
 import os
 import re
 import shutil
 import subprocess
+import tomllib
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import platformdirs
 
 from coprover.lean.errors import EnvironmentFault
+
+OLDEST = (4, 26)
+_RELEASE = re.compile(r"v?(\d+\.\d+\.\d+)(?:-rc\d+)?")
 
 
 class LeanMissing(EnvironmentFault):
@@ -39,20 +48,152 @@ class Toolchain:
     def sources(self) -> Path:
         return self.prefix / "src" / "lean"
 
+    def other_builder(self, olean: Path) -> str | None:
+        """The version of the Lean that wrote `olean`, if that was not this one."""
+        with olean.open("rb") as file:
+            header = file.read(80).decode("ascii", "replace")
+        version, commit = header[7:40].rstrip("\0"), header[40:].rstrip("\0")
+        same = commit == self.commit if commit else version.split("-")[0] == self.version.split("-")[0]
+        return None if same or not header.startswith("olean") else version
+
 
 def cache_folder() -> Path:
     return platformdirs.user_cache_path("coprover")
 
 
+def tool_folder(tool: str) -> Path:
+    return cache_folder() / "tools" / tool
+
+
+def installed_program(tool: str, program: str) -> Path | None:
+    """A program that `coprover setup` installed, unless that was cut short."""
+    path = tool_folder(tool) / "bin" / program
+    return path if path.exists() and not unfinished_mark(tool).exists() else None
+
+
+def unfinished_mark(tool: str) -> Path:
+    return tool_folder(f"{tool}.unfinished")
+
+
+def elan_home() -> Path:
+    return Path(os.environ.get("ELAN_HOME") or Path.home() / ".elan")
+
+
 def find_toolchain(folder: Path) -> Toolchain:
     """elan's choice for `folder`, else the Lean on PATH, else the one that `coprover setup` installed."""
-    search = os.pathsep.join([os.environ.get("PATH", ""), str(cache_folder() / "tools" / "lean" / "bin")])
-    lean = shutil.which("lean", path=search)
-    if lean is None:
+    wanted, asker = _wanted(folder.resolve())
+    if lean := _from_elan(wanted, folder):
+        return _supported(_describe(lean))
+    others = []
+    for lean in leans_without_elan():
+        toolchain = _describe(lean)
+        if wanted is None or asker is None or _serves(toolchain, wanted, asker):
+            return _supported(toolchain)
+        others.append(toolchain)
+    if wanted is None or not (others or _elan()):
         raise LeanMissing
+    found = f"the Lean here is {others[0].version} ({others[0].prefix})" if others else "it is not installed"
+    fix = "Run" if _elan() else "Install elan, Lean's version manager, and run"
+    raise EnvironmentFault(
+        f"{asker or 'elan'} asks for {wanted}, but {found}. {fix} `elan toolchain install {wanted}`."
+    )
 
-    def ask(flag: str) -> str:
-        return subprocess.run([lean, flag], cwd=folder, capture_output=True, text=True, check=True).stdout.strip()
 
-    version, commit = re.findall(r"version ([^,]+),.* commit (\w+)", ask("--version"))[0]
-    return Toolchain(Path(ask("--print-prefix")), version, commit)
+def leans_without_elan() -> Iterator[Path]:
+    for folder in os.get_exec_path():
+        # elan's `lean` is elan under another name, and downloads whatever is missing.
+        lean, elan = shutil.which("lean", path=folder), shutil.which("elan", path=folder)
+        if lean and not (elan and Path(elan).resolve().stat().st_size == Path(lean).resolve().stat().st_size):
+            yield Path(lean).resolve()
+    if installed := installed_program("lean", "lean"):
+        yield installed.resolve()
+
+
+def _elan() -> str | None:
+    return shutil.which("elan") or shutil.which("elan", path=elan_home() / "bin")
+
+
+def _wanted(folder: Path) -> tuple[str | None, Path | None]:
+    """The toolchain's name by elan's rules, and the `lean-toolchain` file if it came from one."""
+    settings = {}
+    with suppress(OSError, ValueError):
+        settings = tomllib.loads((elan_home() / "settings.toml").read_text("utf-8"))
+    if name := os.environ.get("ELAN_TOOLCHAIN"):
+        return name, None
+    for parent in (folder, *folder.parents):
+        if name := settings.get("overrides", {}).get(str(parent)):
+            return name, None
+        with suppress(OSError, IndexError):
+            return (parent / "lean-toolchain").read_text("utf-8-sig", "replace").split()[0], parent / "lean-toolchain"
+    return settings.get("default_toolchain"), None
+
+
+def _from_elan(wanted: str | None, folder: Path) -> Path | None:
+    if wanted is None:
+        return None
+    toolchains = elan_home() / "toolchains"
+    origin, _, release = wanted.rpartition(":")
+    tag = f"v{release}" if release[:1].isdigit() else release
+    origin = origin or "leanprover/lean4"
+    for name in (wanted, f"{origin}:{tag}", f"{origin}-nightly:{tag}"):
+        lean = toolchains / name.replace("/", "--").replace(":", "---") / "bin" / "lean"
+        if lean.exists():
+            return lean.resolve()
+    # Only elan knows which release a channel stands for.
+    if release in ("stable", "beta", "nightly") and any(toolchains.glob("*")) and (elan := _elan()):
+        answer = subprocess.run([elan, "which", "lean"], cwd=folder, capture_output=True, text=True)
+        if answer.returncode == 0:
+            return Path(answer.stdout.strip()).resolve()
+    return None
+
+
+def _serves(toolchain: Toolchain, wanted: str, pin: Path) -> bool:
+    """A Lean serves a pin on its own release, one that names no release, and a project that it has built."""
+    release = wanted.rpartition(":")[2]
+    if pinned := _RELEASE.fullmatch(release):
+        if pinned[1] == toolchain.version.split("-")[0]:
+            return True
+    elif not release.startswith("nightly-") or release in toolchain.version:
+        return True
+    built = islice(pin.parent.glob(".lake/build/lib/**/*.olean"), 1)
+    return any(toolchain.other_builder(olean) is None for olean in built)
+
+
+def _supported(toolchain: Toolchain) -> Toolchain:
+    if tuple(map(int, toolchain.version.split(".")[:2])) < OLDEST:
+        raise EnvironmentFault(
+            f"Lean {toolchain.version} ({toolchain.prefix}) is too old. "
+            f"Move the project to Lean {OLDEST[0]}.{OLDEST[1]} or later in its `lean-toolchain` file."
+        )
+    return toolchain
+
+
+def _describe(lean: Path) -> Toolchain:
+    """Asks `lean`, and remembers the answer for as long as the program stays the same."""
+    status = lean.stat()
+    key = hashlib.sha256(repr((str(lean), status.st_ino, status.st_size, status.st_mtime_ns)).encode()).hexdigest()
+    note = cache_folder() / "toolchains" / f"{key[:24]}.json"
+    with suppress(OSError, ValueError):
+        version, commit = json.loads(note.read_bytes())
+        return Toolchain(lean.parents[1], version, commit)
+    answer = _ask(lean, "--version")
+    found = re.search(r"version (\d+\.\d+[^,]*),(?:.* commit (\w+))?", answer)
+    if found is None:
+        raise EnvironmentFault(f"{lean} is not Lean 4: `lean --version` printed {answer[:200]!r}. Take it off PATH.")
+    toolchain = Toolchain(lean.parents[1], found[1], found[2] or "")
+    if not (toolchain.library / "Init.olean").exists():
+        # A wrapper may start another Lean next time, so its answer is not kept.
+        return Toolchain(Path(_ask(lean, "--print-prefix")).resolve(), toolchain.version, toolchain.commit)
+    with suppress(OSError):
+        note.parent.mkdir(parents=True, exist_ok=True)
+        note.write_text(json.dumps([toolchain.version, toolchain.commit]))
+    return toolchain
+
+
+def _ask(lean: Path, flag: str) -> str:
+    try:
+        done = subprocess.run([lean, flag], capture_output=True, text=True, errors="replace", timeout=120, check=True)
+    except (OSError, subprocess.SubprocessError) as error:
+        said = getattr(error, "stderr", None) or error
+        raise EnvironmentFault(f"{lean} does not start: {str(said).strip()}\nInstall it again.") from None
+    return done.stdout.strip()
