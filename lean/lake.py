@@ -93,7 +93,7 @@ class Lake:
         if status:
             raise BadInput(
                 f"{file.name} imports {', '.join(targets[:5]) or 'a module'}, which does not build:\n{_errors(log)}\n"
-                f"Correct that. {self.advice(shlex.join(['lake', 'build', *targets[:5]]))}"
+                f"Correct that first. {self.advice(shlex.join(['lake', 'build', *targets[:5]]))}"
             )
         setup: dict[str, Any] = json.loads(printed.splitlines()[-1])
         return setup
@@ -122,7 +122,7 @@ class Lake:
             entries = [self._entry(entry, checkouts) for entry in {entry["name"]: entry for entry in listed}.values()]
         except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
             fix = self.advice("lake update")
-            raise BadInput(f"{path} cannot be read ({error}). Restore it, or write it anew: {fix}") from None
+            raise BadInput(f"{path} cannot be read ({error}). {fix}") from None
         return ".".join(name_parts(manifest.get("name") or self.root.name)), entries
 
     def _entry(self, listed: dict[str, Any], checkouts: Path) -> _Entry:
@@ -142,7 +142,7 @@ class Lake:
         if head.stdout.strip() != listed["rev"]:
             raise BadInput(
                 f"The dependency {name} ({checkout}) is not at {listed['rev'][:12]}, the revision that the project "
-                f"pins. {advice}\n{head.stderr}".strip()
+                f"pins. {head.stderr}{advice}"
             )
         return _Entry(name, listed["rev"], checkout / (listed.get("subDir") or ""))
 

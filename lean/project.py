@@ -14,7 +14,7 @@ from coprover.lean.modules import Module, Package, find_module, module_name, mod
 from coprover.lean.source import read_source
 from coprover.lean.toolchain import Toolchain, find_toolchain
 
-__all__ = ["Package", "Project", "find_root", "open_project", "starting_text"]
+__all__ = ["Package", "Project", "find_root", "import_problem", "lone_project", "open_project", "starting_text"]
 
 _NATIVE_CODE = ("c.o", "o", "shared", "dynlib", "static")
 
@@ -70,13 +70,12 @@ def open_project(file: Path, progress: Callable[[str], None] = lambda _: None) -
         raise BadInput(f"{real} cannot be a Lean module. Give it a plain name that ends in `.lean`.")
     # A link in a project may lead to a file that lies in none.
     root = find_root(real.parent) or next(filter(None, map(_root_if_here, file.absolute().parents)), None)
-    project = Project(real, "", find_toolchain(root or real.parent), root)
+    toolchain = find_toolchain(root or real.parent)
     if root is None:
-        _check_imports(project, header := parse_header(text))
-        return _complete(project, header, {}, ())
-    lake = Lake(project.toolchain, root)
+        return lone_project(real, toolchain, text)
+    lake = Lake(toolchain, root)
     workspace = lake.workspace()
-    project = replace(project, own=workspace.own, dependencies=workspace.dependencies)
+    project = Project(real, "", toolchain, root, workspace.own, workspace.dependencies)
     header = parse_header(starting_text(project, text))
     _check_builder(project, header, lake)
     try:
@@ -85,9 +84,12 @@ def open_project(file: Path, progress: Callable[[str], None] = lambda _: None) -
         _refuse_long_build(project, header, stale.targets, lake)
         progress(f"Rebuilding {_some(stale.targets)}")
         setup = lake.setup(real, header, progress)
-    project = _complete(project, header, setup, workspace.shared_libraries)
-    _check_imports(project, header)
-    return project
+    return _checked(_complete(project, header, setup, workspace.shared_libraries))
+
+
+def lone_project(file: Path, toolchain: Toolchain, text: str = "") -> Project:
+    """The view of a file that has only Lean's own library."""
+    return _checked(_complete(Project(file, "", toolchain), parse_header(text), {}, ()))
 
 
 def starting_text(project: Project, text: str) -> str:
@@ -123,8 +125,8 @@ def _root_if_here(folder: Path) -> Path | None:
     return folder.resolve() if ".." not in folder.parts and find_root(folder) == folder else None
 
 
-def _check_imports(project: Project, header: Header) -> None:
-    for name in header.imports:
+def _checked(project: Project) -> Project:
+    for name in project.imports:
         if problem := import_problem(project, name):
             fix = (
                 f"Correct the import, or add its package to the lakefile in {project.root} and run `lake build {name}`."
@@ -133,6 +135,7 @@ def _check_imports(project: Project, header: Header) -> None:
                 "Correct the import, or move the file into a project that has the module."
             )
             raise BadInput(f"{project.file.name} has a bad import. {problem} {fix}")
+    return project
 
 
 def _check_builder(project: Project, header: Header, lake: Lake) -> None:
@@ -141,8 +144,8 @@ def _check_builder(project: Project, header: Header, lake: Lake) -> None:
         if module.built and (builder := project.toolchain.other_builder(module.olean)):
             raise EnvironmentFault(
                 f"{module.name} was built by Lean {builder}, which Lean {project.toolchain.version} "
-                f"({project.toolchain.prefix}) cannot read. Install elan and the project's toolchain, "
-                f"or build the project anew: {lake.advice('lake build')}"
+                f"({project.toolchain.prefix}) cannot read. With elan, each project gets its own Lean. "
+                f"{lake.advice('lake build')}"
             )
 
 

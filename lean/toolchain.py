@@ -18,6 +18,8 @@ import platformdirs
 from coprover.lean.errors import EnvironmentFault
 
 OLDEST = (4, 26)
+INSTALLED_VERSION = "4.33.0"
+"""What `coprover setup` installs."""
 _RELEASE = re.compile(r"v?(\d+\.\d+\.\d+)(?:-rc\d+)?")
 
 
@@ -85,12 +87,12 @@ def find_toolchain(folder: Path) -> Toolchain:
     if lean := _from_elan(wanted, folder):
         return _supported(_describe(lean))
     others = []
-    for lean in leans_without_elan():
+    for lean in _leans_without_elan():
         toolchain = _describe(lean)
-        if wanted is None or asker is None or _serves(toolchain, wanted, asker):
+        if wanted is None or asker is None or _fits(toolchain.version, wanted) or _has_built(toolchain, asker):
             return _supported(toolchain)
         others.append(toolchain)
-    if wanted is None or not (others or _elan()):
+    if wanted is None or not (others or _elan() or (asker and not _fits(INSTALLED_VERSION, wanted))):
         raise LeanMissing
     found = f"the Lean here is {others[0].version} ({others[0].prefix})" if others else "it is not installed"
     fix = "Run" if _elan() else "Install elan, Lean's version manager, and run"
@@ -99,7 +101,7 @@ def find_toolchain(folder: Path) -> Toolchain:
     )
 
 
-def leans_without_elan() -> Iterator[Path]:
+def _leans_without_elan() -> Iterator[Path]:
     for folder in os.get_exec_path():
         # elan's `lean` is elan under another name, and downloads whatever is missing.
         lean, elan = shutil.which("lean", path=folder), shutil.which("elan", path=folder)
@@ -147,14 +149,15 @@ def _from_elan(wanted: str | None, folder: Path) -> Path | None:
     return None
 
 
-def _serves(toolchain: Toolchain, wanted: str, pin: Path) -> bool:
-    """A Lean serves a pin on its own release, one that names no release, and a project that it has built."""
+def _fits(version: str, wanted: str) -> bool:
+    """A channel, or a name that the person gave to a toolchain, says nothing against any version."""
     release = wanted.rpartition(":")[2]
     if pinned := _RELEASE.fullmatch(release):
-        if pinned[1] == toolchain.version.split("-")[0]:
-            return True
-    elif not release.startswith("nightly-") or release in toolchain.version:
-        return True
+        return pinned[1] == version.split("-")[0]
+    return not release.startswith("nightly-") or release in version
+
+
+def _has_built(toolchain: Toolchain, pin: Path) -> bool:
     built = islice(pin.parent.glob(".lake/build/lib/**/*.olean"), 1)
     return any(toolchain.other_builder(olean) is None for olean in built)
 

@@ -51,7 +51,7 @@ def lake_project(root: Path, files=DEMO, *, library="Demo", options=None, requir
     """A package, named as its one library in lower case, with `options` set on that library.
 
     Each of `requires` is a package's folder, named as the package: a git dependency if it is a repository, else a
-    path dependency. `extra` continues the library's table. `build` is True for the library's root, or a list of targets.
+    path dependency. `extra` continues the library's table. `build` is True, False or a list of targets.
     """
     lines = [f'name = "{library.lower()}"', f'defaultTargets = ["{library}"]']
     for folder in requires:

@@ -1,22 +1,44 @@
 """Confining Lean, which runs whatever code the model writes."""
 
-import shutil
-from collections.abc import Sequence
-from dataclasses import dataclass
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
-from coprover.lean.toolchain import cache_folder
+from coprover.lean.errors import BadInput
+from coprover.lean.sandbox import syscalls
+from coprover.lean.sandbox.base import Launch, Sandbox
 
-SYSTEM = [Path(p) for p in ("/usr", "/bin", "/lib", "/lib64", "/etc/localtime", "/etc/ld.so.cache")]
+KINDS = ("bubblewrap", "landlock") if sys.platform == "linux" else ("sandbox-exec",)
 
 
-@dataclass(frozen=True)
-class Sandbox:
-    name: str = "bubblewrap"
+class NoSandbox(Sandbox):
+    """For `--no-sandbox`. It confines nothing, but where it can it keeps Lean's children from outliving it."""
 
-    def wrap(self, command: Sequence[str], readable: Sequence[Path], folder: Path) -> list[str]:
-        program = shutil.which("bwrap") or str(cache_folder() / "tools" / "bubblewrap" / "bin" / "bwrap")
-        binds = [word for path in (*SYSTEM, *readable) for word in ("--ro-bind-try", str(path), str(path))]
-        walls = ["--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--die-with-parent", "--new-session"]
-        own = ["--proc", "/proc", "--dev", "/dev", "--bind", str(folder), str(folder), "--chdir", str(folder)]
-        return [program, *walls, *binds, *own, "--", *command]
+    name = "none"
+
+    @contextmanager
+    def launch(self, command: Sequence[str], folder: Path, readable: Sequence[Path]) -> Iterator[Launch]:
+        code = syscalls.optional_program("stay in the group")
+        yield Launch(command, before_exec=syscalls.loader(code) if code else None)
+
+
+def candidates(choice: str) -> Iterator[type[Sandbox]]:
+    """The kinds to try for `choice`, best first. Each is imported only when those before it have failed."""
+    if choice not in ("auto", "none", *KINDS):
+        raise BadInput(f"There is no sandbox called {choice!r} here. Choose auto, {', '.join(KINDS)} or none.")
+    for kind in KINDS if choice == "auto" else (choice,):
+        if kind == "bubblewrap":
+            from coprover.lean.sandbox.bubblewrap import Bubblewrap
+
+            yield Bubblewrap
+        elif kind == "landlock":
+            from coprover.lean.sandbox.landlock import Landlock
+
+            yield Landlock
+        elif kind == "sandbox-exec":
+            from coprover.lean.sandbox.seatbelt import Seatbelt
+
+            yield Seatbelt
+        else:
+            yield NoSandbox
