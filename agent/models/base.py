@@ -9,7 +9,7 @@ Effort = Literal["none", "low", "medium", "high", "xhigh", "max"]
 
 
 class Price(Record):
-    """Dollars for a million tokens. A cache rate that is left out is the input rate."""
+    """Dollars for a million tokens. A cache rate that is left out is the input rate; a long write, the write rate."""
 
     input: float
     output: float
@@ -29,6 +29,8 @@ class ModelChoice(Record):
     max_output_tokens: int | None = None
     context_tokens: int | None = None
     price: Price | None = None
+    stall_seconds: float | None = None
+    """How long a reply may be silent before the request is sent again."""
 
 
 class Listener(Protocol):

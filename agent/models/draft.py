@@ -1,0 +1,58 @@
+"""A reply while it streams in."""
+
+from abc import ABC, abstractmethod
+from typing import Any, Literal
+
+from coprover.agent.conversation import Reply, ToolCall, Usage
+from coprover.agent.models.base import Listener
+
+CUT_OFF = "This call was cut off at the output limit, so it was not run. Make it again, in smaller steps."
+
+
+class Draft(ABC):
+    """Each API folds its own events. They are plain JSON: the SDKs' helpers lose or invent parts of a reply."""
+
+    def __init__(self, listener: Listener) -> None:
+        self._listener = listener
+        self.heard: list[str] = []
+        self.started = False
+        self.ending: str | None = None
+        """The provider's word for why the reply ended, once it has."""
+        self.reported: dict[str, Any] = {}
+
+    @abstractmethod
+    def feed(self, event: dict[str, Any]) -> None: ...
+
+    @abstractmethod
+    def usage(self) -> Usage:
+        """What the provider has reported so far. Zero input, or zero output, is unknown."""
+
+    @abstractmethod
+    def finish(self) -> tuple[Reply, Any]:
+        """The reply, and the form in which it goes back to the provider."""
+
+    def billed(self) -> float | None:
+        """The dollars that the provider itself says it took."""
+        return None
+
+    def hear(self, part: Literal["text", "thinking", "call"], text: str | None) -> None:
+        if text:
+            self.heard.append(text := mended(text))
+            self._listener.streamed(part, text)
+
+
+def finished_call(call_id: str, name: str, arguments: str, defect: str | None) -> ToolCall:
+    return ToolCall(id=call_id, name=name, arguments=arguments if arguments.strip() else "{}", defect=defect)
+
+
+def count(usage: dict[str, Any], *path: str) -> int:
+    """A number of tokens from a usage object, in which any level may be missing or null."""
+    value: Any = usage
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return max(int(value), 0) if isinstance(value, int | float) else 0
+
+
+def mended(text: str) -> str:
+    """JSON can carry half of a surrogate pair, which UTF-8 cannot. Joins the halves, and replaces a lone one."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -1,0 +1,114 @@
+"""Why a request failed, in one form for every provider, and what can be done about it."""
+
+import json
+import re
+import time
+from collections.abc import Mapping
+from email.utils import mktime_tz, parsedate_tz
+from typing import Any
+
+from coprover.agent.models.base import ContextFull, NeedsPerson
+from coprover.agent.models.providers import Endpoint, without_keys
+
+LONGEST_QUOTE = 600
+LONGEST_RETRY_AFTER = 3600
+
+# Codes decide where there are any. Several providers give these two causes in words alone.
+TOO_LONG = re.compile(
+    r"context_length_exceeded|request_too_large|exceed_context_size|prompt is too long|maximum context length"
+    r"|exceeds? (the )?(available |model's )?context|input token count.{0,40}exceeds|maximum model length"
+    r"|request too large for",
+    re.IGNORECASE,
+)
+NO_MONEY = re.compile(
+    r"insufficient_quota|billing_error|billing_hard_limit|spend_limit|credit balance|insufficient (balance|credits)"
+    r"|specified (workspace )?API usage limits|spending cap|limit: 0\b",
+    re.IGNORECASE,
+)
+BAD_KEY = re.compile(r"authentication_error|invalid_api_key|api key (not valid|expired)|valid api key", re.IGNORECASE)
+REFUSED = re.compile(r"refusal|content_filter|invalid_prompt|_policy")
+# An error inside a stream comes with the status 200.
+STATUS_OF_CODE = {"invalid_request_error": 400, "permission_error": 403, "not_found_error": 404}
+
+
+class Fault(Exception):
+    """A request that gave no reply."""
+
+
+class Broken(Fault):
+    """The connection failed, or what came over it was not a whole reply."""
+
+
+class Stalled(Broken):
+    """Nothing came for too long."""
+
+
+class Declined(Fault):
+    """The server said why it would not answer."""
+
+    def __init__(self, body: object, status: int = 200, headers: Mapping[str, str] | None = None) -> None:
+        error = _error_object(body)
+        details = error.get("details")
+        codes = [error.get("type"), error.get("code"), details.get("error_code") if isinstance(details, dict) else None]
+        self.codes = " ".join(code for code in codes if isinstance(code, str))
+        stated = (code if isinstance(code, int) else STATUS_OF_CODE.get(str(code)) for code in codes)
+        self.status = status if status != 200 else next(filter(None, stated), 500)
+        self.retry_after = _retry_after(headers or {})
+        self.said = _message(error)
+        label = " ".join(filter(None, [f"HTTP {status}" if status != 200 else "", self.codes]))
+        super().__init__(without_keys(": ".join(filter(None, [label, self.said])))[:LONGEST_QUOTE])
+
+    def final(self, endpoint: Endpoint) -> ContextFull | NeedsPerson | None:
+        """What to raise, if asking again cannot help."""
+        everything = f"{self.codes} {self.said}"
+        if self.status == 402 or NO_MONEY.search(everything):
+            cause, fix = "says that the account is out of credit or at its limit", "Add credit or raise the limit"
+        elif self.status == 413 or TOO_LONG.search(everything):
+            return ContextFull(f"The conversation is too long for {endpoint.model} ({self}).")
+        elif self.status == 401 or BAD_KEY.search(everything):
+            cause = "rejected the key" if endpoint.key else "wants a key"
+            fix = f"Stop the run and set {endpoint.key_variable} to a key for {endpoint.host}"
+        elif REFUSED.search(self.codes):
+            cause = "refused to answer, which can happen on harmless mathematics"
+            fix = "Give a hint or fork the run with another model"
+        elif self.status in (408, 409, 425, 429, 498, 499) or (self.status >= 500 and self.status != 501):
+            return None
+        elif self.status < 400:
+            cause, fix = "redirects elsewhere, and redirects are not followed", "Give the final address as --base-url"
+        elif self.status in (404, 405):
+            cause, fix = f"has no model {endpoint.model} at {endpoint.url}", "Check --model and --base-url"
+        elif self.status == 403:
+            cause, fix = "denied access", f"Check that the key in {endpoint.key_variable} may use {endpoint.model}"
+        else:
+            cause, fix = "rejected the request", f"Check that {endpoint.model} takes tools and this --effort"
+        return NeedsPerson(f"{endpoint.host} {cause} ({self}). {fix}, then resume.")
+
+
+def refusal(explanation: str | None) -> Declined:
+    return Declined({"code": "refusal", "message": explanation})
+
+
+def _error_object(body: object) -> dict[str, Any]:
+    if isinstance(body, list) and body:  # Gemini wraps its error in a list.
+        return _error_object(body[0])
+    if isinstance(body, dict):
+        return _error_object(body["error"]) if body.get("error") else body
+    return {"message": body}
+
+
+def _message(error: dict[str, Any]) -> str:
+    metadata = error.get("metadata")
+    upstream = metadata.get("raw") if isinstance(metadata, dict) else None  # OpenRouter passes on its provider's words.
+    parts = filter(None, [error.get("message"), error.get("detail"), upstream])
+    return " ".join(part if isinstance(part, str) else json.dumps(part) for part in parts)
+
+
+def _retry_after(headers: Mapping[str, str]) -> float:
+    seconds = 0.0
+    for name, unit in (("retry-after", 1), ("retry-after-ms", 0.001)):
+        value = headers.get(name, "")
+        if re.fullmatch(r"[0-9]+(\.[0-9]+)?", value):
+            seconds = float(value) * unit
+        elif date := parsedate_tz(value):
+            seconds = mktime_tz(date) - time.time()
+    return min(seconds, LONGEST_RETRY_AFTER)
