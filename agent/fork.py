@@ -1,0 +1,53 @@
+"""New runs from old ones."""
+
+import os
+import shutil
+from typing import Any
+
+from coprover.agent import launch
+from coprover.agent.journal import events
+from coprover.agent.runs import RunFolder, create_run
+from coprover.lean.errors import BadInput, EnvironmentFault
+
+# These decide the start of a conversation, which cannot change while it goes on.
+OPENING_SETTINGS = {"prompt", "tools"}
+CHALLENGE_SETTINGS = {"allow_disproof", "assume", "strict"}
+
+
+def check_changes(changes: dict[str, Any]) -> None:
+    for name in sorted(CHALLENGE_SETTINGS.intersection(changes)):
+        raise BadInput(f"`{name}` is part of the challenge, so it cannot change in a run. Start a new one.")
+
+
+def fork(parent: RunFolder, offset: int, changes: dict[str, Any] | None = None) -> RunFolder:
+    """A run whose history is the parent's up to `offset`, with the parent's present settings. It is not started."""
+    changes = changes or {}
+    check_changes(changes)
+    state = parent.load(offset)
+    if state.accepted_text is not None:
+        raise BadInput("The proof had been accepted by then. Fork from an earlier point.")
+    settings = parent.load().settings.changed(changes)
+    launch.check_models(settings)
+    new_conversation = not OPENING_SETTINGS.isdisjoint(changes)
+    added: list[events.Event] = [events.Forked(parent=parent.id, new_conversation=new_conversation)]
+    if settings != state.settings:
+        added.append(events.SettingsChanged(changes=settings.model_dump(mode="json"), at_once=True))
+    run = create_run(parent.path.parent)
+    partial = run.path / "journal.partial"
+    try:
+        shutil.copy(parent.journal, partial)
+        os.truncate(partial, state.offset)
+        with partial.open("ab") as journal:
+            journal.writelines(map(events.encode, added))
+        partial.replace(run.journal)
+    except OSError as error:
+        shutil.rmtree(run.path)
+        raise EnvironmentFault(f"The fork could not be written: {error.strerror}.") from None
+    return run
+
+
+def restate(parent: RunFolder, *, attended: bool = False, progress: launch.Progress | None = None) -> RunFolder:
+    """Starts a run whose challenge is the parent's working file. It keeps the hints and the reflection."""
+    state = parent.load()
+    plan = launch.Plan(file=state.start.file, settings=state.settings, restated_from=parent.path)
+    return launch.start(plan, attended=attended, progress=progress)

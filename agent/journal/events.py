@@ -1,0 +1,296 @@
+"""Everything that can happen in a run. Changing what an event means needs a new `FORMAT` and a migration."""
+
+import time
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import Field, TypeAdapter
+
+from coprover.agent.conversation import Charge, Reply, Text, ToolResult, ToolSpec
+from coprover.agent.settings import Settings
+from coprover.agent.splices import Splice
+from coprover.lean.check import Check, Finding
+from coprover.lean.record import Record
+from coprover.lean.validator.records import Challenge, Verdict
+
+FORMAT = 1
+
+Role = Literal["prover", "reflection"]
+Outcome = Literal["proved", "disproved", "conditional", "unsolved", "stopped", "error"]
+PauseReason = Literal["person", "step", "breakpoint", "tool", "limit", "stuck", "provider", "lean", "disk"]
+
+
+class BaseEvent(Record):
+    at: float = Field(default_factory=lambda: round(time.time(), 3))
+    listed: ClassVar[bool] = True
+    """Whether it is a row of the transcript."""
+
+
+class RunStarted(BaseEvent):
+    type: Literal["run_started"] = "run_started"
+    format: int = FORMAT
+    file: Path
+    saved_text: str | None = None
+    """The person's file when the run began, where that is not the challenge's text. `apply` merges against it."""
+    challenge: Challenge
+    first_check: Check
+    settings: Settings
+    lean_version: str
+    restated_from: str | None = None
+
+
+class EngineStarted(BaseEvent):
+    type: Literal["engine_started"] = "engine_started"
+    sandbox: str
+    listed = False
+
+
+class Forked(BaseEvent):
+    """All before this event is a copy of the parent's journal. Cost and time start anew."""
+
+    type: Literal["forked"] = "forked"
+    parent: str
+    new_conversation: bool = False
+
+
+class SettingsChanged(BaseEvent):
+    """Limits apply at once. The rest applies from the next iteration, unless `at_once`."""
+
+    type: Literal["settings_changed"] = "settings_changed"
+    changes: dict[str, Any]
+    at_once: bool = False
+
+
+class Edited(BaseEvent):
+    type: Literal["edited"] = "edited"
+    version: int
+    author: Literal["agent", "person", "harness"]
+    splices: tuple[Splice, ...]
+    call_id: str | None = None
+    undoes: bool = False
+    """It takes back the agent's last edit."""
+    reason: str = ""
+
+    @property
+    def listed(self) -> bool:  # type: ignore[override]
+        return self.author != "agent"
+
+
+class Checked(BaseEvent):
+    type: Literal["checked"] = "checked"
+    version: int
+    check: Check
+    repeats: dict[int, int] = {}
+    """Finding `i` has the text of the previous check's finding `repeats[i]`. Diagnostics count first, then goals."""
+    listed = False
+
+    @classmethod
+    def after(cls, previous: Check, version: int, check: Check) -> Self:
+        known = {finding.text: index for index, finding in enumerate(_findings(previous))}
+        repeats = {index: known[found.text] for index, found in enumerate(_findings(check)) if found.text in known}
+        return cls(version=version, check=_with_texts(check, dict.fromkeys(repeats, "")), repeats=repeats)
+
+    def whole(self, previous: Check) -> Check:
+        known = _findings(previous)
+        return _with_texts(self.check, {index: known[source].text for index, source in self.repeats.items()})
+
+
+class CheckFailed(BaseEvent):
+    """Lean gave no answer for this version, and no edit of the agent's is left to take back."""
+
+    type: Literal["check_failed"] = "check_failed"
+    version: int
+    reason: str
+
+
+class Preamble(Record):
+    """The start of every conversation."""
+
+    system: str
+    tools: tuple[ToolSpec, ...]
+    challenge: str
+
+
+class IterationStarted(BaseEvent):
+    type: Literal["iteration_started"] = "iteration_started"
+    number: int
+    preamble: Preamble | None = None
+    """None if it is the same as before."""
+    progress: str = ""
+    """The working file, feedback and reflection, as they were put to the model."""
+
+
+class Said(BaseEvent):
+    type: Literal["said"] = "said"
+    message: Text
+    about: Literal["hint", "changes", "nudge"]
+    hint: int | None = None
+
+
+class Replied(BaseEvent):
+    type: Literal["replied"] = "replied"
+    reply: Reply
+    charge: Charge
+    seconds: float
+
+    @property
+    def listed(self) -> bool:  # type: ignore[override]
+        return bool(self.reply.text or self.reply.thinking or not self.reply.calls)
+
+
+class CallFailed(BaseEvent):
+    """A model call that gave no reply. It may still have cost money."""
+
+    type: Literal["call_failed"] = "call_failed"
+    role: Role
+    reason: str
+    charge: Charge | None = None
+    partial_text: str = ""
+
+
+class ToolFinished(BaseEvent):
+    type: Literal["tool_finished"] = "tool_finished"
+    result: ToolResult
+    seconds: float
+    repeated: int = 0
+    """How often the same call was made before, on the same text."""
+
+
+class SubmitRequested(BaseEvent):
+    type: Literal["submit_requested"] = "submit_requested"
+    listed = False
+
+
+class Submitted(BaseEvent):
+    type: Literal["submitted"] = "submitted"
+    by: Literal["model", "person", "turn limit", "no tool call", "full context"]
+    reason: str = ""
+
+
+class Judged(BaseEvent):
+    type: Literal["judged"] = "judged"
+    version: int
+    digest: str
+    verdict: Verdict
+    text: str | None = None
+    """An accepted text that is no longer the working file."""
+    last_look: bool = False
+    """Made before the run rests. Unless it is accepted, the iteration goes on."""
+    unchanged: bool = False
+
+
+class Reflected(BaseEvent):
+    type: Literal["reflected"] = "reflected"
+    text: str
+    author: Literal["model", "person", "harness"] = "model"
+    charge: Charge | None = None
+    seconds: float = 0
+
+
+class Surveyed(BaseEvent):
+    """What Lean says is finished, at the end of an iteration."""
+
+    type: Literal["surveyed"] = "surveyed"
+    proved: int
+    facts: str
+    listed = False
+
+
+class HintChanged(BaseEvent):
+    """Given, reworded, or withdrawn if `text` is None."""
+
+    type: Literal["hint_changed"] = "hint_changed"
+    id: int
+    text: str | None
+
+
+class Breakpoints(Record):
+    on_error: bool = False
+    on_rejection: bool = False
+    on_reflection: bool = False
+    at_cost: float | None = None
+    before_tools: tuple[str, ...] = ()
+
+
+class BreakpointsSet(BaseEvent):
+    type: Literal["breakpoints_set"] = "breakpoints_set"
+    breakpoints: Breakpoints
+    listed = False
+
+
+class Lent(BaseEvent):
+    """An outside editor has a copy of the working file, or has handed it back if `copy_path` is None."""
+
+    type: Literal["lent"] = "lent"
+    copy_path: Path | None
+
+
+class Flagged(BaseEvent):
+    """Something that the person should know."""
+
+    type: Literal["flagged"] = "flagged"
+    text: str
+
+
+class Paused(BaseEvent):
+    type: Literal["paused"] = "paused"
+    reason: PauseReason
+    detail: str = ""
+
+
+class Continued(BaseEvent):
+    type: Literal["continued"] = "continued"
+    step: bool = False
+
+
+class Ended(BaseEvent):
+    """Unless a proof was accepted, the run can be resumed."""
+
+    type: Literal["ended"] = "ended"
+    outcome: Outcome
+    detail: str = ""
+
+
+Event = (
+    RunStarted
+    | EngineStarted
+    | Forked
+    | SettingsChanged
+    | Edited
+    | Checked
+    | CheckFailed
+    | IterationStarted
+    | Said
+    | Replied
+    | CallFailed
+    | ToolFinished
+    | SubmitRequested
+    | Submitted
+    | Judged
+    | Reflected
+    | Surveyed
+    | HintChanged
+    | BreakpointsSet
+    | Lent
+    | Flagged
+    | Paused
+    | Continued
+    | Ended
+)
+EVENTS: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="type")])
+
+
+def encode(event: Event) -> bytes:
+    return event.model_dump_json().encode() + b"\n"
+
+
+def _findings(check: Check) -> list[Finding]:
+    return [*check.diagnostics, *check.goals]
+
+
+def _with_texts(check: Check, texts: dict[int, str]) -> Check:
+    if not texts:
+        return check
+    found = [f.model_copy(update={"text": texts[i]}) if i in texts else f for i, f in enumerate(_findings(check))]
+    split = len(check.diagnostics)
+    return check.model_copy(update={"diagnostics": tuple(found[:split]), "goals": tuple(found[split:])})

@@ -1,0 +1,116 @@
+"""Starting an engine, in a process and session of its own, so that the run outlives the terminal."""
+
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from coprover.agent.models.catalog import check_choice
+from coprover.agent.runs import RunFolder, create_run, runs_folder
+from coprover.agent.settings import Settings
+from coprover.lean.errors import BadInput, EnvironmentFault
+from coprover.lean.record import Record
+from coprover.lean.source import read_source
+
+Progress = Callable[[str], None]
+
+
+class Plan(Record):
+    """A run that is yet to begin."""
+
+    file: Path
+    select: tuple[str, ...] = ()
+    settings: Settings
+    restated_from: Path | None = None
+    """The folder of the run whose working file is the new challenge."""
+
+
+class Orders(Record):
+    """What an engine is told on its standard input."""
+
+    run: Path
+    plan: Plan | None = None
+    changes: dict[str, Any] = {}
+    attended: bool = False
+    """A person's screen is about to attach."""
+    paused: bool = False
+
+
+class Report(Record):
+    """A line on a starting engine's standard output. The last has `ready` or `exit_status`."""
+
+    text: str = ""
+    ready: bool = False
+    exit_status: int | None = None
+
+
+def parse_target(target: str) -> tuple[Path, tuple[str, ...]]:
+    """`File.lean`, `File.lean:Name` or `File.lean:LINE`. Commas separate several."""
+    file, separator, names = target.rpartition(".lean:")
+    if not separator or Path(target).exists():
+        return Path(target), ()
+    return Path(f"{file}.lean"), (names,) if "«" in names else tuple(filter(None, names.split(",")))
+
+
+def check_models(settings: Settings) -> None:
+    check_choice(settings.prover())
+    if settings.reflection != "off":
+        check_choice(settings.reflector())
+
+
+def start(plan: Plan, *, attended: bool = False, paused: bool = False, progress: Progress | None = None) -> RunFolder:
+    """Blocks until the challenge has been checked. If that fails, it raises the cause and leaves no run behind."""
+    read_source(plan.file)
+    check_models(plan.settings)
+    home = plan.restated_from.parent if plan.restated_from else runs_folder(plan.file, plan.settings.runs_dir)
+    run = create_run(home)
+    plan = plan.model_copy(update={"file": plan.file.absolute()})
+    try:
+        _spawn(run, Orders(run=run.path, plan=plan, attended=attended, paused=paused), progress)
+    finally:
+        if not run.journal.exists():
+            shutil.rmtree(run.path, ignore_errors=True)
+    return run
+
+
+def resume(
+    run: RunFolder,
+    changes: dict[str, Any] | None = None,
+    *,
+    attended: bool = False,
+    paused: bool = False,
+    progress: Progress | None = None,
+) -> None:
+    """Blocks until the engine is ready. `changes` are settings, and apply at once."""
+    _spawn(run, Orders(run=run.path, changes=changes or {}, attended=attended, paused=paused), progress)
+
+
+def _spawn(run: RunFolder, orders: Orders, progress: Progress | None) -> None:
+    # -P: a file in the user's folder must not be taken for one of our modules.
+    command = [sys.executable, "-P", "-m", "coprover.agent.engine"]
+    with (
+        run.log.open("ab") as log,
+        subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, cwd=run.path, start_new_session=True
+        ) as parent,
+    ):
+        assert parent.stdin
+        assert parent.stdout
+        try:
+            # The pipe stays open. If it closes before the engine is ready, nobody wants the run any more.
+            with suppress(BrokenPipeError):
+                parent.stdin.write(orders.model_dump_json().encode() + b"\n")
+                parent.stdin.flush()
+            for report in map(Report.model_validate_json, parent.stdout):
+                if report.ready:
+                    return
+                if report.exit_status is not None:
+                    raise (BadInput if report.exit_status == BadInput.exit_status else EnvironmentFault)(report.text)
+                if progress:
+                    progress(report.text)
+        finally:
+            parent.stdin.close()
+    raise EnvironmentFault(f"The engine failed to start:\n{run.log.read_text(errors='replace')[-2000:].strip()}")

@@ -1,0 +1,195 @@
+"""Where runs live, and what one look at a run's folder tells. Listing them imports nothing heavy."""
+
+import fcntl
+import json
+import os
+import secrets
+import time
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
+
+from coprover.lean.errors import BadInput, EnvironmentFault
+
+if TYPE_CHECKING:
+    from coprover.agent.journal.state import RunState
+
+ACCEPTED = ("proved", "disproved", "conditional")
+
+
+@dataclass(frozen=True)
+class Summary:
+    run: str
+    status: str
+    """`running`, `paused`, `ended`, or `interrupted` if its engine died."""
+    outcome: str | None
+    detail: str
+    proof: str | None
+    cost_usd: float
+    file: str
+    targets: list[str]
+    model: str
+    iteration: int
+    turn: int
+    active_seconds: float
+    started_at: float
+    helped: bool
+    journal_bytes: int
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def id(self) -> str:
+        return self.path.name
+
+    @property
+    def journal(self) -> Path:
+        return self.path / "journal.jsonl"
+
+    @property
+    def proof(self) -> Path:
+        return self.path / "proof.lean"
+
+    @property
+    def certificate(self) -> Path:
+        return self.path / "certificate.json"
+
+    @property
+    def log(self) -> Path:
+        return self.path / "engine.log"
+
+    @property
+    def socket(self) -> Path:
+        """A link to the engine's socket, whose own path must be short."""
+        return self.path / "socket"
+
+    def own(self) -> BinaryIO:
+        """Makes this process the run's only engine, for as long as the file stays open."""
+        lock = (self.path / "lock").open("ab")
+        # `has_engine` holds the lock for an instant, and an engine that has just ended for little longer.
+        for _ in range(40):
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                time.sleep(0.05)
+            else:
+                return lock
+        lock.close()
+        raise BadInput(f"Run {self.id} is already running. Use `coprover attach {self.id}`.")
+
+    def has_engine(self) -> bool:
+        try:
+            with (self.path / "lock").open("rb") as lock:
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+        except FileNotFoundError:
+            pass
+        return False
+
+    def load(self, stop: int | None = None) -> "RunState":
+        from coprover.agent.journal.reader import load_state
+
+        return load_state(self.journal, stop)
+
+    def summarize(self, state: "RunState") -> Summary:
+        ended = state.ended
+        return Summary(
+            run=self.id,
+            status="ended" if ended else "paused" if state.paused else "running",
+            outcome=ended.outcome if ended else None,
+            detail=ended.detail if ended else state.paused.detail if state.paused else "",
+            proof=str(self.proof) if ended and ended.outcome in ACCEPTED else None,
+            cost_usd=round(state.cost_usd, 10),
+            file=str(state.start.file),
+            targets=[target.name for target in state.start.challenge.targets],
+            model=state.settings.model,
+            iteration=state.iteration,
+            turn=state.turn,
+            active_seconds=round(state.active_seconds, 3),
+            started_at=state.start.at,
+            helped=state.helped,
+            journal_bytes=state.offset,
+        )
+
+    def save_summary(self, state: "RunState") -> None:
+        write_atomically(self.path / "summary.json", json.dumps(asdict(self.summarize(state))).encode())
+
+    def summary(self) -> Summary:
+        """From the engine's note where that is current, else from the journal."""
+        running = self.has_engine()
+        try:
+            noted = Summary(**json.loads((self.path / "summary.json").read_bytes()))
+        except (OSError, ValueError, TypeError):
+            noted = None
+        if noted is None or not (running or noted.journal_bytes == self.journal.stat().st_size):
+            noted = self.summarize(self.load())
+        status = noted.status if running or noted.status == "ended" else "interrupted"
+        return replace(noted, run=self.id, status=status, proof=noted.proof and str(self.proof))
+
+
+def project_folder(near: Path) -> Path:
+    """The root of the Lake project that holds `near`, or else the current folder."""
+    from coprover.lean.project import find_root
+
+    return find_root(near.resolve()) or Path.cwd()
+
+
+def runs_folder(near: Path, chosen: Path | None = None) -> Path:
+    return chosen or project_folder(near) / ".coprover"
+
+
+def create_run(home: Path) -> RunFolder:
+    path = home / f"{secrets.token_hex(4)}"
+    try:
+        if not home.exists():
+            home.mkdir(parents=True, exist_ok=True)
+            (home / ".gitignore").write_text("*\n")
+        path.mkdir(mode=0o700)
+    except OSError as error:
+        raise EnvironmentFault(f"No run can be kept in {home}: {error.strerror}. Pass --runs-dir DIR.") from None
+    return RunFolder(path)
+
+
+def list_runs(home: Path) -> list[RunFolder]:
+    """Oldest first."""
+    return [RunFolder(mark.parent) for mark in sorted(home.glob("*/journal.jsonl"), key=_creation_time)]
+
+
+def find_run(home: Path, name: str) -> RunFolder:
+    """`name` is an id, a unique prefix, `last`, or the path of a run's folder."""
+    if "/" in name and RunFolder(Path(name)).journal.exists():
+        return RunFolder(Path(name).resolve())
+    runs = list_runs(home)
+    if not runs:
+        raise BadInput(f"There are no runs in {home}. Run this in the project of the run, or pass --runs-dir DIR.")
+    matches = runs[-1:] if name == "last" else [run for run in runs if run.id.startswith(name)]
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        raise BadInput(f"`{name}` begins several runs: {', '.join(run.id for run in matches[:10])}. Give more of it.")
+    raise BadInput(f"There is no run `{name}` in {home}. `coprover runs` lists them.")
+
+
+def write_atomically(path: Path, data: bytes, durable: bool = False) -> None:
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        with partial.open("wb") as file:
+            if path.exists():
+                os.fchmod(file.fileno(), path.stat().st_mode)
+            file.write(data)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _creation_time(journal: Path) -> float:
+    # The lock is made with the run and never written to.
+    lock = journal.with_name("lock")
+    return (lock if lock.exists() else journal).stat().st_mtime

@@ -1,0 +1,166 @@
+"""Every setting, with its default. A run's settings are journalled, so none of them is a secret."""
+
+import difflib
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, field_validator
+
+from coprover.agent.models.base import Effort, ModelChoice, Price
+from coprover.lean.errors import BadInput
+from coprover.lean.record import Record
+from coprover.lean.validator.records import Task
+
+# The file tools are always on. `tools` chooses among the others.
+TOOL_GROUPS = {
+    "file": (
+        "view_working_file",
+        "view_original_file",
+        "edit_working_file",
+        "undo_edit_working_file",
+        "submit_working_file",
+    ),
+    "search": ("lean_leanexplore", "lean_loogle", "grep_mathlib"),
+    "scratch": ("lean_repl_run_scratch_code",),
+    "server": (
+        "lean_goal",
+        "lean_term_goal",
+        "lean_diagnostic_messages",
+        "lean_hover_info",
+        "lean_declaration_file",
+        "lean_references",
+        "lean_file_outline",
+    ),
+}
+ALL_TOOLS = tuple(name for group in TOOL_GROUPS.values() for name in group)
+_SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
+
+
+def nearest(word: str, choices: Iterable[str]) -> str:
+    """The end of an error message about `word`."""
+    known = list(choices)
+    close = difflib.get_close_matches(word, known, n=1, cutoff=0.5)
+    return f"Did you mean `{close[0]}`?" if close else f"The choices are: {', '.join(known)}."
+
+
+def _split(value: object) -> object:
+    return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+
+
+def _duration(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    if found := re.fullmatch(r"(\d+(?:\.\d+)?) *([smhd]?)", value.strip()):
+        return float(found[1]) * _SECONDS_IN[found[2]]
+    raise ValueError("give seconds, or a number with s, m, h or d, such as 90m")
+
+
+def _price(value: object) -> object:
+    rates = _split(value)
+    if not isinstance(rates, list):
+        return value
+    if not 2 <= len(rates) <= len(Price.model_fields):
+        raise ValueError("give IN,OUT[,CACHE_READ[,CACHE_WRITE[,CACHE_WRITE_LONG]]] in dollars a million tokens")
+    return dict(zip(Price.model_fields, rates, strict=False))
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_split)]
+Seconds = Annotated[float, BeforeValidator(_duration), Field(gt=0)]
+Count = Annotated[int, Field(ge=1)]
+Rates = Annotated[Price, BeforeValidator(_price)]
+
+
+class Settings(Record):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    model: str = "tactics"
+    base_url: str | None = None
+    effort: Effort | None = None
+    price: Rates | None = None
+    cache_lifetime: Literal["5m", "1h"] = "1h"
+    max_output_tokens: Count | None = None
+    context_tokens: Count | None = None
+
+    reflection: Literal["transcript", "final", "off"] = "transcript"
+    reflection_model: str | None = None
+    reflection_effort: Effort | None = None
+    reflection_price: Rates | None = None
+    reflection_prompt: str | None = None
+
+    strategy: Literal["h1"] = "h1"
+    prompt: str = "detailed"
+    tools: Names = ALL_TOOLS
+
+    budget: Annotated[float, Field(ge=0)] = 20
+    turns: Count = 50
+    iterations: Count | None = None
+    time_limit: Seconds | None = None
+    check_timeout: Seconds = 1200
+    scratch_timeout: Seconds | None = None
+    memory_limit_mb: Count | None = None
+
+    allow_disproof: bool = False
+    assume: Names = ()
+    strict: bool = False
+
+    online_search: bool = False
+    leanexplore_url: str | None = None
+    loogle_url: str | None = None
+    leansearch_url: str | None = None
+    sandbox: Literal["auto", "bubblewrap", "landlock", "none"] = "auto"
+    allow_read: Annotated[tuple[Path, ...], BeforeValidator(_split)] = ()
+    runs_dir: Path | None = None
+
+    keymap: str = "default"
+    abbreviations: Path | None = None
+    theme: str | None = None
+
+    @field_validator("tools")
+    @classmethod
+    def _expand_groups(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        groups = {**TOOL_GROUPS, "all": ALL_TOOLS}
+        chosen = {*TOOL_GROUPS["file"], *(tool for name in names for tool in groups.get(name, (name,)))}
+        for unknown in sorted(chosen.difference(ALL_TOOLS)):
+            raise ValueError(f"`{unknown}` is not a tool or a group of tools. {nearest(unknown, [*groups, *ALL_TOOLS])}")
+        return tuple(name for name in ALL_TOOLS if name in chosen)
+
+    def changed(self, changes: dict[str, Any], origin: str = "") -> Self:
+        """Raises `BadInput`, which begins with `origin`."""
+        for name in changes.keys() - type(self).model_fields.keys():
+            raise BadInput(f"{origin}`{name}` is not a setting. {nearest(name, type(self).model_fields)}")
+        kept = self.model_dump()
+        if changes.get("model", self.model) != self.model and self.model != "tactics":
+            kept = _without_model_details(kept, same_provider=_provider(str(changes["model"])) == _provider(self.model))
+        try:
+            return self.model_validate(kept | changes)
+        except ValidationError as invalid:
+            error = invalid.errors()[0]
+            problem = error["msg"].removeprefix("Value error, ").replace("Input should be", "it should be")
+            raise BadInput(f"{origin}`{error['loc'][0]}` cannot be {error['input']!r}: {problem}") from None
+
+    def prover(self) -> ModelChoice:
+        return ModelChoice(
+            name=self.model,
+            **self.model_dump(
+                include={"base_url", "effort", "price", "cache_lifetime", "max_output_tokens", "context_tokens"}
+            ),
+        )
+
+    def reflector(self) -> ModelChoice:
+        own = {"model": self.reflection_model, "effort": self.reflection_effort, "price": self.reflection_price}
+        return self.changed({name: value for name, value in own.items() if value is not None}).prover()
+
+    def task(self, select: tuple[str, ...]) -> Task:
+        return Task(select=select, assume=self.assume, allow_disproof=self.allow_disproof, strict=self.strict)
+
+
+def _provider(model: str) -> str:
+    return model.partition(":")[0]
+
+
+def _without_model_details(values: dict[str, Any], same_provider: bool) -> dict[str, Any]:
+    """One model's price is not another's, and one provider's endpoint must never get another's key."""
+    stale = ["price", "context_tokens", "max_output_tokens", *([] if same_provider else ["base_url"])]
+    return values | dict.fromkeys(stale)

@@ -1,0 +1,100 @@
+"""Edits as data: applying, inverting, and moving one past another."""
+
+import difflib
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+from rapidfuzz.distance import Levenshtein
+
+from coprover.lean.positions import changed_span
+
+
+class Splice(NamedTuple):
+    """Replaces the characters from `start` up to `stop`. The splices of one edit are in order and apart."""
+
+    start: int
+    stop: int
+    text: str
+
+    @property
+    def growth(self) -> int:
+        return len(self.text) - (self.stop - self.start)
+
+
+class Conflict(Exception):
+    """Two edits change the same text."""
+
+
+def apply(text: str, edit: Sequence[Splice]) -> str:
+    pieces, done = [], 0
+    for start, stop, new in edit:
+        pieces += text[done:start], new
+        done = stop
+    return "".join([*pieces, text[done:]])
+
+
+def invert(text: str, edit: Sequence[Splice]) -> list[Splice]:
+    """The edit that turns `apply(text, edit)` back into `text`."""
+    inverse, shift = [], 0
+    for splice in edit:
+        start = splice.start + shift
+        inverse.append(Splice(start, start + len(splice.text), text[splice.start : splice.stop]))
+        shift += splice.growth
+    return inverse
+
+
+def rebase(edit: Sequence[Splice], over: Sequence[Splice]) -> list[Splice]:
+    """`edit`, for a text to which `over` has been applied meanwhile. A splice that both make is made once."""
+    moved, shift, passed = [], 0, 0
+    shared = set(edit) & set(over)
+    for splice in edit:
+        while passed < len(over) and over[passed].stop <= splice.start and over[passed][:2] != splice[:2]:
+            shift += over[passed].growth
+            passed += 1
+        if splice in shared:
+            continue
+        if passed < len(over) and (over[passed].start < splice.stop or over[passed][:2] == splice[:2]):
+            raise Conflict
+        moved.append(Splice(splice.start + shift, splice.stop + shift, splice.text))
+    return moved
+
+
+def between(old: str, new: str) -> list[Splice]:
+    """An edit from `old` to `new` that replaces whole lines and leaves alone those that they share."""
+    numbers: dict[str, int] = {}
+    old_lines, new_lines = _lines(old), _lines(new)
+    keys = [[numbers.setdefault(line, len(numbers)) for line in lines] for lines in (old_lines, new_lines)]
+    starts = list(accumulate(map(len, old_lines), initial=0))
+    edit: list[Splice] = []
+    for tag, old_first, old_stop, new_first, new_stop in Levenshtein.opcodes(*keys):
+        if tag != "equal":
+            splice = Splice(starts[old_first], starts[old_stop], "".join(new_lines[new_first:new_stop]))
+            if edit and edit[-1].stop == splice.start:
+                earlier = edit.pop()
+                splice = Splice(earlier.start, splice.stop, earlier.text + splice.text)
+            edit.append(splice)
+    return edit
+
+
+def narrowed(text: str, splice: Splice) -> Splice:
+    """Without the ends that it leaves as they were, which need not be stored or be in anybody's way."""
+    start, old_stop, new_stop = changed_span(text[splice.start : splice.stop], splice.text)
+    return Splice(splice.start + start, splice.start + old_stop, splice.text[start:new_stop])
+
+
+def merge(base: str, ours: str, theirs: str) -> str:
+    """Both sides' changes to `base`. Raises `Conflict` if they change the same line."""
+    if base == ours:
+        return theirs
+    return apply(ours, rebase(between(base, theirs), over=between(base, ours)))
+
+
+def unified_diff(old: str, new: str, context: int = 2) -> str:
+    lines = difflib.unified_diff(old.split("\n"), new.split("\n"), n=context, lineterm="")
+    return "\n".join(list(lines)[2:])
+
+
+def _lines(text: str) -> list[str]:
+    *whole, last = text.split("\n")
+    return [line + "\n" for line in whole] + ([last] if last else [])

@@ -1,0 +1,59 @@
+"""Following a run: through its engine where that can be reached, and otherwise through its journal."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import suppress
+
+from coprover.agent.journal.events import EVENTS, Event
+from coprover.agent.journal.reader import read_events
+from coprover.agent.protocol import LIVE, LIVE_PREFIX, Connected, Live, Subscribe
+from coprover.agent.remote import NoEngine, connect, encode_request
+from coprover.agent.runs import RunFolder
+
+POLL_SECONDS = 0.5
+
+
+class Viewer:
+    def __init__(self, run: RunFolder, attending: bool = False, start: int | None = None) -> None:
+        """Begins at the journal's end, or at the offset `start`."""
+        self.run = run
+        self.state = run.load(start)
+        self.connected = False
+        self._attending = attending
+        self._look_again = asyncio.Event()
+
+    def reconnect(self) -> None:
+        """Looks for an engine now, without waiting for the next poll."""
+        self._look_again.set()
+
+    async def updates(self) -> AsyncIterator[Event | Live]:
+        """Never ends, as a run can be resumed. An event is part of `state` by the time it is yielded."""
+        told_of_loss = False
+        while True:
+            with suppress(NoEngine, asyncio.IncompleteReadError, ConnectionError):
+                reader, writer = await connect(self.run)
+                try:
+                    writer.write(encode_request(0, Subscribe(offset=self.state.offset, attending=self._attending)))
+                    self.connected, told_of_loss = True, False
+                    yield Connected(engine=True)
+                    while True:
+                        yield self._take(await reader.readuntil())
+                finally:
+                    self.connected = False
+                    writer.close()
+            for _, size, event in read_events(self.run.journal, self.state.offset):
+                self.state.apply(event, size)
+                yield event
+            if not told_of_loss:
+                told_of_loss = True
+                yield Connected(engine=False)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._look_again.wait(), POLL_SECONDS)
+            self._look_again.clear()
+
+    def _take(self, line: bytes) -> Event | Live:
+        if line.startswith(LIVE_PREFIX):
+            return LIVE.validate_json(line)
+        event = EVENTS.validate_json(line)
+        self.state.apply(event, len(line))
+        return event
