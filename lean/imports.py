@@ -1,23 +1,55 @@
 """Judging a text's imports without starting Lean, and noticing when they change under a run."""
 
 import hashlib
+import math
 import os
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Self
 
 from coprover.lean.header import Header, parse_header
+from coprover.lean.lake import Lake
 from coprover.lean.modules import modules_under, reach
 from coprover.lean.project import Project, import_problem
 
 
 def bad_import(project: Project, header: Header) -> str | None:
     """What is wrong with the first import that the project's file cannot have, in words for the model."""
-    for name in header.imports:
-        if problem := import_problem(project, name):
+    # The original's imports were checked when the project was opened, and `ImportStamp` watches them.
+    for name in (name for name in header.imports if name not in project.imports):
+        if problem := import_problem(project, name) or _build_problem(project, name):
             nearest = [] if project.find(name) else _nearest(project, name)
             return problem + f" The nearest names: {', '.join(nearest)}." * bool(nearest)
     return None
+
+
+def _build_problem(project: Project, name: str) -> str | None:
+    """Lean trusts whatever it imports, so a module built against older imports could prove anything."""
+    modules = {module.name: project.find(module.name) or module for module in reach(project.packages, [name])}
+    if unbuilt := next((module for module in modules.values() if not module.built), None):
+        return f"The module `{unbuilt.name}` is not built."
+    built_at = {module.name: module.olean.stat().st_mtime_ns for module in modules.values()}
+    suspects = []
+    for module in modules.values():
+        if module.package.revision is None:
+            edited_at = module.source.stat().st_mtime_ns if module.source else math.inf
+            newest = max([edited_at, *(built_at.get(other, math.inf) for other in module.imports())])
+            if newest > built_at[module.name]:
+                suspects.append((module.name, newest, built_at[module.name]))
+    if (
+        suspects
+        and project.root
+        and not _up_to_date(Lake(project.toolchain, project.root), project.file, name, *suspects)
+    ):
+        return f"The module `{name}` is out of date: it or its imports have changed since it was built."
+    return None
+
+
+@lru_cache(maxsize=64)
+def _up_to_date(lake: Lake, file: Path, name: str, *_suspects: object) -> bool:
+    """Times only raise the doubt, since git changes them too. Lake compares contents, once for each state."""
+    return lake.is_up_to_date(file, name)
 
 
 def _nearest(project: Project, name: str) -> list[str]:

@@ -76,17 +76,18 @@ async def _install(name: str, channel: str) -> None:
     import rattler
     from rattler import exceptions
 
-    tool, prefix, packages = TOOLS[name], tool_folder(name), cache_folder() / "packages"
+    tool, prefix, downloads = TOOLS[name], tool_folder(name), tool_folder(f"{name}.downloads")
     unfinished_mark(name).touch()
-    shutil.rmtree(prefix, ignore_errors=True)
+    for leftover in (prefix, downloads):
+        shutil.rmtree(leftover, ignore_errors=True)
     if (free := shutil.disk_usage(prefix.parent).free // 10**6) < tool.disk_mb:
         raise OSError(f"it needs {tool.disk_mb:,} MB, and {free:,} MB are free")
     try:
-        gateway = rattler.Gateway(cache_dir=cache_folder() / "channels")
+        gateway = rattler.Gateway(cache_dir=downloads / "channels")
         records = await rattler.solve(
             [channel], [tool.package], gateway, virtual_packages=rattler.VirtualPackage.detect()
         )
-        await rattler.install(records, prefix, cache_dir=packages, show_progress=sys.stderr.isatty())
+        await rattler.install(records, prefix, cache_dir=downloads / "packages", show_progress=sys.stderr.isatty())
     except exceptions.SolverError:
         raise EnvironmentFault(f"{channel} has no {tool.package} for this system. Instead, {tool.otherwise}.") from None
     except (exceptions.GatewayError, exceptions.InstallerError, exceptions.IoError) as error:
@@ -94,4 +95,6 @@ async def _install(name: str, channel: str) -> None:
             f"{name} could not be installed from {channel}: {error}\n"
             f"Check the network and run `coprover setup` again, or {tool.otherwise}."
         ) from None
+    # The installed files are hard links or copies, and do not need these.
+    shutil.rmtree(downloads, ignore_errors=True)
     unfinished_mark(name).unlink()

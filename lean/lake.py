@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -84,8 +85,10 @@ class Lake:
     def setup(self, file: Path, header: Header, progress: Callable[[str], None] | None = None) -> dict[str, Any]:
         """The `ModuleSetup` of `file` with `header`. Only with `progress` does Lake build what is out of date."""
         imports = [{"module": name, "importAll": False, "isExported": True, "isMeta": True} for name in header.imports]
-        arguments = ["setup-file", str(file), json.dumps({"imports": imports, "isModule": header.is_module})]
-        status, printed, log = self._run(*arguments, *([] if progress else ["--no-build"]), progress=progress)
+        # This is how Lean's own server asks.
+        arguments = ["setup-file", str(file), "-", *([] if progress else ["--no-build"])]
+        given = json.dumps({"imports": imports, "isModule": header.is_module}, ensure_ascii=False)
+        status, printed, log = self._run(*arguments, given=given, progress=progress)
         targets = re.findall(r"^- (.+)$", log.rpartition("logged failures:")[2], re.MULTILINE)
         targets = [target for target in targets if not target.startswith("setup-file")]
         if status == _NEEDS_BUILD:
@@ -97,6 +100,14 @@ class Lake:
             )
         setup: dict[str, Any] = json.loads(printed.splitlines()[-1])
         return setup
+
+    def is_up_to_date(self, file: Path, module: str) -> bool:
+        try:
+            self._manifest()
+            self.setup(file, Header((module,), False, 0))
+        except (OutOfDate, BadInput):
+            return False
+        return True
 
     def advice(self, command: str) -> str:
         """Without elan, the `lake` that fits may not be on the person's PATH."""
@@ -155,7 +166,9 @@ class Lake:
             "LAKE_RESTORE_ARTIFACTS": "true",
         }
 
-    def _run(self, *arguments: str, progress: Callable[[str], None] | None = None) -> tuple[int, str, str]:
+    def _run(
+        self, *arguments: str, given: str = "", progress: Callable[[str], None] | None = None
+    ) -> tuple[int, str, str]:
         command = [str(self.toolchain.lake), "--no-cache", "--keep-toolchain", "--no-ansi", *arguments]
         log = []
         with (
@@ -164,14 +177,18 @@ class Lake:
                 command,
                 cwd=self.root,
                 env=self._environment(),
-                stdin=subprocess.DEVNULL,
+                stdin=subprocess.PIPE,
                 stdout=output,
                 stderr=subprocess.PIPE,
                 encoding="utf-8",
                 errors="replace",
             ) as lake,
         ):
-            for line in lake.stderr or ():
+            assert lake.stdin
+            assert lake.stderr
+            with suppress(BrokenPipeError), lake.stdin:
+                lake.stdin.write(given)
+            for line in lake.stderr:
                 log.append(line)
                 if progress and (step := re.search(r"^. (\[\d+/\d+\] Built .*)", line)):
                     progress(step[1])

@@ -23,7 +23,7 @@ def module_name(parts: Iterable[str]) -> str:
 
 
 def module_path(folder: Path, name: str, suffix: str) -> Path:
-    return folder / ("/".join(name_parts(name)).lstrip("/") + suffix)
+    return folder / ("/".join(name_parts(name)) + suffix)
 
 
 def modules_under(folder: Path, suffix: str) -> Iterator[str]:
@@ -72,6 +72,8 @@ def _imports(source: Path, _changed_at: int) -> tuple[str, ...]:
 
 def find_module(packages: Sequence[Package], name: str) -> Module | None:
     """A built module comes before one that only has a source."""
+    if "/" in name or ".." in name_parts(name):
+        return None
     found = [Module(name, p, p.source(name), module_path(p.library, name, ".olean")) for p in packages]
     return next((m for m in found if m.built), None) or next((m for m in found if m.source), None)
 

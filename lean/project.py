@@ -77,6 +77,7 @@ def open_project(file: Path, progress: Callable[[str], None] = lambda _: None) -
     workspace = lake.workspace()
     project = Project(real, "", toolchain, root, workspace.own, workspace.dependencies)
     header = parse_header(starting_text(project, text))
+    _check_imports(project, header)
     _check_builder(project, header, lake)
     try:
         setup = lake.setup(real, header)
@@ -84,12 +85,14 @@ def open_project(file: Path, progress: Callable[[str], None] = lambda _: None) -
         _refuse_long_build(project, header, stale.targets, lake)
         progress(f"Rebuilding {_some(stale.targets)}")
         setup = lake.setup(real, header, progress)
-    return _checked(_complete(project, header, setup, workspace.shared_libraries))
+    return _complete(project, header, setup, workspace.shared_libraries)
 
 
 def lone_project(file: Path, toolchain: Toolchain, text: str = "") -> Project:
     """The view of a file that has only Lean's own library."""
-    return _checked(_complete(Project(file, "", toolchain), parse_header(text), {}, ()))
+    project, header = Project(file, "", toolchain), parse_header(text)
+    _check_imports(project, header)
+    return _complete(project, header, {}, ())
 
 
 def starting_text(project: Project, text: str) -> str:
@@ -107,26 +110,22 @@ def starting_text(project: Project, text: str) -> str:
 
 
 def import_problem(project: Project, name: str) -> str | None:
-    """Why the file cannot import `name`."""
-    module = project.find(name)
-    if module is None:
+    """Why the file cannot import `name`, however it is built."""
+    if project.find(name) is None:
         return f"There is no module `{name}`."
-    if any(m.source and m.source.samefile(project.file) for m in reach(project.packages, [name]) if _editable(m)):
-        relation = "is" if name_parts(name) == name_parts(project.module) else "imports"
-        return f"`{name}` {relation} this file's own module, `{project.module}`, so it cannot be imported here."
-    return None if module.built else f"The module `{name}` is not built."
-
-
-def _editable(module: Module) -> bool:
-    return module.package.revision is None
+    for module in reach(project.packages, [name]):
+        if module.package.revision is None and module.source and module.source.resolve() == project.file:
+            relation = "is" if module.name == name else "imports"
+            return f"`{name}` {relation} this file's own module, so it cannot be imported here."
+    return None
 
 
 def _root_if_here(folder: Path) -> Path | None:
     return folder.resolve() if ".." not in folder.parts and find_root(folder) == folder else None
 
 
-def _checked(project: Project) -> Project:
-    for name in project.imports:
+def _check_imports(project: Project, header: Header) -> None:
+    for name in header.imports:
         if problem := import_problem(project, name):
             fix = (
                 f"Correct the import, or add its package to the lakefile in {project.root} and run `lake build {name}`."
@@ -135,7 +134,6 @@ def _checked(project: Project) -> Project:
                 "Correct the import, or move the file into a project that has the module."
             )
             raise BadInput(f"{project.file.name} has a bad import. {problem} {fix}")
-    return project
 
 
 def _check_builder(project: Project, header: Header, lake: Lake) -> None:

@@ -7,10 +7,10 @@ import re
 import shutil
 import subprocess
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import platformdirs
@@ -24,8 +24,9 @@ _RELEASE = re.compile(r"v?(\d+\.\d+\.\d+)(?:-rc\d+)?")
 
 
 class LeanMissing(EnvironmentFault):
-    def __init__(self) -> None:
-        super().__init__("No Lean was found. Install elan, or run `coprover setup` to download Lean.")
+    def __init__(self, passed_over: Sequence[str] = ()) -> None:
+        fix = "Install elan, or run `coprover setup` to download Lean."
+        super().__init__(" ".join(["No Lean was found.", *passed_over, fix]))
 
 
 @dataclass(frozen=True)
@@ -84,21 +85,25 @@ def elan_home() -> Path:
 def find_toolchain(folder: Path) -> Toolchain:
     """elan's choice for `folder`, else the Lean on PATH, else the one that `coprover setup` installed."""
     wanted, asker = _wanted(folder.resolve())
-    if lean := _from_elan(wanted, folder):
-        return _supported(_describe(lean))
-    others = []
-    for lean in _leans_without_elan():
-        toolchain = _describe(lean)
+    chosen = _from_elan(wanted, folder)
+    if chosen and asker:
+        return _supported(_describe(chosen))
+    others, unusable = [], []
+    for lean in chain(filter(None, [chosen]), _leans_without_elan()):
+        try:
+            toolchain = _supported(_describe(lean))
+        except EnvironmentFault as error:
+            # Lean 3, and a trading program, are also called `lean`.
+            unusable.append(str(error).partition("\n")[0])
+            continue
         if wanted is None or asker is None or _fits(toolchain.version, wanted) or _has_built(toolchain, asker):
-            return _supported(toolchain)
+            return toolchain
         others.append(toolchain)
-    if wanted is None or not (others or _elan() or (asker and not _fits(INSTALLED_VERSION, wanted))):
-        raise LeanMissing
+    if wanted is None or asker is None or (not others and not _elan() and _fits(INSTALLED_VERSION, wanted)):
+        raise LeanMissing(unusable)
     found = f"the Lean here is {others[0].version} ({others[0].prefix})" if others else "it is not installed"
     fix = "Run" if _elan() else "Install elan, Lean's version manager, and run"
-    raise EnvironmentFault(
-        f"{asker or 'elan'} asks for {wanted}, but {found}. {fix} `elan toolchain install {wanted}`."
-    )
+    raise EnvironmentFault(f"{asker} asks for {wanted}, but {found}. {fix} `elan toolchain install {wanted}`.")
 
 
 def _leans_without_elan() -> Iterator[Path]:
@@ -165,7 +170,7 @@ def _has_built(toolchain: Toolchain, pin: Path) -> bool:
 def _supported(toolchain: Toolchain) -> Toolchain:
     if tuple(map(int, toolchain.version.split(".")[:2])) < OLDEST:
         raise EnvironmentFault(
-            f"Lean {toolchain.version} ({toolchain.prefix}) is too old. "
+            f"Lean {toolchain.version} ({toolchain.prefix}) is too old.\n"
             f"Move the project to Lean {OLDEST[0]}.{OLDEST[1]} or later in its `lean-toolchain` file."
         )
     return toolchain
@@ -182,7 +187,7 @@ def _describe(lean: Path) -> Toolchain:
     answer = _ask(lean, "--version")
     found = re.search(r"version (\d+\.\d+[^,]*),(?:.* commit (\w+))?", answer)
     if found is None:
-        raise EnvironmentFault(f"{lean} is not Lean 4: `lean --version` printed {answer[:200]!r}. Take it off PATH.")
+        raise EnvironmentFault(f"{lean} is not Lean 4: `lean --version` printed {answer[:200]!r}.\nInstall it again.")
     toolchain = Toolchain(lean.parents[1], found[1], found[2] or "")
     if not (toolchain.library / "Init.olean").exists():
         # A wrapper may start another Lean next time, so its answer is not kept.

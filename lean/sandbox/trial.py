@@ -1,5 +1,6 @@
 """Trying the real project in a sandbox, so that a denied path is named now and not met as a strange error later."""
 
+import os
 import re
 import tempfile
 
@@ -36,7 +37,7 @@ def judge(project: Project, sandbox: Sandbox, status: int, printed: str) -> None
             f"Programs cannot run from {tempfile.gettempdir()}. Set TMPDIR to a folder where they can."
         )
     if denied := re.match(r"denied: (.*)", printed):
-        problem = f"cannot read {denied[1]}"
+        problem = f"cannot read {os.path.realpath(denied[1])}"
     elif missing := re.findall(r"(\S+) => not found", printed):
         problem = f"cannot load {', '.join(dict.fromkeys(missing))} (`ldd {project.toolchain.lean}` tells the folder)"
     elif status:
@@ -46,6 +47,6 @@ def judge(project: Project, sandbox: Sandbox, status: int, printed: str) -> None
     if sandbox.name == "none":
         raise EnvironmentFault(f"Lean {problem}. Check the toolchain, and build the project again.")
     raise EnvironmentFault(
-        f"In the sandbox ({sandbox.name}), Lean {problem}. Check who may read that path, and if a link leads from it "
-        "to another folder, add that folder to `allow_read` in your own settings (or pass --no-sandbox)."
+        f"In the sandbox ({sandbox.name}), Lean {problem}. Add the folder that it needs to `allow_read` in your own "
+        "settings, and see that your user owns it or that all may read it (or pass --no-sandbox)."
     )

@@ -1,0 +1,102 @@
+import subprocess
+
+import pytest
+
+from coprover.lean.errors import EnvironmentFault
+from coprover.lean.toolchain import LeanMissing, find_toolchain, tool_folder, unfinished_mark
+from tests.projects import lake_project, write
+
+
+@pytest.fixture
+def real(tmp_path):
+    return find_toolchain(tmp_path)
+
+
+@pytest.fixture
+def bare(real, tmp_path, monkeypatch):
+    """A machine with no Lean: PATH is `bin`, and elan's home is `elan`."""
+    monkeypatch.delenv("ELAN_TOOLCHAIN", raising=False)
+    for name, folder in {"PATH": "bin", "ELAN_HOME": "elan", "XDG_CACHE_HOME": "cache"}.items():
+        (tmp_path / folder).mkdir()
+        monkeypatch.setenv(name, str(tmp_path / folder))
+    return tmp_path
+
+
+def program(path, script):
+    write(path.parent, {path.name: f"#!/bin/sh\n{script}\n"})
+    path.chmod(0o755)
+    return path
+
+
+@pytest.fixture
+def elan(bare, real):
+    """elan's layout, with the real Lean as its one toolchain. Running elan itself could start a download."""
+    (bare / "bin/lean").hardlink_to(program(bare / "bin/elan", f": > {bare}/ran; exit 1"))
+    (bare / "elan/toolchains").mkdir()
+    (bare / "elan/toolchains/leanprover--lean4---v4.33.0").symlink_to(real.prefix)
+    yield bare
+    assert not (bare / "ran").exists()
+
+
+@pytest.mark.parametrize("pin", ["leanprover/lean4:v4.33.0\n", "\ufeffleanprover/lean4:4.33.0\r\n", "v4.33.0"])
+def test_elans_toolchain_is_found_from_a_subfolder(elan, real, pin):
+    write(elan, {"project/lean-toolchain": pin, "project/Sub/A.lean": ""})
+    assert find_toolchain(elan / "project/Sub") == real
+
+
+def test_elans_default_and_overrides(elan, real, monkeypatch):
+    write(elan, {"elan/settings.toml": f'default_toolchain = "v4.33.0"\n[overrides]\n"{elan}/a" = "v4.33.0"\n'})
+    write(elan, {"a/lean-toolchain": "v4.27.0", "b/lean-toolchain": "leanprover/lean4:v4.27.0"})
+    assert find_toolchain(elan) == find_toolchain(elan / "a") == real
+    with pytest.raises(EnvironmentFault, match=r"not installed. Run `elan toolchain install leanprover/lean4:v4.27.0`"):
+        find_toolchain(elan / "b")
+    monkeypatch.setenv("ELAN_TOOLCHAIN", "v4.33.0")
+    assert find_toolchain(elan / "b") == real
+
+
+def test_lean_is_started_only_once(bare, real, monkeypatch):
+    (bare / "bin/lean").symlink_to(real.lean)
+    assert find_toolchain(bare) == real
+    monkeypatch.delattr(subprocess, "run")
+    assert find_toolchain(bare) == real
+
+
+def test_a_wrapper_leads_to_the_real_prefix(bare, real):
+    program(bare / "bin/lean", f'exec "{real.lean}" "$@"')
+    assert find_toolchain(bare) == real
+
+
+@pytest.mark.parametrize(("script", "message"), [("echo usage: lean", "is not Lean 4"), ("exit 1", "does not start")])
+def test_another_program_called_lean_is_passed_over(bare, real, script, message):
+    program(bare / "bin/lean", script)
+    with pytest.raises(LeanMissing, match=message):
+        find_toolchain(bare)
+    tool_folder("lean").parent.mkdir(parents=True)
+    tool_folder("lean").symlink_to(real.prefix)
+    assert find_toolchain(bare) == real
+
+
+def test_an_unfinished_installation_is_not_used(bare, real):
+    tool_folder("lean").parent.mkdir(parents=True)
+    tool_folder("lean").symlink_to(real.prefix)
+    unfinished_mark("lean").touch()
+    with pytest.raises(LeanMissing, match="coprover setup"):
+        find_toolchain(bare)
+
+
+def test_a_pin_that_setup_cannot_meet_asks_for_elan(bare):
+    with pytest.raises(EnvironmentFault, match="Install elan") as error:
+        find_toolchain(write(bare, {"lean-toolchain": "leanprover/lean4:v4.26.0"}))
+    assert not isinstance(error.value, LeanMissing)
+
+
+def test_another_version_serves_only_a_project_that_it_has_built(tmp_path, real, monkeypatch):
+    built = lake_project(tmp_path / "built", {"Demo.lean": ""})
+    monkeypatch.setenv("ELAN_HOME", str(tmp_path / "elan"))
+    monkeypatch.setenv("PATH", str(real.lean.parent))
+    pin = {"lean-toolchain": "leanprover/lean4:v4.26.0"}
+    assert find_toolchain(write(built, pin)) == real
+    with pytest.raises(
+        EnvironmentFault, match=f"asks for leanprover/lean4:v4.26.0, but the Lean here is {real.version}"
+    ):
+        find_toolchain(write(tmp_path / "fresh", pin))
