@@ -1,0 +1,1 @@
+"""Searching the toolchain and the project's packages, at their exact versions, without the network."""

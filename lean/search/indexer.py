@@ -1,0 +1,155 @@
+"""The indexing process. It reads the pickled arguments of `index`, and ends as soon as its input is closed."""
+
+import asyncio
+import json
+import os
+import pickle
+import sqlite3
+import sys
+import threading
+import time
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing, closing, suppress
+from pathlib import Path
+from typing import Any
+
+from coprover.lean.errors import EnvironmentFault
+from coprover.lean.process import Lean, LeanFailure
+from coprover.lean.search.catalog import Catalog, Stock
+from coprover.lean.search.entries import entry
+from coprover.lean.search.shelves import Shelf
+from coprover.lean.search.store import Batch, Module, Store
+from coprover.lean.search.words import is_internal
+
+MAX_THREADS = 4
+FIRST_SAVE_SECONDS = 0.1
+"""Doubled at each save: a short run keeps what it did, and a long one writes few batches."""
+LONGEST_SAVE_SECONDS = 15.0
+SILENCE_SECONDS = 1800
+_MARK = b"coprover "
+
+
+class Writer:
+    """Adds modules to one shelf's index."""
+
+    def __init__(self, shelf: Shelf) -> None:
+        self._shelf = shelf
+        self._store = Store(shelf.database, write=True)
+        self._numbers = self._store.numbers()
+        self._batch = Batch(self._store.size())
+        self._patience, self._saved = FIRST_SAVE_SECONDS, time.monotonic()
+
+    def add(self, module: str, printed: list[Any] | None) -> None:
+        """`printed` is None for a module that Lean cannot read."""
+        batch, first = self._batch, self._batch.end
+        for declaration in printed or ():
+            self._numbers[declaration[0]] = batch.end
+            batch.add(*entry(module, declaration))
+        for name, uses, _ in self._shelf.references(module):
+            if uses and name in self._numbers:
+                batch.uses[self._numbers[name]] += uses
+        stamp, imports = self._shelf.stamps[module], self._shelf.imports(module)
+        batch.modules[module] = Module(stamp, imports, first, batch.end - first, printed is None)
+        if time.monotonic() - self._saved > self._patience:
+            self._save()
+            self._patience = min(2 * self._patience, LONGEST_SAVE_SECONDS)
+
+    def close(self) -> None:
+        with closing(self._store):
+            self._save()
+
+    def _save(self) -> None:
+        if self._batch.modules:
+            self._store.append(self._batch)
+        self._batch, self._saved = Batch(self._batch.end), time.monotonic()
+
+
+def plan(catalog: Catalog, imports: Sequence[str]) -> list[tuple[Shelf, list[str]]]:
+    """What the challenge imports comes first, and internals last.
+
+    Each package is read without the packages that depend on it, so that its index holds none of their notation.
+    """
+    imported = set(catalog.in_import_order(["Init", *imports]))
+    jobs: dict[tuple[int, int], list[str]] = {}
+    for position, stock in enumerate(catalog.stocks):
+        missing = catalog.missing(stock)
+        for module in catalog.in_import_order(sorted(missing)):
+            if module in missing:
+                urgency = 2 if is_internal(module) else 0 if module in imported else 1
+                jobs.setdefault((urgency, position), []).append(module)
+    return [(catalog.stocks[position].shelf, modules) for (_, position), modules in sorted(jobs.items())]
+
+
+async def read_modules(lean: Lean, modules: Sequence[str]) -> AsyncGenerator[Any, None]:
+    """The lines of `Declarations.lean`, up to its end or its death."""
+    threads = str(min(MAX_THREADS, os.cpu_count() or 1))
+    program = Path(__file__).with_name("Declarations.lean").read_text(encoding="utf-8")
+    files = {"Declarations.lean": program, "modules.txt": "\n".join(modules)}
+    arguments = f"--threads={threads}", "--run", "Declarations.lean", threads
+    async with await lean.spawn(*arguments, files=files, background=True) as process:
+        complaints, other, started = asyncio.create_task(process.stderr.read()), b"", False
+        with suppress(TimeoutError, LeanFailure, ValueError):
+            while line := await asyncio.wait_for(process.stdout.readline(), SILENCE_SECONDS):
+                if line.startswith(_MARK):
+                    started = True
+                    yield json.loads(line[len(_MARK) :])
+                elif not started:
+                    other += line
+        process.kill()
+        other += await complaints
+        if not started:
+            raise EnvironmentFault(f"Lean could not run the indexer: {other.decode(errors='replace').strip()[:500]}")
+
+
+async def index_modules(lean: Lean, writer: Writer, modules: list[str]) -> None:
+    groups = [modules]
+    while groups:
+        group, done, imported = groups.pop(), 0, False
+        async with aclosing(read_modules(lean, group)) as lines:
+            async for line in lines:
+                imported = imported or line == "imported"
+                if isinstance(line, dict):
+                    writer.add(group[done], line.get("declarations"))
+                    done += 1
+        rest = group[done:]
+        if len(group) == 1 and rest:
+            writer.add(group[0], None)
+        elif rest:
+            # Modules that declare the same name cannot be imported together, and one may crash Lean.
+            half = 1 if imported else len(rest) // 2
+            groups += [part for part in (rest[half:], rest[:half]) if part]
+
+
+def discard_if_spoiled(stock: Stock) -> None:
+    """An index is begun again if it is damaged, or holds mostly modules that have since been rebuilt."""
+    if stock.store:
+        stale = stock.store.size() - sum(module.size for module in stock.modules.values())
+        if not any(stock.shelf.stamps.values()) or 2 * stale <= stock.store.size():
+            return
+    stock.close()
+    for suffix in ("", "-wal", "-shm"):
+        Path(f"{stock.shelf.database}{suffix}").unlink(missing_ok=True)
+
+
+async def index(lean: Lean, shelves: Sequence[Shelf], imports: Sequence[str]) -> None:
+    with closing(Catalog(lean.project, shelves)) as catalog:
+        for stock in catalog.stocks:
+            discard_if_spoiled(stock)
+        jobs = plan(catalog, imports)
+    for shelf, modules in jobs:
+        with closing(Writer(shelf)) as writer:
+            await index_modules(lean, writer, modules)
+
+
+def end_with_parent() -> None:
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    order = pickle.load(sys.stdin.buffer)
+    threading.Thread(target=end_with_parent, daemon=True).start()
+    try:
+        asyncio.run(index(*order))
+    except (EnvironmentFault, OSError, sqlite3.Error) as error:
+        sys.exit(str(error))

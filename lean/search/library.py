@@ -1,0 +1,224 @@
+"""The library as a run sees it: indexed in the background, and searched without blocking the event loop."""
+
+import asyncio
+import pickle
+import sqlite3
+import sys
+from collections.abc import Awaitable, Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+import psutil
+
+from coprover.lean.errors import EnvironmentFault
+from coprover.lean.process import Lean
+from coprover.lean.search.catalog import Catalog
+from coprover.lean.search.grep import grep
+from coprover.lean.search.records import BadQuery, Matches, OnlineSearch, Results
+from coprover.lean.search.shelves import TOOLCHAIN_MODULES, find_shelves
+from coprover.lean.toolchain import cache_folder
+
+if TYPE_CHECKING:
+    from coprover.lean.search.online import Online
+    from coprover.lean.search.searcher import Searcher
+
+T = TypeVar("T")
+
+POLL_SECONDS = 0.5
+MAX_QUERY = 1000
+MAX_HITS = 100
+
+
+class Library:
+    def __init__(
+        self,
+        lean: Lean,
+        online: OnlineSearch | None = None,
+        *,
+        folder: Path | None = None,
+        toolchain_modules: Sequence[str] = TOOLCHAIN_MODULES,
+    ) -> None:
+        """`folder` holds the indexes. Of the toolchain, `toolchain_modules` and the modules below them are searched."""
+        self._lean = lean
+        self._endpoints = online
+        self._folder = (folder or cache_folder() / "search").absolute()
+        self._toolchain_modules = toolchain_modules
+        self._thread = ThreadPoolExecutor(1, "search")
+        self._indexing: asyncio.Task[None] | None = None
+        self._fault: str | None = None
+        self._searcher: Searcher | None = None
+
+    def start_indexing(self, imports: Sequence[str], progress: Callable[[int, int], None] = lambda *_: None) -> None:
+        """Returns at once. `progress` is told the modules done and the modules in all, on the event loop."""
+        if self._indexing is None or self._indexing.done():
+            self._indexing = asyncio.create_task(self._index(tuple(imports), progress))
+
+    async def wait_indexed(self) -> None:
+        """Raises `EnvironmentFault` if indexing stopped short."""
+        if self._indexing is None:
+            self.start_indexing(())
+        assert self._indexing
+        await asyncio.shield(self._indexing)
+        if self._fault:
+            raise EnvironmentFault(self._fault)
+
+    async def explore(self, query: str, imports: Sequence[str], limit: int = 6) -> Results:
+        """Takes prose, keywords, a formula or a name that is nearly right."""
+        _check(query, limit, "`reversing a list keeps its length`, `a * b = b * a` or `Nat.add_comm`")
+        local = await self._search(lambda searcher: searcher.explore(query, imports, limit))
+        return await self._add_online(local, query, imports, limit, loogle=False)
+
+    async def loogle(self, query: str, imports: Sequence[str], limit: int = 6) -> Results:
+        _check(query, limit, '`List.map, "length"` or `⊢ _ + _ ≤ _`')
+        local = await self._search(lambda searcher: searcher.loogle(query, imports, limit))
+        return await self._add_online(local, query, imports, limit, loogle=True)
+
+    async def nearest(self, name: str, imports: Sequence[str], limit: int = 3) -> Results:
+        """Real names for one that Lean does not know. It never asks a service, and never refuses a name."""
+        return await self._search(lambda searcher: searcher.nearest(name[:MAX_QUERY], imports, limit))
+
+    async def grep(
+        self, pattern: str, *, ignore_case: bool = False, path: str | None = None, context: int = 0, limit: int = 50
+    ) -> Matches:
+        """`pattern` is a Python regular expression, and `limit` counts all lines shown."""
+        _check(pattern, 1, "`theorem \\w+_comm`")
+        return await grep(self._lean.project, pattern, ignore_case, path, context, max(limit, 1))
+
+    async def close(self) -> None:
+        if self._indexing:
+            self._indexing.cancel()
+            await asyncio.wait([self._indexing])
+        if "_online" in vars(self):
+            await vars(self).pop("_online").close()
+        with suppress(RuntimeError):  # Closed before.
+            await self._in_thread(self._forget)
+        self._thread.shutdown(wait=False)
+
+    def _forget(self) -> None:
+        self._searcher = None
+        if "_catalog" in vars(self):
+            vars(self).pop("_catalog").close()
+
+    @cached_property
+    def _catalog(self) -> Catalog:
+        project = self._lean.project
+        return Catalog(project, find_shelves(project, self._folder, self._toolchain_modules))
+
+    @cached_property
+    def _online(self) -> "Online":
+        from coprover.lean.search.online import Online
+
+        assert self._endpoints
+        return Online(self._endpoints)
+
+    async def _in_thread(self, work: Callable[[], T]) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._thread, work)
+
+    def _current_searcher(self) -> "Searcher":
+        # A run that never searches never pays for importing numpy.
+        from coprover.lean.search.searcher import Searcher
+
+        self._catalog.refresh()
+        if self._searcher is None or self._searcher.generation != self._catalog.generation:
+            self._searcher = Searcher(self._catalog)
+        return self._searcher
+
+    async def _search(self, ask: Callable[["Searcher"], Results]) -> Results:
+        def answer() -> Results:
+            try:
+                searcher = self._current_searcher()
+                results = ask(searcher)
+            except sqlite3.Error as error:
+                self._forget()
+                return Results(notices=(f"Search is unavailable: {error}. Delete {self._folder} to index again.",))
+            notices = []
+            if searcher.done < searcher.total:
+                state = (
+                    f"The index is partial ({searcher.done:,} of {searcher.total:,} modules), so hits may be missing."
+                )
+                notices.append(f"{state} {self._fault or ''}".strip())
+            if failed := searcher.failed:
+                notices.append(f"Lean could not read {len(failed)} of the built modules, such as {failed[0]}.")
+            return results.model_copy(update={"notices": (*notices, *results.notices)})
+
+        return await self._in_thread(answer)
+
+    async def _add_online(
+        self, local: Results, query: str, imports: Sequence[str], limit: int, loogle: bool
+    ) -> Results:
+        if self._endpoints is None:
+            return local
+        online = await self._in_thread(lambda: self._online)
+        answers = await online.ask(query, loogle=loogle)
+        return await self._in_thread(lambda: self._current_searcher().merge(local, answers, imports, limit))
+
+    async def _index(self, imports: Sequence[str], progress: Callable[[int, int], None]) -> None:
+        reported = None
+
+        def count() -> tuple[int, int]:
+            self._catalog.refresh()
+            return self._catalog.progress()
+
+        async def is_complete() -> bool:
+            nonlocal reported
+            done, total = await self._in_thread(count)
+            if reported != (done, total):
+                reported = (done, total)
+                progress(done, total)
+            return done == total
+
+        self._fault = None
+        try:
+            while not await is_complete():
+                from filelock import FileLock, Timeout
+
+                self._folder.mkdir(parents=True, exist_ok=True)
+                try:
+                    with FileLock(self._folder / "indexer.lock", blocking=False):
+                        complaint = await self._run_indexer(imports, is_complete)
+                except Timeout:  # Another process is indexing, perhaps the very modules that are needed here.
+                    await asyncio.sleep(POLL_SECONDS)
+                else:
+                    if not await is_complete():
+                        raise EnvironmentFault(complaint or "the indexer was ended")
+        except (EnvironmentFault, OSError) as error:
+            self._fault = f"Indexing stopped: {error}. Check that {self._folder} is writable and has room."
+
+    async def _run_indexer(self, imports: Sequence[str], report: Callable[[], Awaitable[object]]) -> str:
+        """What the indexer said of a failure."""
+        order = (self._lean, [stock.shelf for stock in self._catalog.stocks], imports)
+        command = "nice", "-n", "19", sys.executable, "-P", "-m", "coprover.lean.search.indexer"
+        pipe, nowhere = asyncio.subprocess.PIPE, asyncio.subprocess.DEVNULL
+        indexer = await asyncio.create_subprocess_exec(
+            *command, stdin=pipe, stdout=nowhere, stderr=pipe, process_group=0
+        )
+        assert indexer.stdin
+        assert indexer.stderr
+        complaint = asyncio.create_task(indexer.stderr.read())
+        try:
+            indexer.stdin.write(pickle.dumps(order))
+            while not (await asyncio.wait([complaint], timeout=POLL_SECONDS))[0]:
+                await report()
+            return complaint.result().decode(errors="replace").strip()[-600:]
+        finally:
+            complaint.cancel()
+            family = []
+            with suppress(psutil.Error, ProcessLookupError):
+                if indexer.returncode is None:
+                    family = psutil.Process(indexer.pid).children(recursive=True)
+                    indexer.kill()
+            indexer.stdin.close()
+            await indexer.wait()
+            await asyncio.to_thread(psutil.wait_procs, family, 2)
+
+
+def _check(query: str, limit: int, examples: str) -> None:
+    if not query.strip():
+        raise BadQuery(f"The query is empty. Try one like {examples}.")
+    if len(query) > MAX_QUERY:
+        raise BadQuery(f"The query is longer than the limit of {MAX_QUERY:,} characters. Ask for one fact at a time.")
+    if not 1 <= limit <= MAX_HITS:
+        raise BadQuery(f"The number of hits must be from 1 to {MAX_HITS}.")

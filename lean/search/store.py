@@ -1,0 +1,148 @@
+"""One package's index on disk. It grows by batches, each one transaction, so a killed indexer spoils nothing."""
+
+import json
+import sqlite3
+from array import array
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from coprover.lean.search.shelves import Imports
+
+_SCHEMA = """
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = NORMAL;
+BEGIN;
+CREATE TABLE IF NOT EXISTS modules (name TEXT PRIMARY KEY, stamp, imports, first, count, failed) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS declarations (id INTEGER PRIMARY KEY, name, kind, module, signature, doc, replacement);
+CREATE INDEX IF NOT EXISTS by_name ON declarations (name);
+CREATE TABLE IF NOT EXISTS postings (term, ids);
+CREATE INDEX IF NOT EXISTS by_term ON postings (term);
+CREATE TABLE IF NOT EXISTS batches (id INTEGER PRIMARY KEY, traits, used, uses, words, names);
+COMMIT;
+"""
+
+
+class Declaration(NamedTuple):
+    name: str
+    kind: str
+    module: str
+    signature: str
+    """Without the name."""
+    doc: str
+    replacement: str | None
+
+
+class Traits(NamedTuple):
+    """The few numbers about a declaration that ranking needs for all of them at once. Each is stored as a byte."""
+
+    name_length: int
+    namespace_length: int
+    statement_size: int
+    is_theorem: int
+    is_simp: int
+    is_internal: int
+    is_instance: int
+    is_deprecated: int
+    has_doc: int
+
+
+class Module(NamedTuple):
+    stamp: str
+    imports: Imports
+    first: int
+    size: int
+    failed: bool
+
+
+@dataclass
+class Batch:
+    """Ids are consecutive from `first`."""
+
+    first: int
+    modules: dict[str, Module] = field(default_factory=dict)
+    declarations: list[Declaration] = field(default_factory=list)
+    traits: bytearray = field(default_factory=bytearray)
+    postings: defaultdict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
+    uses: defaultdict[int, float] = field(default_factory=lambda: defaultdict(float))
+    """How much these modules use each declaration of the package."""
+
+    @property
+    def end(self) -> int:
+        return self.first + len(self.declarations)
+
+    def add(self, declaration: Declaration, traits: Traits, terms: Iterable[str]) -> None:
+        number = self.end
+        for term in terms:
+            self.postings[term].append(number)
+        self.declarations.append(declaration)
+        self.traits += bytes(min(value, 255) for value in traits)
+
+
+class Store:
+    def __init__(self, file: Path, *, write: bool = False) -> None:
+        """Raises `sqlite3.Error` if the file is damaged or, for a reader, not there yet."""
+        self._database = sqlite3.connect(f"{file.as_uri()}?mode={'rwc' if write else 'rw'}", uri=True)
+        try:
+            self._database.executescript(_SCHEMA if write else "PRAGMA query_only = ON; SELECT 1 FROM batches LIMIT 1;")
+        except sqlite3.Error:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._database.close()
+
+    def append(self, batch: Batch) -> None:
+        words = " ".join(term[2:] for term in batch.postings if term[:2] in ("n:", "s:"))
+        names = "".join(f"{declaration.name.lower()}\n" for declaration in batch.declarations).encode()
+        with self._database as database:
+            database.executemany(
+                "INSERT OR REPLACE INTO modules VALUES (?, ?, ?, ?, ?, ?)",
+                [
+                    (name, m.stamp, json.dumps(m.imports), m.first, m.size, m.failed)
+                    for name, m in batch.modules.items()
+                ],
+            )
+            database.executemany(
+                "INSERT INTO declarations VALUES (?, ?, ?, ?, ?, ?, ?)",
+                [(number, *declaration) for number, declaration in enumerate(batch.declarations, batch.first)],
+            )
+            database.executemany(
+                "INSERT INTO postings VALUES (?, ?)",
+                [(term, array("i", ids)) for term, ids in sorted(batch.postings.items())],
+            )
+            database.execute(
+                "INSERT INTO batches VALUES (NULL, ?, ?, ?, ?, ?)",
+                (batch.traits, array("i", batch.uses), array("f", batch.uses.values()), words, names),
+            )
+
+    def version(self) -> int:
+        """The number of batches. What an earlier version holds never changes, but for its modules' rows."""
+        return int(self._database.execute("SELECT coalesce(max(id), 0) FROM batches").fetchone()[0])
+
+    def size(self) -> int:
+        return int(self._database.execute("SELECT coalesce(max(id) + 1, 0) FROM declarations").fetchone()[0])
+
+    def modules(self) -> dict[str, Module]:
+        rows = self._database.execute("SELECT * FROM modules")
+        return {name: Module(stamp, json.loads(imports), *rest) for name, stamp, imports, *rest in rows}
+
+    def column(self, name: str, version: int) -> list[bytes]:
+        rows = self._database.execute(f"SELECT CAST({name} AS BLOB) FROM batches WHERE id <= ? ORDER BY id", (version,))
+        return [value or b"" for (value,) in rows]
+
+    def postings(self, term: str) -> bytes:
+        rows = self._database.execute("SELECT ids FROM postings WHERE term = ? ORDER BY rowid", (term,))
+        return b"".join([ids for (ids,) in rows])
+
+    def declarations(self, ids: Collection[int]) -> Iterator[tuple[int, Declaration]]:
+        rows = self._database.execute(f"SELECT * FROM declarations WHERE id IN ({','.join(map(str, ids))})")
+        return ((number, Declaration(*rest)) for number, *rest in rows)
+
+    def named(self, name: str) -> list[int]:
+        return [number for (number,) in self._database.execute("SELECT id FROM declarations WHERE name = ?", (name,))]
+
+    def numbers(self) -> dict[str, int]:
+        return dict(self._database.execute("SELECT name, id FROM declarations ORDER BY id"))
