@@ -105,7 +105,8 @@ class ChatDraft(Draft):
             self._thinking_field = field
             self._add_thinking(delta[field])
         content = delta.get("content") or []
-        for chunk in [{"type": "text", "text": content}] if isinstance(content, str) else content:
+        chunks: list[dict[str, Any]] = [{"type": "text", "text": content}] if isinstance(content, str) else content
+        for chunk in chunks:
             if chunk["type"] == "thinking":
                 self._thinking_chunk = (self._thinking_chunk or {}) | chunk
                 self._add_thinking("".join(piece.get("text", "") for piece in chunk["thinking"]))

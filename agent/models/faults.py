@@ -26,9 +26,18 @@ NO_MONEY = re.compile(
     re.IGNORECASE,
 )
 BAD_KEY = re.compile(r"authentication_error|invalid_api_key|api key (not valid|expired)|valid api key", re.IGNORECASE)
+BAD_SEAL = re.compile(r"(invalid|corrupted) [`a-z_ ]{0,10}signature|encrypted.content", re.IGNORECASE)
 REFUSED = re.compile(r"refusal|content_filter|invalid_prompt|_policy")
 # An error inside a stream comes with the status 200.
-STATUS_OF_CODE = {"invalid_request_error": 400, "permission_error": 403, "not_found_error": 404}
+STATUS_OF_CODE = {
+    "invalid_request_error": 400,
+    "data_residency_mismatch": 400,
+    "permission_error": 403,
+    "not_found_error": 404,
+    "model_not_found": 404,
+    "rate_limit_exceeded": 429,
+    "server_error": 500,
+} | {str(status): status for status in range(400, 600)}
 
 
 class Fault(Exception):
@@ -49,14 +58,18 @@ class Declined(Fault):
     def __init__(self, body: object, status: int = 200, headers: Mapping[str, str] | None = None) -> None:
         error = _error_object(body)
         details = error.get("details")
-        codes = [error.get("type"), error.get("code"), details.get("error_code") if isinstance(details, dict) else None]
+        codes = [error.get("code"), error.get("type"), details.get("error_code") if isinstance(details, dict) else None]
         self.codes = " ".join(code for code in codes if isinstance(code, str))
-        stated = (code if isinstance(code, int) else STATUS_OF_CODE.get(str(code)) for code in codes)
+        stated = (STATUS_OF_CODE.get(str(code)) for code in codes)
         self.status = status if status != 200 else next(filter(None, stated), 500)
         self.retry_after = _retry_after(headers or {})
         self.said = _message(error)
         label = " ".join(filter(None, [f"HTTP {status}" if status != 200 else "", self.codes]))
         super().__init__(without_keys(": ".join(filter(None, [label, self.said])))[:LONGEST_QUOTE])
+
+    @property
+    def rejects_thinking(self) -> bool:
+        return self.status == 400 and bool(BAD_SEAL.search(f"{self.codes} {self.said}"))
 
     def final(self, endpoint: Endpoint) -> ContextFull | NeedsPerson | None:
         """What to raise, if asking again cannot help."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from hashlib import sha256
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic_core import from_json, to_json
 
@@ -16,6 +16,8 @@ BYTES_PER_TOKEN = 3
 """Lean and JSON take more tokens than prose, and an estimate should err high."""
 SPAN = "$span"
 SHORTEST_SPAN = 40
+
+Words = TypeVar("Words", Text, ToolResult)
 
 
 @dataclass
@@ -38,9 +40,9 @@ class History:
     A reply made with others, as before a fork, goes as its text and calls alone.
     """
 
-    def __init__(self, model: str, conversation: Conversation) -> None:
+    def __init__(self, signer: str, conversation: Conversation) -> None:
         self.conversation = conversation
-        self.origin = sha256(to_json([model, conversation.system, list(conversation.tools)])).hexdigest()[:12]
+        self.origin = sha256(to_json([signer, conversation.system, list(conversation.tools)])).hexdigest()[:12]
 
     @property
     def goes_on(self) -> bool:
@@ -50,6 +52,10 @@ class History:
     @property
     def has_replies(self) -> bool:
         return any(isinstance(message, Reply) for message in self.conversation.messages)
+
+    @property
+    def has_own_replies(self) -> bool:
+        return any(isinstance(message, Reply) and self._owns(message) for message in self.conversation.messages)
 
     @property
     def cache_key(self) -> str:
@@ -184,5 +190,5 @@ def _sources(reply: Reply) -> list[str]:
     return [reply.text, reply.thinking, *(call.arguments for call in reply.calls)]
 
 
-def _filled(message: Any) -> Any:
+def _filled(message: Words) -> Words:
     return message if message.text and not message.text.isspace() else message.model_copy(update={"text": NOTHING})

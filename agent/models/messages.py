@@ -105,7 +105,8 @@ class MessagesDraft(Draft):
     def feed(self, event: dict[str, Any]) -> None:
         match event.get("type"):
             case "message_start":
-                self.reported = event["message"].get("usage") or {}
+                # The output count here is a placeholder.
+                self.reported = (event["message"].get("usage") or {}) | {"output_tokens": 0}
             case "content_block_start":
                 self._start(event["index"], event["content_block"])
             case "content_block_delta":

@@ -150,6 +150,8 @@ def _checked_url(url: str, source: str) -> str:
     try:
         parts = urlsplit(url)
         usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        if re.fullmatch(r"[0-9.]+", parts.hostname or ""):
+            ip_address(str(parts.hostname))
     except ValueError:
         usable = False
     if not usable or not re.fullmatch(r"[!-~]+", url):

@@ -23,6 +23,8 @@ FIRST_WAIT = 0.5
 LONGEST_WAIT = 60
 STALL_SECONDS = 600
 LOCAL_STALL_SECONDS = 3600
+USAGE_SECONDS = 10
+"""How long to wait for the usage figures once a reply has ended."""
 TRIES_OF_A_NEW_ADDRESS = 6
 
 # The listener reports retries; stamina would also log them.
@@ -52,8 +54,9 @@ class RemoteModel(ABC):
         self._tariff = find_tariff(choice, endpoint)
         self.context_tokens = choice.context_tokens or self._tariff.context_tokens
         self._patience = choice.stall_seconds or (LOCAL_STALL_SECONDS if endpoint.is_loopback else STALL_SECONDS)
+        self._disownings = 0
         self.extras: set[str] = set()
-        """Fields that nobody asked for. One that the server objects to is left out from then on."""
+        """Fields that nobody asked for, each by the word that an objection to it would hold. It is then left out."""
 
     @abstractmethod
     def body(self, history: History) -> dict[str, Any]: ...
@@ -68,10 +71,9 @@ class RemoteModel(ABC):
         return bool(unwanted)
 
     def request(self, conversation: Conversation) -> dict[str, Any]:
-        return self.body(History(self.choice.name, conversation))
+        return self.body(self._history(conversation))
 
     async def reply(self, conversation: Conversation, listener: Listener) -> tuple[Reply, Charge]:
-        history = History(self.choice.name, conversation)
         async for attempt in stamina.retry_context(
             on=lambda error: error.seconds if isinstance(error, _Wait) else False,
             attempts=None,
@@ -79,6 +81,7 @@ class RemoteModel(ABC):
             wait_initial=FIRST_WAIT,
             wait_max=LONGEST_WAIT,
         ):
+            history = self._history(conversation)
             with attempt:
                 try:
                     return await self._ask(history, listener)
@@ -92,10 +95,17 @@ class RemoteModel(ABC):
     async def close(self) -> None:
         await self._wire.close()
 
+    def _history(self, conversation: Conversation) -> History:
+        return History(f"{self.choice.name} {self._disownings}", conversation)
+
     def _recover(self, fault: Fault, history: History, attempt: int, backoff: float) -> float:
         """The seconds to wait before the next attempt. Raises if there should be none."""
         endpoint = self.endpoint
         if isinstance(fault, Declined):
+            if fault.rejects_thinking and history.has_own_replies:
+                # Thinking that was signed for another account or gateway: go on with the text and calls alone.
+                self._disownings += 1
+                return 0.0
             if self.adapt(fault):
                 return 0.0
             if final := fault.final(endpoint):
@@ -130,7 +140,7 @@ class RemoteModel(ABC):
     async def _read(self, body: bytes, draft: Draft) -> tuple[Reply, Any]:
         try:
             await self._stream(body, draft)
-        except Broken:
+        except Fault:
             # A reply that has ended is paid for and whole, whatever then happens to the connection.
             if draft.ending is None:
                 raise
@@ -145,7 +155,7 @@ class RemoteModel(ABC):
                 async for event in events:
                     draft.started = True
                     draft.feed(event)
-                    silence.reschedule(clock() + (self._patience if draft.ending is None else min(self._patience, 10)))
+                    silence.reschedule(clock() + (self._patience if draft.ending is None else USAGE_SECONDS))
         except TimeoutError:
             raise Stalled(f"nothing came for {self._patience:g} seconds") from None
         except (AttributeError, LookupError, TypeError, ValueError) as error:

@@ -14,13 +14,14 @@ from coprover.agent.models.remote import RemoteModel
 
 LIFETIMES = {"5m": "30m", "1h": "12h"}
 """The shortest of OpenAI's cache lifetimes that is at least the one asked for."""
+SUMMARIES = "summar"
+"""An organisation that is not verified is refused `reasoning.summary`, or "reasoning summaries"."""
 
 
 class ResponsesModel(RemoteModel):
     def __init__(self, choice: ModelChoice, endpoint: Endpoint) -> None:
         super().__init__(choice, endpoint, OpenAIWire(endpoint, "/responses"))
-        # An organisation that is not verified gets no summaries.
-        self.extras = {"summar", "prompt_cache_key"}
+        self.extras = {SUMMARIES, "prompt_cache_key"}
         if choice.effort is None:
             self.extras.add("reasoning.effort")
         version = re.match(r"gpt-(\d+)(?:\.(\d+))?", endpoint.model)
@@ -30,7 +31,7 @@ class ResponsesModel(RemoteModel):
         conversation = history.conversation
         body: dict[str, Any] = {"model": self.endpoint.model, "stream": True, "store": False}
         if self.choice.effort or "reasoning.effort" in self.extras:
-            summary = {"summary": "auto"} if "summar" in self.extras else {}
+            summary = {"summary": "auto"} if SUMMARIES in self.extras else {}
             body["reasoning"] = {"effort": self.choice.effort or "high", **summary}
         if self.choice.max_output_tokens:
             body["max_output_tokens"] = self.choice.max_output_tokens
