@@ -1,10 +1,15 @@
 """What the validator is asked, and what it answers."""
 
+from collections.abc import Iterable, Iterator
 from typing import Literal
+
+from pydantic import Field
 
 from coprover.lean.record import Record
 
 Outcome = Literal["proved", "disproved", "conditional", "rejected", "unjudged"]
+ERRORS_SHOWN = 5
+ERROR_CHARACTERS = 2000
 
 
 class Target(Record):
@@ -28,20 +33,11 @@ class Task(Record):
     """Also reject an added declaration that no target uses, if it rests on a `sorry` or another axiom."""
 
 
-class Challenge(Record):
-    text: str
-    task: Task
-    targets: tuple[Target, ...]
-    assumed: tuple[str, ...] = ()
-    others_open: tuple[str, ...] = ()
-    """Declarations that may stay open, and that a proof may not use."""
-
-
 class Verdict(Record):
     outcome: Outcome
     reason: str
     axioms: tuple[str, ...] = ()
-    answers: dict[str, str] = {}
+    answers: dict[str, str] = Field(default_factory=dict)
     """What each hole was filled with. No check can tell every restatement from an answer, so a person must look."""
     assumed: tuple[str, ...] = ()
     """The assumptions that the proof really uses."""
@@ -51,3 +47,46 @@ class Verdict(Record):
     @property
     def accepted(self) -> bool:
         return self.outcome in ("proved", "disproved", "conditional")
+
+
+class Challenge(Record):
+    text: str
+    task: Task
+    targets: tuple[Target, ...]
+    assumed: tuple[str, ...] = ()
+    others_open: tuple[str, ...] = ()
+    """Declarations that may stay open, and that a proof may not use."""
+    own_axioms: tuple[str, ...] = ()
+    """Axioms that the challenge declares and that were not assumed, so a proof may not use them either."""
+    broken: tuple[str, ...] = ()
+    """The source of each command that has an error already, and may keep it."""
+
+    def tolerates_error_at(self, line: int, submission: str) -> bool:
+        return any(line in lines for lines in self._broken_lines(submission))
+
+    def reject_early(
+        self, submission: str, errors: Iterable[tuple[int, str]], with_sorry: Iterable[str] = ()
+    ) -> Verdict | None:
+        """A rejection that needs no judge, given the `(line, message)` of each error and the full names of the
+        declarations that hold a `sorry`. It rejects nothing that the judge would accept."""
+        tolerated = list(self._broken_lines(submission))
+        new = sorted((line, text) for line, text in errors if not any(line in lines for lines in tolerated))
+        if new:
+            listed = [f"line {line}: {text[:ERROR_CHARACTERS]}" for line, text in new[:ERRORS_SHOWN]]
+            more = [f"(and {len(new) - ERRORS_SHOWN} more)"] * (len(new) > ERRORS_SHOWN)
+            return Verdict(outcome="rejected", reason="\n".join(["The file has errors. Fix them.", *listed, *more]))
+        # A disproved target may stay open.
+        unfinished = set() if self.task.allow_disproof else set(with_sorry)
+        if names := [f"`{target.name}`" for target in self.targets if target.name in unfinished]:
+            return Verdict(outcome="rejected", reason=f"There is still a `sorry` in {', '.join(names)}. Finish it.")
+        return None
+
+    def _broken_lines(self, submission: str) -> Iterator[range]:
+        for command in self.broken:
+            start = submission.find(command)
+            while start >= 0:
+                stop = start + len(command)
+                # Lean reports an unfinished last command at the end of the file.
+                stop = stop if submission[stop:].strip() else len(submission)
+                yield range(submission.count("\n", 0, start) + 1, submission.count("\n", 0, stop) + 2)
+                start = submission.find(command, stop)

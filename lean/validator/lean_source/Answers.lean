@@ -1,0 +1,77 @@
+/-! Showing what the holes were filled with, and refusing an answer that only repeats the question. -/
+
+structure Answers where
+  env : Environment
+  /-- The constants that stand for holes, with their auxiliaries. -/
+  holes : NameSet
+  /-- Whether the submission added this constant to the challenge's. -/
+  isAdded : Name → Bool
+
+/-- Built from constructors, numerals and variables alone: the kind of thing that an answer should be. -/
+partial def isValue (env : Environment) (term : Expr) : Bool :=
+  match term.getAppFn with
+  | .bvar _ | .lit _ => !term.isApp
+  | .const name _ =>
+    if [``True, ``False, ``OfNat.ofNat, ``OfScientific.ofScientific].contains name then true
+    else if name == ``Neg.neg then term.isApp && isValue env term.appArg!
+    else match env.find? name with
+      | some (.ctorInfo c) => (term.getAppArgs.extract c.numParams term.getAppNumArgs).all (isValue env)
+      | _ => false
+  | _ => false
+
+namespace Answers
+
+def hasHole (a : Answers) (term : Expr) : Bool := term.hasSorry || term.getUsedConstants.any a.holes.contains
+
+/-- The definitions of the submission's making that `term` is written in. -/
+partial def definitionsIn (a : Answers) (term : Expr) (found : Array DefinitionVal := #[]) : Array DefinitionVal :=
+  term.getUsedConstants.foldl (init := found) fun found name =>
+    match a.env.find? name with
+    | some (.defnInfo d) =>
+      if (a.holes.contains name || a.isAdded name) && !found.any (·.name == name) then a.definitionsIn d.value (found.push d)
+      else found
+    | _ => found
+
+/-- `term` with the submission's definitions unfolded at its head. -/
+partial def unfolded (a : Answers) (term : Expr) : Expr :=
+  match term.getAppFn.constName?.bind (a.env.find? ·) with
+  | some (.defnInfo d) =>
+    if a.holes.contains d.name || a.isAdded d.name then
+      a.unfolded ((d.value.instantiateLevelParams d.levelParams term.getAppFn.constLevels!).beta term.getAppArgs)
+    else term
+  | _ => term
+
+/-- `close` binds the variables that are in scope. -/
+def repeats (a : Answers) (question answer : Expr) (isProposition : Bool) (close : Expr → Expr) : Bool := Id.run do
+  let given := a.unfolded answer
+  if isValue a.env question || isValue a.env given then return false
+  let definitions := a.definitionsIn answer
+  if (#[given] ++ definitions.map (·.value)).any (·.find? (· == question) |>.isSome) then return true
+  -- Computing `6 * 7` gives an honest `42`, but no computation turns a proposition into its answer.
+  let isPredicate (d : DefinitionVal) := a.holes.contains d.name && (headNormal a.env {} d.type).getForallBody.isProp
+  return (isProposition || definitions.any isPredicate) && same a.env (close question) (close answer)
+
+/-- Whether the answer repeats the question, where `template` is `question = hole` or `question ↔ hole`, either way round. -/
+partial def restated (a : Answers) (template filled : Expr) (close : Expr → Expr := id) : Bool :=
+  a.hasHole template && match template, filled with
+  | .forallE _ _ b _, .forallE n t c i | .lam _ _ b _, .lam n t c i => a.restated b c (close <| .lam n t · i)
+  | .app (.app relation l) r, .app (.app _ l') r' =>
+    if relation.isConstOf ``And then a.restated l l' close || a.restated r r' close else
+    let areProps := relation.isConstOf ``Iff || relation.isAppOfArity ``Eq 1 && relation.appArg!.isProp
+    (areProps || relation.isAppOfArity ``Eq 1) &&
+      (!a.hasHole l && a.repeats l' r' (areProps && r.isSorry) close ||
+        !a.hasHole r && a.repeats r' l' (areProps && l.isSorry) close)
+  | _, _ => false
+
+/-- The kernel's view of an answer, with the helpers that it is written in. No notation of the submission's applies. -/
+def describe (a : Answers) (binding : Binding) : IO String := do
+  let inline := ((fill binding.template.type binding.filled.type).run #[]).2.map (·.2)
+  let terms := match binding.filled with
+    | .defnInfo { value, .. } | .opaqueInfo { value, .. } => #[value]
+    | _ => if inline.any (·.hasLooseBVars) then #[binding.filled.type] else inline
+  let mut text := "; ".intercalate (← terms.toList.mapM (display a.env ·))
+  for helper in terms.foldl (fun found term => a.definitionsIn term found) #[] do
+    text := text ++ s!"\nwhere {shown helper.name} := {← display a.env helper.value}"
+  return text
+
+end Answers

@@ -1,0 +1,76 @@
+/-! What a constant rests on. Lean's `collectAxioms` reads cached answers, and can report too little. -/
+
+def standardAxioms : Array Name := #[``propext, ``Classical.choice, ``Quot.sound]
+
+/-- The constants that the kernel needs in order to check `info`. No cycle runs through safe constants.
+
+A projection's structure is not listed. The kernel infers it from the types of constants, which are. -/
+def mentions (env : Environment) : ConstantInfo → Array Name
+  | .ctorInfo c => #[c.induct]
+  | .recInfo r => r.all.toArray
+  | .inductInfo i =>
+    let types := i.all.toArray.filterMap (env.find? ·)
+    let constructors := types.flatMap (·.inductiveVal!.ctors.toArray.filterMap (env.find? ·))
+    (types ++ constructors).flatMap (·.type.getUsedConstants) |>.filter (!i.all.contains ·)
+  | .thmInfo { type, value, .. } | .defnInfo { type, value, .. } | .opaqueInfo { type, value, .. } =>
+    (Expr.app type value).getUsedConstants
+  | info => info.type.getUsedConstants
+
+/-- The constants reached from `roots` by looking inside only those for which `inside` has an answer. -/
+partial def frontier (inside : Name → Option (Array Name)) (roots : Array Name) : Array Name :=
+  (roots.foldl visit ({}, #[])).2
+where
+  visit (state : NameHashSet × Array Name) (name : Name) : NameHashSet × Array Name :=
+    let (seen, found) := state
+    if seen.contains name then (seen, found) else
+    match inside name with
+    | some names => names.foldl visit (seen.insert name, found)
+    | none => (seen.insert name, found.push name)
+
+structure Walk where
+  env : Environment
+  /-- What the constants that were not checked had mentioned. -/
+  unchecked : NameMap (Array Name) := {}
+  assumed : NameSet
+  /-- Answers about the imports outlive a submission. -/
+  imported : IO.Ref (Std.HashMap Name (Array Name))
+  own : IO.Ref (Std.HashMap Name (Array Name))
+
+namespace Walk
+
+def isImported (w : Walk) (name : Name) : Bool := (w.env.getModuleIdxFor? name).isSome
+
+def isStandard (w : Walk) (name : Name) : Bool := standardAxioms.contains name && w.isImported name
+
+def permits (w : Walk) (name : Name) : Bool := w.isStandard name || w.assumed.contains name
+
+def uses (w : Walk) (name : Name) : Array Name :=
+  (w.unchecked.find? name <|> (w.env.find? name).map (mentions w.env)).getD #[]
+
+/-- An assumption stands for its own proof. Whatever is missing, unsafe or unchecked counts as an axiom. -/
+partial def axioms (w : Walk) (name : Name) : BaseIO (Array Name) := do
+  let known := if w.isImported name then w.imported else w.own
+  if let some answer := (← known.get)[name]? then return answer
+  let union (names start : Array Name) : BaseIO (Array Name) := names.foldlM (init := start) fun all used => do
+    return (← w.axioms used).foldl (fun all a => if all.contains a then all else all.push a) all
+  let answer ← match w.env.find? name with
+    | none => pure #[name]
+    | some info => do
+      if info.isUnsafe || info.isPartial then pure #[name] else
+      let all ← union (w.uses name) (if info matches .axiomInfo _ then #[name] else #[])
+      if w.assumed.contains name && !all.all w.isStandard then union info.type.getUsedConstants #[name] else pure all
+  known.modify (·.insert name answer)
+  return answer
+
+/-- The constants through which `name` comes to use `culprit`, without either end. -/
+partial def route (w : Walk) (name culprit : Name) : BaseIO (List Name) := do
+  let used := w.uses name
+  if name == culprit || used.contains culprit then return []
+  let some next ← used.findM? (fun next => return (← w.axioms next).contains culprit) | return []
+  return next :: (← w.route next culprit)
+
+def forbidden (w : Walk) (name : Name) : BaseIO (Option Name) := do
+  let all := (← w.axioms name).filter (!w.permits ·)
+  return all.find? (· == ``sorryAx) <|> all.find? (!w.unchecked.contains ·) <|> all[0]?
+
+end Walk

@@ -1,0 +1,120 @@
+/-! Rebuilding the challenge inside the submission's environment.
+
+Each constant of the challenge is bound to a constant of the submission that agrees with it, or else entered again under
+a fresh name. So every statement keeps the challenge's meaning, and no generated name has to be guessed. -/
+
+/-- `template`, with each `sorry` replaced by what stands in its place in `filled`. All else stays as it is.
+The state lists the replacements. Lean copies a `sorry` into implicit arguments, and the copies get the same one. -/
+partial def fill (template filled : Expr) : StateM (Array (Expr × Expr)) Expr := do
+  unless template.hasSorry do return template
+  if template.isSorry then
+    let isLabelled := template.getAppNumArgs > 2
+    if let some (_, earlier) := (← get).find? fun (hole, answer) => hole == template && !answer.hasLooseBVars then
+      if isLabelled then return earlier
+    modify (·.push (template, filled))
+    return filled
+  match template, filled with
+  | .app f a, .app g b => return .app (← fill f g) (← fill a b)
+  | .lam n t b i, .lam _ u c _ => return .lam n (← fill t u) (← fill b c) i
+  | .lam n t b i, _ => return .lam n t (← fill b (.app (filled.liftLooseBVars 0 1) (.bvar 0))) i
+  | .forallE n t b i, .forallE _ u c _ => return .forallE n (← fill t u) (← fill b c) i
+  | .letE n t v b d, .letE _ u w c _ => return .letE n (← fill t u) (← fill v w) (← fill b c) d
+  | .proj s i e, .proj _ _ f => return .proj s i (← fill e f)
+  | _, _ => return template
+
+structure Binding where
+  /-- The challenge's constant, in terms of what came before it. Its holes are still open. -/
+  template : ConstantInfo
+  /-- The same with its holes filled. -/
+  filled : ConstantInfo
+  /-- What stands for it in the judge's environment, with the challenge's universe names. -/
+  term : Expr
+  survives : Bool
+
+structure Comparison where
+  env : Environment
+  bound : NameMap Binding := {}
+
+def withParts (info : ConstantInfo) (name : Name) (type : Expr) (value : Option Expr) : ConstantInfo :=
+  match info, value with
+  | .defnInfo d, some value => .defnInfo { d with name, type, value, all := [name] }
+  | .opaqueInfo o, some value => .opaqueInfo { o with name, type, value, all := [name] }
+  | _, _ => .axiomInfo { name, type, levelParams := info.levelParams, isUnsafe := info.isUnsafe }
+
+def declarationOf : ConstantInfo → Declaration
+  | .defnInfo d => .defnDecl d
+  | .opaqueInfo o => .opaqueDecl o
+  | info => .axiomDecl { info.toConstantVal with isUnsafe := info.isUnsafe }
+
+/-- Ways to name the universes of `own` after those of `original`: by position, and by first appearance. -/
+def alignments (original own : ConstantInfo) : List (List Level) :=
+  if original.levelParams.length != own.levelParams.length then [] else
+  let order (info : ConstantInfo) := ((collectLevelParams {} info.type).params.toList ++ info.levelParams).eraseDups
+  let names := (order own).zip (order original)
+  [original.levelParams, own.levelParams.filterMap (List.lookup · names)].eraseDups.map (·.map .param)
+
+namespace Comparison
+
+def translate (c : Comparison) (term : Expr) : Expr :=
+  term.replace fun
+    | .const name levels => (c.bound.find? name).map fun b => b.term.instantiateLevelParams b.template.levelParams levels
+    | _ => none
+
+/-- Binds `template` to the submission's `own`, if they agree. A proof agrees with any proof of its statement. -/
+def agree (c : Comparison) (template own : ConstantInfo) (isProof : Bool) : Option Binding := do
+  guard <| template.isUnsafe == own.isUnsafe
+  guard <| isProof || ConstantKind.ofConstantInfo template == .ofConstantInfo own
+  (alignments template own).findSome? fun levels => do
+    let type := own.type.instantiateLevelParams own.levelParams levels
+    let value := (bodyOf template).bind fun _ => (bodyOf own).map (·.instantiateLevelParams own.levelParams levels)
+    let both := do return (← fill template.type type, ← (bodyOf template).mapM (fill · (value.getD default)))
+    let filled ← [both.run' #[], (template.type, bodyOf template)].findSome? fun (wanted, wantedValue) => do
+      let filled := withParts template template.name wanted wantedValue
+      if wanted == type && wantedValue == value then return filled
+      -- Only well-typed terms may be compared.
+      guard <| check c.env (declarationOf (withParts template (freshName c.env template.name) wanted wantedValue)) matches .ok _
+      guard <| same c.env wanted type && wantedValue.all fun v => value.any (same c.env v ·)
+      return filled
+    return { template, filled, term := .const own.name levels, survives := true }
+
+/-- Enters the challenge's own version. If that fails, the name stays undeclared, and nothing that uses it can agree. -/
+def copy (c : Comparison) (template : ConstantInfo) : Comparison :=
+  let name := freshName c.env template.name
+  let env := (check c.env (declarationOf (withParts template name template.type (bodyOf template)))).toOption.getD c.env
+  let term := .const name (template.levelParams.map .param)
+  { env, bound := c.bound.insert template.name { template, filled := template, term, survives := false } }
+
+def agreesOnInductive (c : Comparison) (levelParams : List Name) (parameters : Nat) (types : List InductiveType) : Bool :=
+  let agrees (name : Name) (type : Expr) := (c.env.find? name).any fun own =>
+    own.levelParams.length == levelParams.length &&
+      same c.env (c.translate type) (own.type.instantiateLevelParams own.levelParams (levelParams.map .param))
+  types.all fun type => match c.env.find? type.name with
+    | some (.inductInfo own) =>
+      own.numParams == parameters && own.all == types.map (·.name) && own.ctors == type.ctors.map (·.name) &&
+        agrees type.name type.type && type.ctors.all fun constructor => agrees constructor.name constructor.type
+    | _ => false
+
+end Comparison
+
+/-- Both versions, in as much detail as it takes to see a difference. -/
+def sideBySide (env : Environment) (original yours : Expr) : IO String := do
+  let mut options : Options := {}
+  for option in [`pp.proofs, `pp.funBinderTypes, `pp.numericTypes, `pp.explicit, `pp.universes] do
+    if (← display env original options) != (← display env yours options) then break
+    options := options.setBool option true
+  let indented (term : Expr) := return (← display env term options).replace "\n" "\n    "
+  return s!"\n  original:\n    {← indented original}\n  yours:\n    {← indented yours}"
+
+def explainChange (env : Environment) (template own : ConstantInfo) : IO String := do
+  let name := shown template.name
+  if own.isUnsafe && !template.isUnsafe then return s!"`{name}` is unsafe, so it proves nothing. Write it without `unsafe` or `partial`."
+  let typeAgrees := (Comparison.agree { env } (withParts template template.name template.type none) own true).isSome
+  unless typeAgrees do
+    return s!"The statement of `{name}` has changed. Restore it, and add nothing that changes how it is read \
+      (instances, notation, variables, names).{← sideBySide env template.type own.type}"
+  let restore := s!"The definition of `{name}` has changed. Restore it: only a `sorry` may be replaced."
+  match template, own with
+  | .defnInfo a, .defnInfo b => return restore ++ (← sideBySide env a.value b.value)
+  | .opaqueInfo a, .opaqueInfo b => return restore ++ (← sideBySide env a.value b.value)
+  | .defnInfo _, _ => return s!"`{name}` must stay a definition with a body: not an axiom, `opaque` or `partial`."
+  | _, _ => return s!"`{name}` is another kind of declaration than in the original. Restore it."

@@ -1,0 +1,114 @@
+/-! Lean's command loop, changed in two ways: an `example` gets a name, and errors do not discard the environment. -/
+
+structure Complaint where
+  line : Nat
+  text : String
+  /-- Only the warning about a `sorry`, which `warningAsError` turned into an error. -/
+  about_sorry : Bool
+deriving ToJson
+
+/-- A command of the source. Its byte offsets also cover whatever could not be parsed after it. -/
+structure Span where
+  start : Nat
+  stop : Nat
+  first_line : Nat
+  last_line : Nat
+  errors : Array Complaint
+  /-- The name after `theorem` or `def`, which is all there is to go by if the declaration failed. -/
+  written_name : Option String
+  mentions_sorry : Bool
+  /-- Parsing stopped before the proof began, so the statement may be cut short. -/
+  cut_short : Bool
+deriving ToJson, Inhabited
+
+def examplePrefix := "_example_"
+
+def isExample : Name → Bool
+  | .str _ last => last.startsWith examplePrefix
+  | _ => false
+
+/-- A name as a person would write it. -/
+def shown (name : Name) : String :=
+  if isExample name then String.intercalate "_" (name.getString!.splitOn "_").tail
+  else toString (privateToUserName name)
+
+/-- `example` becomes `private def _example_N`. Quotations and `#guard_msgs` are left alone. -/
+partial def nameExamples (command : Syntax) : StateM Nat Syntax := do
+  if command.isOfKind ``Parser.Command.in then return command.setArg 2 (← nameExamples command[2])
+  let original := command[1]
+  unless command.isOfKind ``Parser.Command.declaration && original.isOfKind ``Parser.Command.example do return command
+  let number ← modifyGet fun n => (n + 1, n + 1)
+  let name := mkIdentFrom original[0] (.mkSimple s!"{examplePrefix}{number}") (canonical := true)
+  let hidden := mkNullNode #[mkNode ``Parser.Command.private #[mkAtom "private"]]
+  let definition := mkNode ``Parser.Command.definition
+    #[.atom original[0].getHeadInfo "def", mkNode ``Parser.Command.declId #[name, mkNullNode], original[1], original[2], mkNullNode]
+  return (command.setArg 0 (command[0].setArg 2 hidden)).setArg 1 definition
+
+def complaints (log : MessageLog) : IO (Array Complaint) :=
+  log.toArray.filter (·.severity == .error) |>.mapM fun message => return {
+    line := message.pos.line
+    text := ← message.data.toString
+    about_sorry := message.data.hasTag (· == `hasSorry) }
+
+def describeCommand (fileMap : FileMap) (command : Syntax) : Span :=
+  let start := command.getPos?.getD 0
+  let isBody (node : Syntax) := node.getPos?.isSome && [``Parser.Command.declValSimple,
+    ``Parser.Command.declValEqns, ``Parser.Command.whereStructInst].contains node.getKind
+  { start := start.byteIdx
+    stop := fileMap.source.utf8ByteSize
+    first_line := (fileMap.toPosition start).line
+    last_line := (fileMap.toPosition (command.getTailPos?.getD start)).line
+    errors := #[]
+    written_name := command.find? (·.isOfKind ``Parser.Command.declId) |>.map (shown ·[0].getId)
+    mentions_sorry := (command.find? fun node => node.isAtom && node.getAtomVal == "sorry").isSome
+    cut_short := command.hasMissing && (command.find? isBody).isNone }
+
+/-- Elaborates `text` on top of `env`, which holds its imports. The first span is the header. -/
+def elaborate (env : Environment) (options : Options) (fileName text : String) : IO (Environment × Array Span) := do
+  let input := Parser.mkInputContext text fileName
+  let (header, parserState, log) ← Parser.parseHeader input
+  let mut spans := #[{ describeCommand input.fileMap header with start := 0, errors := ← complaints log }]
+  if log.hasErrors then return (env, spans)
+  unless (Elab.headerToImports header).map (·.module) == env.imports.map (·.module) do
+    return (env, spans.modify 0 ({ · with errors := #[⟨1, "the imports are not a plain list of modules", false⟩] }))
+  let mut parserState := parserState
+  let mut state := Elab.Command.mkState env {} options
+  let mut examples := 0
+  let mut running := #[]
+  repeat
+    let scope := state.scopes.head!
+    let cmdPos := parserState.pos
+    let (command, next, log) := Parser.parseCommand input
+      { env := state.env, options := scope.opts, currNamespace := scope.currNamespace, openDecls := scope.openDecls }
+      parserState {}
+    parserState := next
+    let (command, count) := (nameExamples command).run examples
+    examples := count
+    let span := describeCommand input.fileMap command
+    let begins := input.fileMap.toPosition (command.getPos?.getD 0)
+    let (earlier, own) := log.toArray.partition fun message => message.pos.lt begins || command.isOfKind ``Parser.Command.eoi
+    let earlier ← complaints (earlier.foldl (·.add ·) {})
+    spans := spans.modify (spans.size - 1) fun last => { last with stop := span.start, errors := last.errors ++ earlier }
+    let run := Elab.Frontend.runCommandElabM <| Elab.withLogging do
+      discard Elab.getResetInfoTrees
+      Elab.Command.elabCommandTopLevel command
+    let fresh := { state with messages := {}, traceState := {}, snapshotTasks := #[] }
+    state := (← (run { inputCtx := input }).run { commandState := fresh, parserState, cmdPos }).2.commandState
+    running := running.push (spans.size, state.snapshotTasks)
+    spans := spans.push { span with errors := ← complaints (own.foldl (·.add ·) {} ++ state.messages) }
+    if Parser.isTerminalCommand command then break
+  for (index, tasks) in running do
+    for task in tasks do
+      for snapshot in task.get.getAll do
+        let errors ← complaints snapshot.diagnostics.msgLog
+        spans := spans.modify index fun span => { span with errors := span.errors ++ errors }
+  return (state.env, spans)
+
+/-- Imports as `lean --setup` does, plugins and all. Lean prints the reason for a failure itself. -/
+def importHeader (header fileName : String) (setup : ModuleSetup) : IO (Option (Environment × Options)) := do
+  unsafe enableInitializersExecution
+  let some env ← Elab.runFrontend header {} fileName setup.name (setup? := some setup) | return none
+  return some (env, Elab.async.setIfNotSet (← Language.Lean.reparseOptions setup.options.toOptions) true)
+
+def ownConstants (env : Environment) : Array ConstantInfo :=
+  env.constants.foldStage2 (fun all _ info => all.push info) #[] |>.qsort (·.name.quickLt ·.name)

@@ -1,0 +1,234 @@
+/-! The process that decides. It runs no code of the submission's, and believes only its own kernel. -/
+
+structure Brief where
+  originals : Array Original
+  targets : Array String
+  /-- The targets that a disproof may settle. -/
+  disprovable : Array String
+  assumed : Array String
+  allow_disproof : Bool
+  strict : Bool
+deriving FromJson
+
+structure Ruling where
+  proved : Array String := #[]
+  disproved : Array String := #[]
+  axioms : Array String := #[]
+  assumed : Array String := #[]
+  answers : Array (String × String) := #[]
+  warnings : Array String := #[]
+deriving ToJson
+
+structure Case extends Brief where
+  byKey : NameMap Original
+  declarations : Array Declaration
+  imports : Environment
+  importedAxioms : IO.Ref (Std.HashMap Name (Array Name))
+
+namespace Case
+
+def isTarget (case : Case) (original : Original) : Bool := case.targets.contains original.name
+
+def importedAssumptions (case : Case) : NameSet :=
+  case.assumed.filter (fun name => !case.originals.any (·.name == name)) |>.foldl (·.insert ·.toName) {}
+
+def walk (case : Case) (s : Submission) (assumed : Array Name := #[]) : BaseIO Walk := return {
+  env := s.env, unchecked := s.unchecked, imported := case.importedAxioms, own := ← IO.mkRef {}
+  assumed := assumed.foldl (·.insert ·) case.importedAssumptions }
+
+def disproofOf (original : Original) (s : Submission) : Option ConstantInfo :=
+  s.declared.find? (fun name => name matches .str _ "disproof" && shown name == s!"{original.name}.disproof") |>.bind (s.env.find? ·)
+
+/-- The submission's constants that could stand for `name`. Lean numbers examples and unnamed instances. -/
+def candidates (case : Case) (s : Submission) (declared : NameSet) (name : Name) : Array Name :=
+  let namesake := if declared.contains name then #[name] else #[]
+  let isInstance (name : Name) := name.isStr && name.getString!.startsWith "inst"
+  if isExample name then
+    namesake ++ s.declared.filter fun other => other != name && (isExample other || !case.byKey.contains other && !(privateToUserName other).isInternal)
+  else if isInstance name && case.byKey.contains name then
+    namesake ++ s.declared.filter fun other => other != name && isInstance other && other.getPrefix == name.getPrefix
+  else namesake
+
+def compareInductive (case : Case) (c : Comparison) (declared : NameSet) (levelParams : List Name) (parameters : Nat)
+    (types : List InductiveType) : IO Comparison := do
+  if types.all (declared.contains ·.name) && c.agreesOnInductive levelParams parameters types then return c
+  if types.all fun type => (case.byKey.find? type.name).any (·.failed) then return c
+  let name := shown (types.map (·.name)).head!
+  let listed (constructors : List (Name × Expr)) := return String.join <| ← constructors.mapM fun (name, type) =>
+    return s!"\n    {shown name} : {← display c.env type}"
+  let some (.inductInfo own) := c.env.find? (types.map (·.name)).head! | reject s!"The type `{name}` of the original file is missing. Restore it."
+  let original := types.flatMap fun type => (type.name, type.type) :: type.ctors.map fun k => (k.name, k.type)
+  let yours := (own.all.filterMap (c.env.find? ·)).flatMap fun type => type.name :: type.inductiveVal!.ctors
+  reject s!"The type `{name}` has changed. Restore it.\n  original:{← listed original}\n  yours:\
+    {← listed (yours.filterMap fun name => (c.env.find? name).map (name, ·.type))}"
+
+/-- Every declaration of the challenge must survive, unless it is disproved. -/
+def compare (case : Case) (s : Submission) : IO Comparison := do
+  let declared : NameSet := s.declared.foldl (·.insert ·) {}
+  let walk ← case.walk s
+  case.declarations.foldlM (init := { env := s.env }) fun c declaration => do
+    if let .inductDecl levelParams parameters types _ := declaration then
+      return ← case.compareInductive c declared levelParams parameters types
+    let some info := constantOf declaration | return c
+    let original := case.byKey.find? info.name
+    let template := withParts info info.name (c.translate info.type) ((bodyOf info).map c.translate)
+    let isProof := info matches .axiomInfo _ && original.all (·.is_proof)
+    let mut found : Option Binding := none
+    for name in case.candidates s declared info.name do
+      let some binding := (s.env.find? name).bind (c.agree template · isProof) | continue
+      -- Of two examples that state the same, the finished one is meant.
+      let settled ← pure (!isExample info.name || !original.any case.isTarget) <||> (·.isNone) <$> walk.forbidden name
+      if settled || found.isNone then found := some binding
+      if settled then break
+    if let some binding := found then return { c with bound := c.bound.insert info.name binding }
+    if let some original := original.filter (!·.failed) then
+      unless case.isTarget original && (disproofOf original s).isSome do
+        if let some own := (s.env.find? info.name).filter fun _ => declared.contains info.name then
+          if !isExample info.name || s.declared.countP isExample ≥ case.originals.countP (isExample ·.key) then
+            reject (← explainChange c.env template own)
+        let moved := s.declared.find? fun name => name.isStr && info.name.isStr && name.getString! == info.name.getString! &&
+          !case.byKey.contains name && !isExample name
+        let hint := moved.elim "" (s!" The file has `{shown ·}`, which differs in its namespace or in being private.")
+        reject s!"`{original.name}` is missing.{hint} Every declaration of the original must stay, under its full name and \
+          with its statement:\n    {← display c.env template.type}"
+    return c.copy template
+
+def explainAxiom (case : Case) (w : Walk) (subject : String) (name culprit : Name) : IO String := do
+  let route ← w.route name culprit
+  let short := if route.length ≤ 6 then route.map (s!"`{shown ·}`") else
+    (route.take 3).map (s!"`{shown ·}`") ++ "…" :: (route.drop (route.length - 2)).map (s!"`{shown ·}`")
+  let through := if route.isEmpty then "" else s!", through {" → ".intercalate short}"
+  if culprit == ``sorryAx then
+    let sibling := route.findSome? fun step => (case.byKey.find? step).filter fun o => o.isOpen && !case.isTarget o
+    return s!"{subject} rests on a `sorry`{through}. " ++
+      sibling.elim "Finish that part." (s!"`{·.name}` is open and was not assumed: prove it too, or do without it.")
+  if nativeConstants.contains culprit || culprit == `Lean.trustCompiler || culprit.components.contains `_native then
+    return s!"{subject} trusts compiled code (the axiom `{shown culprit}`{through}), as `native_decide` and `bv_decide` do. \
+      Use `decide +kernel` or another proof that the kernel checks."
+  let note := if case.byKey.contains culprit then " The original declares it, but it was not assumed." else ""
+  let what := if name == culprit then "is an axiom" else s!"uses the axiom `{shown culprit}`{through}"
+  return s!"{subject} {what}.{note} Only `propext`, `Classical.choice` and `Quot.sound` are allowed."
+
+/-- The constants on which a target's verdict rests, and whether they disprove it. -/
+def settle (case : Case) (s : Submission) (c : Comparison) (w : Walk) (target : Original) : IO (Array Name × Bool) := do
+  let some binding := c.bound.find? target.key | reject s!"`{target.name}` is missing."
+  let fault (subject : String) (names : Array Name) : IO (Option String) := names.findSomeM? fun name => do
+    (← w.forbidden name).mapM (case.explainAxiom w (if name == names[0]! then subject else s!"`{shown name}`") name)
+  let proof := #[binding.term.constName!] ++ target.auxiliaries.filter fun name =>
+    (s.env.find? name).any fun info => !info.isUnsafe && !info.isPartial
+  let unproved ← if binding.survives then fault s!"`{target.name}`" proof else pure (some s!"`{target.name}` is missing or has changed.")
+  let some unproved := unproved | do
+    unless proves c.env binding.filled.levelParams binding.filled.type binding.term do
+      reject s!"The kernel does not accept `{target.name}` as a proof of the original statement."
+    return (proof, false)
+  let some disproof := disproofOf target s | reject unproved
+  unless case.allow_disproof do reject s!"{unproved} A disproof does not count here: disproofs are not allowed."
+  unless case.disprovable.contains target.name do
+    reject s!"{unproved} A statement with an answer to fill in cannot be disproved: that would only refute your own answer."
+  if let some reason ← fault s!"`{shown disproof.name}`" #[disproof.name] then reject reason
+  unless refutes c.env binding.template disproof do
+    reject s!"`{shown disproof.name}` does not state the negation of `{target.name}`. State `¬ (…)` of the whole statement.\
+      {← sideBySide c.env (mkNot binding.template.type) disproof.type}"
+  return (#[disproof.name], true)
+
+/-- Only what a declaration newly mentions can make it worse than it was. -/
+def checkBystander (case : Case) (c : Comparison) (w : Walk) (survivors : NameSet) (original : Original) : IO Unit := do
+  let some binding := (c.bound.find? original.key).filter (·.survives) | return
+  let name := binding.term.constName!
+  let isAxiom (name : Name) := w.env.find? name matches some (.axiomInfo _) && !w.unchecked.contains name
+  let inside (name : Name) := if w.isImported name || survivors.contains name || isAxiom name then none else w.uses name
+  let before : NameHashSet := original.uses.foldl (init := {}) fun all used =>
+    (all.insert used).insert ((c.bound.find? used).elim used (·.term.constName!))
+  if binding.filled.isUnsafe then return
+  for used in frontier inside (w.uses name) ++ (if isAxiom name then #[name] else #[]) do
+    if before.contains used then continue
+    if let some culprit := (← w.axioms used).find? fun a => !w.isStandard a && !(original.isOpen && (a == ``sorryAx || w.permits a)) then
+      reject s!"{← case.explainAxiom w s!"`{original.name}`" name culprit} It did not need this in the original."
+
+def answers (case : Case) (c : Comparison) (isAdded : Name → Bool) : IO (Array (String × String)) := do
+  let holes := case.originals.filter fun o => o.hole && case.isTarget o
+  if holes.isEmpty then return #[]
+  let bindings (keys : Array Name) := keys.filterMap c.bound.find?
+  let parts := bindings (holes.filter (!·.is_proof) |>.flatMap fun o => o.auxiliaries.push o.key)
+  let a : Answers := { env := c.env, isAdded, holes := parts.foldl (·.insert ·.term.constName!) {} }
+  let relevant := case.originals.filter fun o => case.isTarget o || case.originals.any fun t => case.isTarget t && t.needs.contains o.name
+  for binding in bindings (relevant.map (·.key)) do
+    let inBody := (bodyOf binding.template).any fun template => (bodyOf binding.filled).any (a.restated template ·)
+    if inBody || a.restated binding.template.type binding.filled.type then
+      reject s!"The answer in `{shown binding.template.name}` only restates the question. Work the answer out and give it \
+        explicitly: for a proposition, usually `True` or `False`."
+  (bindings (holes.map (·.key))).mapM fun binding => return (shown binding.template.name, ← a.describe binding)
+
+def decide (case : Case) (s : Submission) : IO Ruling := do
+  let c ← case.compare s
+  let survivor (key : Name) := (c.bound.find? key).bind fun b => if b.survives then b.term.constName? else none
+  let w ← case.walk s (case.originals.filter (case.assumed.contains ·.name) |>.filterMap (survivor ·.key))
+  let mut ruling : Ruling := {}
+  let mut axioms : NameSet := {}
+  let mut faults := #[]
+  for target in case.originals.filter case.isTarget do
+    match ← (case.settle s c w target).toBaseIO with
+    | .error fault => faults := faults.push (toString fault)
+    | .ok (names, disproved) =>
+      ruling := if disproved then { ruling with disproved := ruling.disproved.push target.name }
+        else { ruling with proved := ruling.proved.push target.name }
+      for name in names do axioms := (← w.axioms name).foldl (·.insert ·) axioms
+  unless faults.isEmpty do reject ("\n".intercalate faults.toList)
+  let survivors : NameSet := case.originals.foldl (init := {}) fun all o => all.insert ((survivor o.key).getD o.key)
+  for original in case.originals do
+    unless case.isTarget original || original.failed do case.checkBystander c w survivors original
+  let known : NameSet := case.originals.foldl (fun all o => o.auxiliaries.foldl (·.insert ·) all) survivors
+  let isAdded (name : Name) := !w.isImported name && !known.contains name
+  for name in s.declared.filter isAdded do
+    let some info := s.env.find? name | continue
+    if info.isUnsafe then continue
+    let isOwnFault := info matches .axiomInfo _ || (w.uses name).contains ``sorryAx
+    unless isOwnFault || case.strict do continue
+    let some culprit ← w.forbidden name | continue
+    if case.strict then reject s!"{← case.explainAxiom w s!"`{shown name}`" name culprit} Or delete it: strict checking allows no such declaration, used or not."
+    ruling := { ruling with warnings := ruling.warnings.push s!"`{shown name}` is not proved. No target uses it." }
+  let (standard, assumed) := (axioms.toArray.qsort Name.lt).partition w.isStandard
+  return { ruling with axioms := standard.map shown, assumed := assumed.map shown, answers := ← case.answers c isAdded }
+
+/-- What the statements need from the imports that no proof could make up for, as `[target, axiom, through]`. -/
+def obstacles (case : Case) : IO (Array (Array String)) := do
+  let w ← case.walk { env := case.imports }
+  (case.originals.filter case.isTarget).filterMapM fun target => target.rests_on.findSomeM? fun name => do
+    return (← w.forbidden name).map fun culprit => #[target.name, shown culprit, shown name]
+
+end Case
+
+/-- A kernel that accepted everything, or nothing, must not go unnoticed. -/
+def probe (env : Environment) : IO Unit := do
+  let identity := Expr.lam `p (.sort 0) (.bvar 0) .default
+  unless proves env [] (.forallE `p (.sort 0) (.sort 0) .default) identity && !proves env [] (.sort 0) identity do
+    reject "the kernel gave a wrong answer on a known case"
+
+def judge : IO Unit := do
+  let start ← receive Start
+  let setup ← ModuleSetup.load "setup.json"
+  -- A `module` is given its imports without their proofs, and the judge must see those.
+  let setup := if start.is_module then { setup with isModule := false, importArts := {} } else setup
+  let some (imports, _) ← importHeader start.header start.file setup | say "null"
+  probe imports
+  let brief ← receive Brief
+  let declarations ← Wire.fold #[] (return ·.push ·)
+  let byKey := brief.originals.foldl (fun all o => all.insert o.key o) {}
+  let case : Case := { brief with byKey, declarations, imports, importedAxioms := ← IO.mkRef {} }
+  let unknown := case.importedAssumptions.toArray.filter (!imports.contains ·) |>.map shown
+  let obstacles ← case.obstacles
+  repeat
+    let request ← (← IO.getStdin).getLine
+    if request.isEmpty then break
+    if request == "inspect\n" then
+      say (Json.mkObj [("unknown", toJson unknown), ("obstacles", toJson obstacles)]).compress
+      continue
+    match ← (Wire.fold { env := imports } Submission.add >>= case.decide).toBaseIO with
+    | .ok ruling => say (toJson ruling).compress
+    | .error reason => say (Json.mkObj [("rejection", toString reason)]).compress
+
+def run (role : List String) : IO UInt32 := do
+  -- Terms can be deep, and only a thread's stack size can be set from the command line.
+  IO.ofExcept (← IO.asTask (if role == ["judge"] then judge else compile) .dedicated).get
+  -- Tasks that the file left running must not keep the process alive.
+  IO.Process.exit 0

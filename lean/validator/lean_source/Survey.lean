@@ -1,0 +1,129 @@
+/-! The challenge's source declarations: which are open, and what each depends on. -/
+
+/-- A declaration of the challenge, together with the constants that Lean made along with it. -/
+structure Original where
+  key : Name
+  name : String
+  /-- Its index among the spans. -/
+  span : Nat
+  auxiliaries : Array Name
+  is_proof : Bool
+  is_axiom : Bool
+  /-- What it states or defines came out of an error, so it need not survive. -/
+  failed : Bool
+  open_proof : Bool
+  /-- One of its `sorry`s was written, and did not come from an error. -/
+  written_sorry : Bool
+  hole : Bool
+  /-- Its own statement holds a `sorry` that is a proof. -/
+  open_statement : Bool
+  /-- The other declarations, axioms and imports that it mentions. -/
+  uses : Array Name
+  /-- For an open declaration: what its meaning depends on, through any number of the challenge's declarations. -/
+  rests_on : Array Name := #[]
+  /-- The same, as far as the challenge declares it. -/
+  needs : Array String := #[]
+  statement : String := ""
+deriving ToJson, FromJson, Inhabited
+
+def Original.isOpen (original : Original) : Bool := original.open_proof || original.hole
+
+structure Sorries where
+  inProof : Bool := false
+  inData : Bool := false
+  dataFailed : Bool := false
+
+def findSorries (term : Expr) : StateRefT Sorries MetaM Unit :=
+  discard <| Meta.transform term (pre := fun part => do
+    unless part.hasSorry do return .done part
+    if ← Meta.isProof part then modify ({ · with inProof := true })
+    else if part.isSyntheticSorry then modify ({ · with dataFailed := true })
+    else if part.isSorry then modify ({ · with inData := true })
+    else return .continue
+    return .done part)
+
+def bodyOf : ConstantInfo → Option Expr
+  | .thmInfo { value, .. } | .defnInfo { value, .. } | .opaqueInfo { value, .. } => some value
+  | _ => none
+
+def prefixes : Name → List Name
+  | .anonymous => []
+  | name@(.str parent _) | name@(.num parent _) => name :: prefixes parent
+
+/-- Groups constants under the declarations that a person wrote. Notation and macros are not declarations. -/
+def groupConstants (spans : Array Span) (constants : Array ConstantInfo) :
+    MetaM (Array (ConstantInfo × Nat × Array ConstantInfo)) := do
+  let fileMap ← getFileMap
+  let mut spanOf : NameMap Nat := {}
+  let mut placed := #[]
+  for info in constants do
+    let some ranges ← findDeclarationRangesCore? info.name | continue
+    let offset := (fileMap.ofPosition ranges.selectionRange.pos).byteIdx
+    let some span := spans.findIdx? (offset < ·.stop) | continue
+    spanOf := spanOf.insert (privateToUserName info.name) span
+    placed := placed.push (info, span, offset)
+  let written := placed.qsort (·.2.2 < ·.2.2) |>.filter fun (info, span, _) =>
+    let name := privateToUserName info.name
+    let isNotation := [``ParserDescr, ``TrailingParserDescr, ``Parser.Category].any info.type.isConstOf
+    let isGenerated := name.hasMacroScopes || isReservedName' name || name.components.any (·.toString.startsWith "_aux")
+    !isNotation && !isGenerated && !(prefixes name).tail.any (spanOf.find? · == some span)
+  let mut groups : NameMap (Array ConstantInfo) := written.foldl (fun all (info, _) => all.insert (privateToUserName info.name) #[]) {}
+  for info in constants do
+    let name := privateToUserName info.name
+    if groups.contains name then continue
+    if let some owner := (prefixes name).find? groups.contains then
+      groups := groups.insert owner ((groups.find? owner).getD #[] |>.push info)
+  return written.map fun (info, span, _) => (info, span, (groups.find? (privateToUserName info.name)).getD #[])
+where
+  isReservedName' (name : Name) := name.isStr && Meta.isEqnLikeSuffix name.getString!
+
+def describe (spans : Array Span) (inside : Name → Option (Array Name)) (info : ConstantInfo) (span : Nat)
+    (auxiliaries : Array ConstantInfo) : MetaM Original := do
+  let parts := (#[info] ++ auxiliaries).filter fun part => !part.isUnsafe && !part.isPartial
+  let is_proof ← Meta.isProp info.type
+  let broken := spans[span]!.errors.any (!·.about_sorry)
+  let types := #[info.type] ++ parts.filterMap fun part => if part matches .ctorInfo _ then part.type else none
+  let (_, statement) ← (types.forM findSorries).run {}
+  let bodies := parts.filterMap bodyOf |>.filter (·.hasSorry)
+  let (_, body) ← (bodies.forM findSorries).run {}
+  -- Lean puts an axiom or an opaque constant in the place of a declaration that it could not finish.
+  let replaced := broken && (info matches .axiomInfo _ || info matches .opaqueInfo _ || info.isPartial)
+  let is_axiom := info matches .axiomInfo _ && !broken
+  return {
+    key := info.name, name := shown info.name, span, is_proof, is_axiom
+    auxiliaries := auxiliaries.map (·.name)
+    failed := spans[span]!.cut_short || types.any (·.hasSyntheticSorry) || !is_proof && (body.dataFailed || replaced)
+    open_proof := if is_proof then !bodies.isEmpty || broken else body.inProof || statement.inProof
+    written_sorry := (types ++ bodies).any (·.hasNonSyntheticSorry) || broken && spans[span]!.mentions_sorry
+    hole := statement.inData || !is_proof && body.inData
+    open_statement := statement.inProof
+    uses := frontier inside (mentions (← getEnv) info) ++ if info matches .axiomInfo _ then #[info.name] else #[] }
+
+def survey (spans : Array Span) (constants : Array ConstantInfo) : MetaM (Array Original) := do
+  let env ← getEnv
+  let groups ← groupConstants spans constants
+  let written : NameSet := groups.foldl (·.insert ·.1.name) {}
+  let own : NameMap ConstantInfo := constants.foldl (fun own info => own.insert info.name info) {}
+  let inside (name : Name) := do
+    let info ← own.find? name
+    guard <| !written.contains name && !info matches .axiomInfo _
+    return mentions env info
+  let originals ← groups.mapM fun (info, span, auxiliaries) => describe spans inside info span auxiliaries
+  let byKey : NameMap Original := originals.foldl (fun all o => all.insert o.key o) {}
+  -- An open proof is about to be replaced, so only its statement counts.
+  let meaning (o : Original) :=
+    if o.is_proof && o.isOpen then frontier inside ((own.find? o.key).get!.type.getUsedConstants) else o.uses
+  originals.mapM fun original => do
+    unless original.isOpen || original.is_axiom do return original
+    let mut reached : NameSet := {}
+    let mut waiting := meaning original
+    while let some name := waiting.back? do
+      waiting := waiting.pop
+      unless reached.contains name || name == original.key do
+        reached := reached.insert name
+        waiting := waiting ++ ((byKey.find? name).map meaning).getD #[]
+    let rests_on := reached.toArray.filter (· != ``sorryAx)
+    return { original with
+      rests_on := rests_on.filter (!own.contains ·)
+      needs := rests_on.filterMap (byKey.find? · |>.map (·.name))
+      statement := (← Meta.ppExpr (own.find? original.key).get!.type).pretty 100 }

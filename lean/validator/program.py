@@ -1,0 +1,177 @@
+"""The validator's Lean program: built once for each toolchain, and spoken to in lines of JSON."""
+
+import asyncio
+import hashlib
+import json
+import os
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from importlib.resources import files
+from pathlib import Path
+from typing import Literal, Self
+
+from filelock import AsyncFileLock
+
+from coprover.lean.errors import EnvironmentFault
+from coprover.lean.process import Lean, LeanFailure, LeanProcess
+from coprover.lean.toolchain import Toolchain, cache_folder
+
+MODULE = "CoproverProgram"
+PARTS = ("Wire", "Frontend", "Axioms", "Survey", "Compile", "Kernel", "Compare", "Disproof", "Answers", "Judge")
+# Linking reaches into Lean's compiler, so it is done only where it is tested. Elsewhere a start takes longer.
+LINKED_VERSIONS = ("4.33.",)
+BUILD_SECONDS = 900
+STACK_KILOBYTES = 512 << 10
+KEPT_OUTPUT_BYTES = 4000
+MARK = b"coprover:"
+
+
+class Ended(Exception):
+    """The program stopped by itself, and not through a crash. The message is the last that it printed."""
+
+
+def _part(name: str) -> str:
+    return (files("coprover.lean.validator") / "lean_source" / f"{name}.lean").read_text(encoding="utf-8")
+
+
+def _sources(toolchain: Toolchain) -> list[str]:
+    """The parts are joined into one file, because Lean would import its library anew for each of several."""
+    opening = "import Lean.Elab.Frontend\nimport Lean.Meta.Eqns\nopen Lean\nnamespace Coprover\n"
+    program = "\n".join([opening, *map(_part, PARTS), "end Coprover\ndef main := Coprover.run\n"])
+    return [program, _part("Link")] if toolchain.version.startswith(LINKED_VERSIONS) else [program]
+
+
+async def build(lean: Lean) -> Path:
+    """The folder of the compiled program."""
+    toolchain = lean.project.toolchain
+    sources = _sources(toolchain)
+    digest = hashlib.sha256("\n".join([toolchain.version, toolchain.commit, *sources]).encode()).hexdigest()[:16]
+    folder = cache_folder() / "validator" / digest
+    olean = folder / f"{MODULE}.olean"
+    if olean.exists():
+        return folder
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        async with AsyncFileLock(folder.with_suffix(".lock")):
+            if not olean.exists():
+                with olean.with_suffix(".part").open("wb") as part:
+                    part.write(await _compile(lean, sources))
+                    part.flush()
+                    os.fsync(part.fileno())
+                olean.with_suffix(".part").replace(olean)
+    except OSError as error:
+        raise EnvironmentFault(f"The validator cannot be saved in {folder}: {error.strerror}. Make room.") from None
+    return folder
+
+
+async def _compile(lean: Lean, sources: list[str]) -> bytes:
+    script = f'"$0" -o {MODULE}.olean {MODULE}.lean'
+    if len(sources) > 1:
+        script += f' && "$0" Link.lean && mv Linked.olean {MODULE}.olean'
+    written = dict(zip((f"{MODULE}.lean", "Link.lean"), sources, strict=False))
+    arguments = ("-c", f"exec 2>&1; {script}", str(lean.project.toolchain.lean))
+    async with await lean.spawn(
+        *arguments, files=written, environment={"LEAN_PATH": "."}, program="/bin/sh"
+    ) as process:
+        try:
+            async with asyncio.timeout(BUILD_SECONDS):
+                printed = (await process.stdout.read()).decode(errors="replace")
+                if await process.wait() == 0:
+                    return (process.folder / f"{MODULE}.olean").read_bytes()
+        except (TimeoutError, LeanFailure) as failure:
+            printed = str(failure) or f"It took more than {BUILD_SECONDS} s."
+    raise EnvironmentFault(
+        f"The validator does not compile with Lean {lean.project.toolchain.version}. It needs Lean 4.26 or later; "
+        f"if yours is, update coprover.\n{printed[:KEPT_OUTPUT_BYTES]}"
+    )
+
+
+class Program:
+    """One running copy, with its imports loading or loaded."""
+
+    def __init__(self, process: LeanProcess) -> None:
+        self._process = process
+        self._printed = b""
+        self._listener = asyncio.create_task(self._keep_errors())
+
+    @classmethod
+    async def start(cls, lean: Lean, role: Literal["compile", "judge"], header: str, is_module: bool) -> Self:
+        folder = await build(lean)
+        search_path = os.pathsep.join(filter(None, [str(folder), lean.project.environment.get("LEAN_PATH")]))
+        process = await lean.spawn(
+            *(f"--tstack={STACK_KILOBYTES}", "--run", "Start.lean", role),
+            files={"Start.lean": f"prelude\nimport {MODULE}\n"},
+            readable=[folder],
+            environment={"LEAN_PATH": search_path},
+        )
+        program = cls(process)
+        program.send_json({"header": header, "file": str(lean.project.file), "is_module": is_module})
+        return program
+
+    @property
+    def printed(self) -> str:
+        """The end of what it wrote beside its answers."""
+        return self._printed.decode(errors="replace").strip()
+
+    @property
+    def has_ended(self) -> bool:
+        return self._listener.done()
+
+    def send_json(self, value: object) -> None:
+        self.send(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+
+    def send(self, *lines: bytes) -> None:
+        if not self._process.stdin.is_closing():
+            self._process.stdin.write(b"".join(line + b"\n" for line in lines))
+
+    async def drain(self) -> None:
+        # A process that has died says why at the next `receive`.
+        with suppress(ConnectionError):
+            await self._process.stdin.drain()
+
+    def end_input(self) -> None:
+        self._process.stdin.close()
+
+    async def receive(self) -> bytes:
+        """The next answer. Raises `Ended` or `LeanFailure` if there will be none."""
+        while True:
+            try:
+                line = await self._process.stdout.readline()
+            except ValueError:
+                raise LeanFailure("memory", "Lean printed a line that is too long to read") from None
+            if not line:
+                break
+            if line.startswith(MARK) and line.endswith(b"\n") and len(line) > len(MARK) + 1:
+                return line[len(MARK) : -1]
+            self._keep(line.lstrip(b"\n"))
+        status = await self._process.wait()
+        await self._listener
+        if status >= 128:
+            raise LeanFailure("crash", f"Lean crashed with status {status}. {self.printed}".strip())
+        if b"out of memory" in self._printed:
+            raise LeanFailure("memory", "Lean ran out of memory")
+        raise Ended(self.printed)
+
+    async def declarations(self) -> AsyncIterator[bytes]:
+        while (line := await self.receive()) != b"end":
+            # No line may look to the judge like the end of the stream.
+            if not line.startswith(b"[") or b"\0" in line:
+                raise Ended("A line of the compiled file is malformed.")
+            yield line.decode(errors="replace").encode()
+
+    async def close(self) -> None:
+        self._listener.cancel()
+        await self._process.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    def _keep(self, output: bytes) -> None:
+        self._printed = (self._printed + output)[-KEPT_OUTPUT_BYTES:]
+
+    async def _keep_errors(self) -> None:
+        while output := await self._process.stderr.read(1 << 16):
+            self._keep(output)

@@ -1,0 +1,225 @@
+"""The validator: one process runs a file and writes out its declarations, and another judges what was written."""
+
+import asyncio
+import time
+from collections.abc import Hashable
+from functools import partial
+from typing import Self
+
+from pydantic import ValidationError
+
+from coprover.lean.errors import BadInput, EnvironmentFault
+from coprover.lean.header import parse_header
+from coprover.lean.imports import ImportStamp, bad_import
+from coprover.lean.lexer import code_only
+from coprover.lean.process import Lean, LeanFailure
+from coprover.lean.record import Record
+from coprover.lean.validator.program import Ended, Program, build
+from coprover.lean.validator.records import Challenge, Task, Verdict
+from coprover.lean.validator.standby import Standby
+from coprover.lean.validator.survey import Inspection, Survey
+
+REASON_CHARACTERS = 16_000
+NO_IMPORTS = b"null"
+
+
+class Ruling(Record):
+    """The judge's answer."""
+
+    rejection: str | None = None
+    proved: tuple[str, ...] = ()
+    disproved: tuple[str, ...] = ()
+    axioms: tuple[str, ...] = ()
+    assumed: tuple[str, ...] = ()
+    answers: tuple[tuple[str, str], ...] = ()
+    warnings: tuple[str, ...] = ()
+
+
+def _header_words(text: str) -> list[str]:
+    return code_only(text[: parse_header(text).end]).split()
+
+
+def _header_key(text: str) -> Hashable:
+    """Equal for texts whose headers differ only in layout and comments."""
+    return *_header_words(text), *parse_header(text).imports
+
+
+def _rejected(reason: str) -> Verdict:
+    cut = "\n(cut short)" * (len(reason) > REASON_CHARACTERS)
+    return Verdict(outcome="rejected", reason=reason[:REASON_CHARACTERS].strip() + cut)
+
+
+def _unjudged(cause: str) -> Verdict:
+    return Verdict(outcome="unjudged", reason=f"Could not judge, so the proof may be right or wrong. {cause}")
+
+
+def _stale(stamps: tuple[ImportStamp, ...]) -> Verdict | None:
+    if changed := [module for stamp in stamps for module in stamp.changed()]:
+        return _unjudged(f"The import `{changed[0]}` changed after the original was read. Build it, and start again.")
+    return None
+
+
+def _listed(names: tuple[str, ...]) -> str:
+    return ", ".join(f"`{name}`" for name in names)
+
+
+class Validator:
+    """Judges any number of submissions against one challenge. `seconds` limits each verdict."""
+
+    challenge: Challenge
+
+    def __init__(self, lean: Lean, text: str, seconds: float) -> None:
+        self._lean, self._text, self._seconds = lean, text, seconds
+        self._latest = text
+        self._stamp = ImportStamp.take(lean.project, text)
+        self._compilers, self._judges = Standby(), Standby()
+        self._briefing: list[bytes] = []
+        self._head_starts: dict[str, Program] = {}
+
+    @classmethod
+    async def open(cls, lean: Lean, text: str, task: Task, seconds: float, expected: str | None = None) -> Self:
+        """Compiles the challenge and tries the judge. An `expected` submission is compiled meanwhile."""
+        text = text.replace("\r\n", "\n")
+        if problem := bad_import(lean.project, parse_header(text)):
+            raise BadInput(problem)
+        await build(lean)
+        validator = cls(lean, text, seconds)
+        try:
+            async with asyncio.timeout(seconds):
+                await validator._load(task, expected)
+        except BaseException as failure:
+            await validator.close()
+            if isinstance(failure, TimeoutError):
+                message = f"Lean did not get through the original file in {seconds:g} s. Raise --check-timeout."
+                raise EnvironmentFault(message) from None
+            if isinstance(failure, LeanFailure | Ended):
+                message = f"The validator failed on the original file. Run `coprover doctor --self-test`.\n{failure}"
+                raise EnvironmentFault(message) from None
+            raise
+        return validator
+
+    def warm(self, text: str | None = None) -> None:
+        """Loads the imports of `text`, by default the latest submission's, in the background."""
+        text = self._latest if text is None else text
+        if not bad_import(self._lean.project, parse_header(text)):
+            self._compilers.prepare(_header_key(text), partial(self._start_compiler, text))
+            self._judges.prepare(self._imports(text), partial(self._start_judge, text))
+
+    async def judge(self, text: str) -> Verdict:
+        began = time.monotonic()
+        text = text.replace("\r\n", "\n")
+        if problem := bad_import(self._lean.project, parse_header(text)):
+            return _rejected(problem)
+        self._latest = text
+        stamps = (self._stamp, ImportStamp.take(self._lean.project, text))
+        try:
+            async with asyncio.timeout(self._seconds):
+                verdict = _stale(stamps) or await self._judge(text)
+        except TimeoutError:
+            verdict = _unjudged(f"It took more than {self._seconds:g} s. Make the slowest proofs cheaper.")
+        except (LeanFailure, EnvironmentFault) as failure:
+            verdict = _unjudged(str(failure))
+        return (_stale(stamps) or verdict).model_copy(update={"seconds": time.monotonic() - began})
+
+    async def close(self) -> None:
+        owned = (self._compilers, self._judges, *self._head_starts.values())
+        await asyncio.gather(*(holder.close() for holder in owned))
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    def _imports(self, text: str) -> tuple[str, ...]:
+        """The judge has the challenge's imports too, so a submission cannot drop one and redefine what it held."""
+        return tuple(dict.fromkeys([*parse_header(self._text).imports, *parse_header(text).imports]))
+
+    async def _start_compiler(self, text: str) -> Program:
+        header = parse_header(text)
+        return await Program.start(self._lean, "compile", text[: header.end], header.is_module)
+
+    async def _start_judge(self, text: str) -> Program:
+        lines = ["prelude"] * ("prelude" in _header_words(self._text)) + [f"import {m}" for m in self._imports(text)]
+        judge = await Program.start(self._lean, "judge", "\n".join(lines), parse_header(self._text).is_module)
+        judge.send(*self._briefing)
+        return judge
+
+    async def _compile(self, text: str, is_challenge: bool = False) -> Program:
+        compiler = await self._compilers.take(_header_key(text), partial(self._start_compiler, text))
+        compiler.send_json({"text": text, "is_challenge": is_challenge})
+        compiler.end_input()
+        return compiler
+
+    async def _load(self, task: Task, expected: str | None) -> None:
+        text = self._text
+        async with await self._compile(text, is_challenge=True) as compiler:
+            if expected is not None and not bad_import(self._lean.project, parse_header(expected)):
+                self._head_starts[expected] = await self._compile(expected)
+            async with self._judges.borrow(self._imports(text), partial(self._start_judge, text)) as judge:
+                if (report := await compiler.receive()) == NO_IMPORTS:
+                    raise BadInput(
+                        f"The file's imports do not load. Fix them, or run `lake build`.\n{compiler.printed}"
+                    )
+                survey = Survey.model_validate_json(report)
+                self.challenge = survey.challenge(text, task)
+                self._briefing = [survey.brief(self.challenge), *[line async for line in compiler.declarations()], b""]
+                judge.send(*self._briefing, b"inspect")
+                if (inspection := await judge.receive()) == NO_IMPORTS:
+                    raise Ended(judge.printed)
+                survey.refuse_imports(Inspection.model_validate_json(inspection))
+
+    async def _judge(self, text: str) -> Verdict:
+        imports, start_judge = self._imports(text), partial(self._start_judge, text)
+        self._judges.prepare(imports, start_judge)
+        try:
+            async with self._head_starts.pop(text, None) or await self._compile(text) as compiler:
+                if (report := await compiler.receive()) == NO_IMPORTS:
+                    return _rejected(f"The imports do not load.\n{compiler.printed}")
+                errors = [(e.line, e.text) for span in Survey.model_validate_json(report).spans for e in span.errors]
+                if rejection := self.challenge.reject_early(text, errors):
+                    return rejection
+                async with self._judges.borrow(imports, start_judge) as judge:
+                    judge.send(b"judge")
+                    async for line in compiler.declarations():
+                        judge.send(line)
+                        await judge.drain()
+                    judge.send(b"")
+                    return await _ruling(judge, keeps_errors=bool(errors))
+        except (Ended, ValidationError):
+            return _rejected("The file stopped Lean, or wrote over its output. Remove the code that does so.")
+
+
+async def _ruling(judge: Program, keeps_errors: bool) -> Verdict:
+    try:
+        answer = await judge.receive()
+    except Ended as ended:
+        raise LeanFailure("crash", f"The judge stopped. {ended}") from None
+    if answer == NO_IMPORTS:
+        await judge.close()
+        return _rejected(f"The imports do not load together with the original's. Keep those.\n{judge.printed}")
+    ruling = Ruling.model_validate_json(answer)
+    if ruling.rejection is not None:
+        return _rejected(ruling.rejection)
+    settled = [
+        f"{verb} {_listed(names)}."
+        for verb, names in (("Proved", ruling.proved), ("Disproved", ruling.disproved))
+        if names
+    ]
+    assuming = [f"This assumes {_listed(ruling.assumed)}."] * bool(ruling.assumed)
+    answers = [f"\nAnswer for a person to review: {name} := {answer}" for name, answer in ruling.answers]
+    return Verdict(
+        outcome="conditional" if ruling.assumed else "disproved" if ruling.disproved else "proved",
+        reason=" ".join(settled + assuming) + "".join(answers),
+        axioms=ruling.axioms,
+        assumed=ruling.assumed,
+        answers=dict(ruling.answers),
+        warnings=ruling.warnings + ("The file still has errors that the original had.",) * keeps_errors,
+    )
+
+
+async def verify(lean: Lean, challenge: str, submission: str, task: Task, seconds: float) -> tuple[Challenge, Verdict]:
+    """One verdict, with the two files compiled side by side."""
+    submission = submission.replace("\r\n", "\n")
+    async with await Validator.open(lean, challenge, task, seconds, expected=submission) as validator:
+        return validator.challenge, await validator.judge(submission)
