@@ -30,13 +30,16 @@ def _build_problem(project: Project, name: str) -> str | None:
     if unbuilt := next((module for module in modules.values() if not module.built), None):
         return f"The module `{unbuilt.name}` is not built."
     built_at = {module.name: module.olean.stat().st_mtime_ns for module in modules.values()}
+    moved_at = max((head.stat().st_mtime_ns for package in project.dependencies if (head := package.head)), default=0)
     suspects = []
     for module in modules.values():
         if module.package.revision is None:
             edited_at = module.source.stat().st_mtime_ns if module.source else math.inf
             newest = max([edited_at, *(built_at.get(other, math.inf) for other in module.imports())])
-            if newest > built_at[module.name]:
-                suspects.append((module.name, newest, built_at[module.name]))
+        else:
+            newest = moved_at if module.package in project.dependencies else 0
+        if newest > built_at[module.name]:
+            suspects.append((module.name, newest, built_at[module.name]))
     if (
         suspects
         and project.root
@@ -101,10 +104,8 @@ class ImportStamp:
     def take(cls, project: Project, text: str) -> Self:
         files = []
         for module in reach(project.packages, parse_header(text).imports):
-            package = module.package
-            head = package.folder / ".git" / "HEAD" if package.revision and package.folder else None
             files.append(_Watched(module.name, str(module.olean), _status(str(module.olean)), None))
-            for path in map(str, filter(None, [module.source, head])):
+            for path in map(str, filter(None, [module.source, module.package.head])):
                 files.append(_Watched(module.name, path, _status(path), _digest(path)))
         return cls(tuple(files))
 

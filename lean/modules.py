@@ -44,6 +44,12 @@ class Package:
     folder: Path | None = None
     """The folder of its lakefile."""
 
+    @property
+    def head(self) -> Path | None:
+        """The file that git rewrites when a pinned package moves to another revision."""
+        folders = (self.folder, *self.folder.parents) if self.revision and self.folder else ()
+        return next(filter(os.path.isfile, (folder / ".git" / "HEAD" for folder in folders)), None)
+
     def source(self, module: str) -> Path | None:
         paths = (module_path(folder, module, ".lean") for folder in self.source_folders)
         return next(filter(os.path.isfile, paths), None)

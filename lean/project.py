@@ -113,8 +113,9 @@ def import_problem(project: Project, name: str) -> str | None:
     """Why the file cannot import `name`, however it is built."""
     if project.find(name) is None:
         return f"There is no module `{name}`."
-    for module in reach(project.packages, [name]):
-        if module.package.revision is None and module.source and module.source.resolve() == project.file:
+    # No dependency imports the project, so only the project's own modules can lead back here.
+    for module in reach([project.own] if project.own else [], [name]):
+        if module.source and module.source.resolve() == project.file:
             relation = "is" if module.name == name else "imports"
             return f"`{name}` {relation} this file's own module, so it cannot be imported here."
     return None

@@ -36,7 +36,7 @@ class Access:
         packages = project.packages[:-1]
         toolchain = [project.toolchain.prefix / part for part in ("bin", "lib", "src/lean")]
         home = Path.home()
-        places = {home, project.file.parent, *filter(None, (package.folder for package in packages))}
+        places = {home, Path(), project.file.parent, *filter(None, (package.folder for package in packages))}
         private = [path for place in places for pattern in _PRIVATE for path in place.glob(pattern)]
         hidden = [home, Path(tempfile.gettempdir()), project.root or project.file.parent, *private]
         sources: dict[Path, list[Path]] = {}

@@ -77,6 +77,15 @@ def test_a_module_whose_source_no_longer_tells_how_it_was_built_is_bad(project):
     assert "out of date" in bad_import(project, parse_header("import Demo.Last"))
 
 
+def test_a_module_left_over_from_a_dependencys_last_revision_is_bad(project):
+    header, mathlib = parse_header("import Mathlib.Triple"), project.dependencies[0]
+    mathlib.head.touch()
+    assert bad_import(project, header) is None
+    write(mathlib.folder, {"Mathlib/Triple.lean": ""})
+    mathlib.head.touch()
+    assert "out of date" in bad_import(project, header)
+
+
 def test_a_lone_file_may_share_a_name_with_a_library(tmp_path):
     assert open_project(write(tmp_path, {"Std.lean": "import Std\n"}) / "Std.lean").imports == ("Std",)
 
