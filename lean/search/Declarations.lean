@@ -25,26 +25,25 @@ def isWritten (env : Environment) (name : Name) : MetaM Bool := do
   if name.isInternal || isAuxRecursor env name || isNoConfusion env name then return false
   return (← findDeclarationRangesCore? name).isSome
 
-def describe (env : Environment) (simp : SimpTheorems) (info : ConstantInfo) : MetaM Json := do
+def describe (env : Environment) (info : ConstantInfo) : MetaM Json := do
   let name := info.name
   let replacement := (Linter.getDeprecatedNewName env name).map (Json.str ·.toString)
   if Linter.isDeprecated env name then
-    return .arr #[name.toString, "deprecated", "", "", .arr #[], false, replacement.getD .null]
+    return .arr #[name.toString, "deprecated", "", "", .arr #[], replacement.getD .null]
   let signature ← tryCatchRuntimeEx
     (withCurrHeartbeats do return (← PrettyPrinter.ppSignature name).fmt.pretty 100000)
     fun _ => return s!"{name} : {info.type}"
   let doc ← tryCatchRuntimeEx (do findDocString? env name) fun _ => return none
   let constants := info.type.getUsedConstants.map (Json.str ·.toString)
-  return .arr #[name.toString, ← kindOf env info, signature, doc.getD "", .arr constants, simp.isLemma (.decl name), .null]
+  return .arr #[name.toString, ← kindOf env info, signature, doc.getD "", .arr constants, .null]
 
 def declarationsOf (module : Name) : MetaM Json := do
   let env ← getEnv
   let some index := env.getModuleIdx? module | throwError "{module} was not imported"
-  let simp ← getSimpTheorems
   let mut found := #[]
   for info in env.header.moduleData[index.toNat]!.constants do
     if !isSyntax info.type && (← isWritten env info.name) then
-      found := found.push (← describe env simp info)
+      found := found.push (← describe env info)
   return .arr found
 
 def lineFor (env : Environment) (module : Name) : IO String := do

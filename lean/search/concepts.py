@@ -1,10 +1,8 @@
 """Reading a query as a list of concepts, each with the ways in which a name may spell it."""
 
 import re
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
-from functools import cache
-from pathlib import Path
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from rapidfuzz import process
@@ -12,21 +10,28 @@ from rapidfuzz.distance import OSA
 
 from coprover.lean.lexer import NAME
 from coprover.lean.search.formula import Statement, guess_formula, is_variable, split_arrows, subtrees
-from coprover.lean.search.notation import INFIX, SPELLINGS, SYMBOL_WORDS
+from coprover.lean.search.notation import SPELLINGS, SYMBOL_WORDS
+from coprover.lean.search.vocabulary import LOOSE, Spelling, base_forms, longest_phrase, meanings, spelling_of
 from coprover.lean.search.words import STOP_WORDS, atoms, head_word, stem
 
-Spelling: TypeAlias = tuple[str, ...]
 Style: TypeAlias = Literal["words", "formula", "name"]
 
-LOOSE = 0.55
-"""How much a loose spelling, a typing mistake or an abbreviation counts."""
-LONGEST_PHRASE = 5
 MAX_CONCEPTS = 24
+SYNONYM = 0.8
+"""How much a synonym counts in a name or formula, where the word itself is probably meant."""
+FAINT = 0.3
 
-_PIECE = re.compile(r"[^\W_]+(?:[._][^\W_]+)*|[^\w\s,.;()`'\"]+")
-_SYMBOL = re.compile(r"[^\w\s,.;'\"`?!-]|\s-\s")
-_CONNECTIVES = {"and", "or", "if", "when"}
-"""In a sentence these are grammar far more often than they are its subject."""
+_PIECE = re.compile(r"[^\W_]+(?:[._][^\W_]+)*|(?<= )-(?= )|[^\w\s,.;()`'\"-]+")
+_SYMBOL = re.compile(r"[^\w\s,.;'\"`?!-]|\s-\s|^[!-]")
+_GRAMMAR = frozenset(
+    """and or each every all other no not nor neither never cannot fail value result new base start end back only always
+    still after before number element item entry same both term argument input output expression case part point place
+    first equal left right many more once""".split()
+)
+"""In a sentence these are more often its scaffolding than its subject."""
+_BEFORE_NUMERAL = frozenset(
+    "by plus minus than of to least most equal equals times modulo mod or with add adding".split()
+)
 
 
 @dataclass
@@ -36,38 +41,16 @@ class Concept:
     stems: tuple[str, ...] = ()
     """The query's own words, for finding it in docstrings."""
     emphasis: float = 1.0
-    repeats: int = 1
+    is_assumed: bool = False
+    """Whether it comes from the `if` part of a sentence."""
 
 
 @dataclass
 class Query:
     text: str
     style: Style
-    concepts: list[Concept] = field(default_factory=list)
+    concepts: list[Concept]
     statement: Statement | None = None
-
-
-def _spelling(name: str) -> Spelling:
-    return tuple("".join(atom) for atom in atoms(name))
-
-
-@cache
-def _vocabulary() -> dict[Spelling, dict[Spelling, float]]:
-    """Keyed by each phrase as written and, after a `~`, by its stems."""
-    found: dict[Spelling, dict[Spelling, float]] = {}
-    for line in Path(__file__).with_name("vocabulary.txt").read_text(encoding="utf-8").splitlines():
-        if line and not line.startswith("#"):
-            phrases, _, names = line.partition(" = ")
-            spellings = {_spelling(name): LOOSE if name[0] == "~" else 1.0 for name in names.split()}
-            for words in map(str.split, phrases.split(", ")):
-                for key in (tuple(words), ("~", *map(stem, words))):
-                    found.setdefault(key, {}).update(spellings)
-    return found
-
-
-def _meanings(words: list[str]) -> dict[Spelling, float]:
-    vocabulary = _vocabulary()
-    return vocabulary.get(tuple(words)) or vocabulary.get(("~", *map(stem, words))) or {}
 
 
 def read_query(text: str, known: Collection[str]) -> Query:
@@ -75,39 +58,33 @@ def read_query(text: str, known: Collection[str]) -> Query:
     text = text.strip().strip("`")
     if re.fullmatch(NAME, text) and (len(atoms(text)) > 1 or not text.islower()):
         return read_name(text, known)
-    english = [word for word in text.split() if len(word) > 1 and word.isalpha() and word.islower()]
-    prose = sum(
-        word in STOP_WORDS - {"as", "then"} or word not in known
-        for word in english
-        if len(word) > 2 or word in STOP_WORDS
-    )
-    if not (_SYMBOL.search(text) or re.search(r"[!?]\s*\w$|^[!-]", text)) or prose > 2:
+    plain = [word for word in text.lower().split() if word.isalpha() and len(word) > 1]
+    english = [
+        word for word in plain if word in STOP_WORDS - {"as", "then", "in"} or (len(word) > 3 and word not in known)
+    ]
+    variables = sum(len(word.strip("()")) == 1 for word in text.split())
+    is_term = "(" in text or "." in text.rstrip(".") and variables > 0
+    if len(english) > (2 if _SYMBOL.search(text) else 0) or not (_SYMBOL.search(text) or is_term):
         return Query(text, "words", _merged(_sentence(text, known)))
     tree = guess_formula(text)
-    names = [head_word(node[0]) for node in subtrees(tree) if not is_variable(node) and node[0] != "→"]
-    spaces = [node[0].rpartition(".")[0] for node in subtrees(tree) if node[0][0].isupper()]
-    concepts = [_word(word, known, 0.8) for name in (*names, *spaces) for word in _spelling(name)]
+    heads = [node[0] for node in subtrees(tree) if not is_variable(node) and node[0] != "→"]
+    names = [*map(head_word, heads), *(head.rpartition(".")[0] for head in heads if head[0].isupper())]
+    concepts = [_word(word, known, SYNONYM) for name in names for word in spelling_of(name)]
     return Query(text, "formula", _merged(concepts), split_arrows(tree))
 
 
 def read_name(text: str, known: Collection[str]) -> Query:
-    concepts = []
+    words: list[str] = []
     for atom in atoms(text):
         whole = "".join(atom)
-        is_one_word = whole in known or _meanings([whole]) or not all(part in known for part in atom)
-        if is_one_word and (concept := _word(whole, known, 0.8)).spellings:
-            if len(atom) > 1:
-                concept.spellings.setdefault(atom, 0.9)
-            concepts.append(concept)
-        else:
-            concepts += [_word(part, known, 0.8) for part in atom]
+        words += [whole] if whole in known or meanings([whole]) else atom
+    concepts = [_word(word, known, SYNONYM) for word in words[:MAX_CONCEPTS]]
     # `nat_abs` may mean `natAbs`, and `add_one` may mean `succ`.
-    words = _spelling(text)
-    if len(words) == len(concepts):
-        for i in range(len(words) - 1):
-            for spelling in _meanings([*words[i : i + 2]]):
-                for concept in concepts[i : i + 2]:
-                    concept.spellings.setdefault(spelling, 0.7)
+    for i in range(len(concepts) - 1):
+        joined = {(words[i] + words[i + 1],): 1.0} if words[i] + words[i + 1] in known else {}
+        for spelling, weight in (meanings(words[i : i + 2]) | joined).items():
+            for concept in concepts[i : i + 2]:
+                concept.spellings.setdefault(spelling, weight * SYNONYM)
     return Query(text, "name", _merged(concepts))
 
 
@@ -115,61 +92,64 @@ def _sentence(text: str, known: Collection[str]) -> Iterator[Concept]:
     words: list[str] = []
     for piece in _PIECE.findall(re.sub(r"['’]s\b", "", re.sub(r"n['’]t\b", " not", text))):
         piece = SPELLINGS.get(piece, piece)
-        if piece[0].isalnum():
-            words += _spelling(piece)
-        elif piece in SYMBOL_WORDS and (piece != "-" or " - " in text) and (piece in INFIX or len(text) > 1):
-            words += _spelling(SYMBOL_WORDS[piece])
+        words += spelling_of(piece if piece[0].isalnum() else SYMBOL_WORDS.get(piece, ""))
     is_prose = sum(word in STOP_WORDS for word in words) > 1
-    at = 0
+    at, is_assumed = 0, False
     while at < len(words):
-        length = next(
-            (n for n in range(LONGEST_PHRASE, 1, -1) if at + n <= len(words) and _meanings(words[at : at + n])), 1
-        )
-        phrase, at = words[at : at + length], at + length
-        word = phrase[0]
-        if length > 1:
-            yield Concept(dict(_meanings(phrase)), tuple(stem(w) for w in phrase if w not in STOP_WORDS))
+        phrase = longest_phrase(words[at:])
+        word, before, at = phrase[0], words[at - 1] if at else "", at + len(phrase)
+        after = words[at] if at < len(words) else ""
+        if len(phrase) > 1:
+            yield Concept(
+                meanings(phrase), tuple(stem(w) for w in phrase if w not in STOP_WORDS), is_assumed=is_assumed
+            )
+        elif word in ("if", "when", "whenever", "provided", "assuming", "then") and is_prose:
+            is_assumed = word != "then"
         elif word not in STOP_WORDS and (len(word) > 1 or word.isdigit()):
             concept = _word(word, known, 1.0)
-            if at < len(words) and word + words[at] in known:
-                concept.spellings[(word + words[at],)] = 1.0
-            if is_prose and (word in _CONNECTIVES or word == "two"):
-                concept.emphasis = 0.3
+            concept.is_assumed = is_assumed
+            if word + after in known and after and not is_prose:
+                concept.spellings[(word + after,)] = 1.0
+            # "Two lists" and "the shorter one" are not about numbers.
+            is_count = word in ("one", "ones", "two", "three") and (
+                before not in _BEFORE_NUMERAL or after.endswith("s")
+            )
+            if is_prose and (is_count or not _GRAMMAR.isdisjoint(base_forms(word))):
+                concept.emphasis = FAINT
             yield concept
 
 
 def _word(word: str, known: Collection[str], trust: float) -> Concept:
     """`trust` is how much a synonym counts beside the word itself."""
-    meanings = _meanings([word])
-    spellings = {spelling: weight * trust for spelling, weight in meanings.items()}
-    base = stem(word)
-    for form in (word.removesuffix("s"), base, base + "e", base + "y", base + base[-1], base + "ed", word + "s"):
-        if form in known and len(form) > 2:
-            spellings.setdefault((form,), 0.9 * trust if not meanings else 0.7)
-    if word in known:
-        spellings[(word,)] = 1.0 if not meanings or trust < 1 or (word,) in meanings else 0.9
-    if not meanings:
+    listed = meanings([word])
+    spellings = {spelling: weight * trust for spelling, weight in listed.items()}
+    for form in (*base_forms(word), *([word + "s", word + "ed"] if len(word) > 3 else [])):
+        if form in known:
+            weight = 1.0 if form == word and (trust < 1 or not listed) else 0.7 if listed else 0.9 * trust
+            spellings[(form,)] = max(weight, spellings.get((form,), 0))
+    if not listed:
         # Names abbreviate by cutting words short.
-        for length in range(len(word) - 1, 2 if not spellings else 3, -1):
-            if word[:length] in known:
-                spellings.setdefault((word[:length],), LOOSE)
-                break
-    if not meanings and word not in known and len(word) > 2:
-        for cut in range(2, len(word) - 1):
+        if prefix := next((word[:n] for n in range(len(word) - 1, 2 + bool(spellings), -1) if word[:n] in known), None):
+            spellings.setdefault((prefix,), LOOSE)
+    if not listed and word not in known and len(word) > 2:
+        shortest = 2 if trust < 1 else 3
+        for cut in range(shortest, len(word) - shortest + 1):
             if word[:cut] in known and word[cut:] in known:
-                spellings.setdefault((word[:cut], word[cut:]), 0.8 if trust < 1 else LOOSE)
-        if trust < 1 or max(spellings.values(), default=0) <= LOOSE:
-            slips = 1 + (len(word) > 6)
-            for near, distance, _ in process.extract(word, known, scorer=OSA.distance, score_cutoff=slips, limit=4):
-                spellings.setdefault((near,), 0.85 if distance == 1 and trust < 1 else LOOSE)
-    return Concept(spellings, (base,))
+                spellings.setdefault((word[:cut], word[cut:]), SYNONYM if trust < 1 else LOOSE)
+        if trust < 1 or (len(word) > 5 and max(spellings.values(), default=0) <= LOOSE):
+            slips = 1 + (len(word) > 6 and trust < 1)
+            near = process.extract(word, known, scorer=OSA.distance, score_cutoff=slips, limit=None)
+            for found, distance, _ in sorted(near, key=lambda match: (match[1], match[0]))[:6]:
+                spellings.setdefault((found,), 0.85 if distance == 1 else LOOSE)
+    return Concept(spellings, (stem(word),))
 
 
-def _merged(concepts: Iterator[Concept] | list[Concept]) -> list[Concept]:
-    found: list[Concept] = []
+def _merged(concepts: Iterable[Concept]) -> list[Concept]:
+    """A concept that comes twice counts once."""
+    found: dict[object, Concept] = {}
     for concept in concepts:
-        if earlier := next((c for c in found if c.spellings == concept.spellings and c.spellings), None):
-            earlier.repeats += 1
-        elif len(found) < MAX_CONCEPTS:
-            found.append(concept)
-    return found
+        key = frozenset(s for s, weight in concept.spellings.items() if weight >= SYNONYM) or concept.stems
+        earlier = found.setdefault(key, concept)
+        earlier.emphasis = max(earlier.emphasis, concept.emphasis)
+        earlier.is_assumed &= concept.is_assumed
+    return list(found.values())[:MAX_CONCEPTS]

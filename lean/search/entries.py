@@ -1,8 +1,7 @@
 """Turning what Lean printed about a declaration into its entry in the index.
 
 A term starts with its field: `n:` a word of the last part of the name, `s:` of the namespace, `t:` of the statement,
-`d:` of the docstring or module, `h:` of a definition's first sentence; `e:` a shape, `b:` a shape in the type of a
-variable, and `c:` a constant.
+`d:` of the docstring or module; `e:` a shape, `b:` a shape in the type of a variable, and `c:` a constant.
 """
 
 import re
@@ -15,6 +14,7 @@ from coprover.lean.search.words import (
     doc_words,
     head_word,
     heads,
+    is_doubled,
     is_internal,
     name_words,
     shapes,
@@ -25,15 +25,16 @@ MAX_SIGNATURE = 4000
 MAX_DOC = 600
 
 _UNIVERSES = re.compile(r"^\.\{[^}]*\}")
-_FIRST_SENTENCE = re.compile(r".*?(?:\.\s|\n\n|$)", re.DOTALL)
 
 
 def entry(module: str, printed: list[Any]) -> tuple[Declaration, Traits, list[str]]:
-    name, kind, signature, doc, constants, is_simp, replacement = printed
+    name, kind, signature, doc, constants, replacement = printed
     signature = " ".join(_UNIVERSES.sub("", signature.removeprefix("_root_.").removeprefix(name)).split())
     signature, doc = _cut(signature, MAX_SIGNATURE), _cut(doc.strip(), MAX_DOC)
     namespace, _, last = name.rpartition(".")
     fields = {"n:": name_words(last), "s:": name_words(namespace)}
+    if is_doubled(last):
+        fields["n:"] |= {"twice"}
     said: set[str] = set()
     if kind != "deprecated":
         # Nothing is parsed twice here, so the cache would only hold memory.
@@ -46,18 +47,14 @@ def entry(module: str, printed: list[Any]) -> tuple[Declaration, Traits, list[st
         fields["e:"] = frozenset(said)
         fields["b:"] = frozenset().union(*map(shapes, premises - set(statement.hypotheses))) - said
         fields["c:"] = frozenset(constants)
-        if kind not in ("theorem", "instance") and (sentence := _FIRST_SENTENCE.match(doc)):
-            fields["h:"] = frozenset(doc_words(sentence[0]))
     traits = Traits(
         name_length=len(atoms(last)),
         namespace_length=len(atoms(namespace)),
         statement_size=len(said),
         is_theorem=kind in ("theorem", "axiom"),
-        is_simp=is_simp,
         is_internal=is_internal(module) or is_internal(namespace),
         is_instance=kind == "instance",
         is_deprecated=kind == "deprecated",
-        has_doc=bool(doc),
     )
     terms = [field + word for field, words_of_field in fields.items() for word in words_of_field]
     return Declaration(name, kind, module, signature, doc, replacement), traits, terms

@@ -1,5 +1,6 @@
 """All packages' indexes as one: declarations are numbered across them, and postings are arrays of those numbers."""
 
+import math
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property, lru_cache
 from typing import Any, TypeAlias
@@ -14,6 +15,9 @@ from coprover.lean.search.store import Declaration, Traits
 Array: TypeAlias = NDArray[Any]
 
 MAX_RENAMINGS = 5
+MAX_NAMESPACE_USES = 2000
+MAX_USES = 60
+"""Beyond this, a lemma is used by habit in proofs, and is no more likely to be searched for."""
 
 
 class Index:
@@ -41,11 +45,15 @@ class Index:
             self.size += size
         columns = np.frombuffer(b"".join(traits), np.uint8).reshape(self.size, len(Traits._fields)).T.copy()
         self.traits: dict[str, Array] = dict(zip(Traits._fields, columns, strict=True))
-        self.popularity: Array = np.log1p(np.concatenate(uses)).astype(np.float32)
+        self._uses = np.concatenate(uses).astype(np.float32)
+        self.popularity: Array = np.log1p(np.minimum(self._uses, MAX_USES))
         self.words = frozenset(word.decode() for word in words)
         """Every word that occurs in a name."""
         self.live = self._mask(self._ranges)
         self.postings = lru_cache(maxsize=128)(self._postings)
+        self.namespace_popularity = lru_cache(maxsize=4096)(self._namespace_popularity)
+        self.standings: dict[str, Array] = {}
+        """Kept here for ranking, so that they go when this snapshot does."""
         self.imported = lru_cache(maxsize=4)(self._imported)
 
     def _mask(self, modules: Iterable[str]) -> Array:
@@ -70,6 +78,18 @@ class Index:
         for term in terms:
             mask[self.postings(term)] = True
         return mask
+
+    def having_all(self, terms: Iterable[str]) -> Array:
+        first, *others = terms
+        numbers = self.postings(first)
+        for term in others:
+            numbers = numbers[self.having(term)[numbers]] if len(numbers) else numbers
+        return numbers
+
+    def _namespace_popularity(self, namespace: str) -> float:
+        """That of the type or function of the same name."""
+        uses = max((self._uses[number] for number in self.named(namespace)), default=MAX_USES)
+        return math.log1p(min(uses, MAX_NAMESPACE_USES) if namespace else MAX_NAMESPACE_USES / 2)
 
     @cached_property
     def _names(self) -> tuple[Array, Array]:

@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 
 from coprover.lean.lexer import NAME
-from coprover.lean.search.concepts import read_name
 from coprover.lean.search.formula import (
     BadFormula,
     Statement,
@@ -21,7 +20,7 @@ from coprover.lean.search.formula import (
 from coprover.lean.search.index import Array, Index, best
 from coprover.lean.search.matching import concludes, mentions
 from coprover.lean.search.notation import BINDERS, SPELLINGS
-from coprover.lean.search.ranking import Ranking
+from coprover.lean.search.ranking import nearest
 from coprover.lean.search.records import BadQuery, Results
 from coprover.lean.search.words import shapes
 
@@ -128,7 +127,7 @@ def _mentioning(index: Index, name: str, imports: Sequence[str], *, alone: bool,
             return mask
     if (mask := index.having(f"c:{name}")).any() and not numbers or not complete:
         return mask
-    near = index.hits(Ranking(index, read_name(name, index.words), imports).numbers(), imports, 3)
+    near = nearest(index, name, imports, 3)
     suggestion = f" Did you mean {', '.join(f'`{hit.name}`' for hit in near)}?" if near else ""
     problem = "is deprecated" if numbers else "is not a known constant"
     raise BadQuery(f'`{name}` {problem}.{suggestion} To search in names, use quotes: `"{name}"`. {FORMS}')

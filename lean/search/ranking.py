@@ -2,233 +2,251 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from rapidfuzz import fuzz
 
-from coprover.lean.search.concepts import LOOSE, Concept, Query, Style
-from coprover.lean.search.formula import parse_signature
+from coprover.lean.search.concepts import Concept, Query, Style, read_name
+from coprover.lean.search.formula import Tree, parse_signature
 from coprover.lean.search.index import Array, Index, best
-from coprover.lean.search.matching import resemblance
+from coprover.lean.search.likeness import resemblance
+from coprover.lean.search.records import Hit
 from coprover.lean.search.store import Declaration
-from coprover.lean.search.words import atoms, head_word, heads, statement_shapes
+from coprover.lean.search.vocabulary import spelling_of
+from coprover.lean.search.words import atoms, doc_words, head_word, heads, name_words, statement_shapes
 
-SHORTLIST = {"words": 120, "formula": 100, "name": 60}
-FIELDS: dict[Style, dict[str, float]] = {
-    "words": {"n:": 1.0, "s:": 1.0, "t:": 0.7},
-    "formula": {"n:": 1.0, "s:": 0.9, "t:": 0.9},
-    "name": {"n:": 1.0, "s:": 0.9},
-}
-DOC_FIELD = 0.6
-GLUE = {"of", "eq", "iff", "is", "to", "left", "right", "self", "def"}
-"""Words that names need and queries leave out."""
-
+STYLES: tuple[Style, ...] = ("words", "formula", "name")
 WEIGHTS: dict[str, tuple[float, float, float]] = {
-    # For words, a formula and a name.
-    "found": (10, 3, 8),
-    "found in name": (2, 1, 0),
-    "found in doc": (0, 0, 0),
-    "name explained": (4, 1, 4),
-    "first word explained": (0.5, 0, 0.5),
-    "namespace explained": (1, 0.5, 2),
-    "statement explained": (1.5, 0, 0),
-    "in order": (0.5, 0, 1),
-    "repeats": (1, 0, 1),
-    "shapes": (0, 4, 0),
-    "conclusion": (0, 5, 0),
-    "whole statement": (0, 8, 0),
-    "spelling": (0, 0, 4),
+    # How much of the query is in the declaration.
+    "found": (13.8, 3.3, 8.9),
+    "found in name": (2, 1, 0.9),
+    "found in conclusion": (0.5, 0, 0),
+    "found in hypotheses": (4.2, 0, 0),
+    "found in doc": (2.5, 0, 0),
+    # How much of the declaration is in the query.
+    "name explained": (2.3, 1.7, 3.1),
+    "namespace explained": (1.3, 0.2, 1.9),
+    "statement explained": (3.3, 0, 0),
+    "words unexplained": (-0.6, -1.2, -1.1),
+    # How alike they are in form.
+    "in order": (0.5, 0.7, 1.7),
+    "shapes": (0, 4.5, 0),
+    "conclusion": (0, 4.7, 0),
+    "whole statement": (0, 7.7, 0),
+    "same statement": (0, 5, 0),
+    "spelling": (0, 0, 2.8),
     "same name": (0, 0, 10),
-    "popularity": (0.3, 0.3, 0.2),
-    "statement size": (-0.3, 0, 0),
-    "is_theorem": (1.5, 1, 0.5),
-    "is_simp": (0.2, 0, 0),
+    # How likely the declaration is to be wanted at all.
+    "popularity": (1.1, 0.8, 0.8),
+    "namespace popularity": (0.5, 0.5, 0.1),
+    "statement size": (0.3, 0, 0),
+    "is_theorem": (2.7, 1, 0.6),
     "is_internal": (-2, -2, -2),
     "is_instance": (-1.5, -1, -1),
     "is_deprecated": (-1, -1, 0),
     "imported": (0.5, 0.5, 0.5),
 }
-ECHO = 0.6
+"""What each signal is worth in each of `STYLES`, from judgement, then adjusted on the tuning queries."""
+
+SHORTLIST = {"words": 120, "formula": 80, "name": 50}
+IN_STATEMENT = {"words": 0.7, "formula": 0.9, "name": 0.0}
+IN_DOC = 0.5
+"""What a word counts there, beside one in the name."""
+ECHO = 0.8
 """What a hit loses for each better one that has the same name in another namespace."""
+GLUE = {"of", "eq", "iff", "is", "to", "left", "right", "self", "def", "true", "imp"}
+"""Words that names and statements need, and queries leave out."""
+MAX_SHAPES = 40
+
+
+class Candidate(NamedTuple):
+    number: int
+    name: str
+    signals: dict[str, float]
 
 
 class Ranking:
     def __init__(self, index: Index, query: Query, imports: Sequence[str]) -> None:
         self._index, self._query = index, query
         self._imported = index.imported(tuple(imports))
-        self._weights = {name: row[list(FIELDS).index(query.style)] for name, row in WEIGHTS.items()}
+        self._weights = {name: row[STYLES.index(query.style)] for name, row in WEIGHTS.items()}
         self._sure: dict[str, float] = {}
         """Each word that the query may mean, and how surely."""
-        self._repeats: Counter[str] = Counter()
         self._places: dict[str, int] = {}
+        self._rarities: list[float] = []
         for place, concept in enumerate(query.concepts):
-            self._learn_from_definitions(concept)
             for spelling, weight in concept.spellings.items():
                 for word in spelling:
-                    if weight > self._sure.get(word, 0):
-                        self._sure[word], self._places[word] = weight, place
-            for word in {word for spelling in concept.spellings for word in spelling}:
-                self._repeats[word] += concept.repeats
-        self._signals = self._rough_signals()
+                    if (sure := weight * math.sqrt(concept.emphasis)) > self._sure.get(word, 0):
+                        self._sure[word], self._places[word] = sure, place
 
-    def numbers(self) -> list[int]:
+    def candidates(self) -> list[Candidate]:
         """Best first."""
-        weights = self._weights
-        judged = [(sum(weights[k] * v for k, v in signals.items()), n, name) for n, name, signals in self.shortlist()]
+        index, weights, rough = self._index, self._weights, self._rough_signals()
+        scores = self._standing() + np.float32(weights["imported"]) * self._imported
+        for name, values in rough.items():
+            stands_in_for = {"shapes": ("conclusion", "whole statement"), "name explained": ("spelling",)}.get(name, ())
+            scores += np.float32(sum(weights[key] for key in (name, *stands_in_for))) * values
+        scores[rough["found"] + rough.get("shapes", 0) == 0] = -np.inf
+        numbers = best(scores, SHORTLIST[self._query.style]) + index.named(self._query.text)
+        judged = []
+        for number, declaration in index.declarations(numbers).items():
+            signals = {name: float(values[number]) for name, values in rough.items()}
+            signals |= self._standing_signals(number, declaration) | self._name_signals(declaration.name)
+            if self._query.style != "name" and declaration.kind != "deprecated":
+                signals |= self._statement_signals(declaration.signature)
+            score = sum(weights[name] * value for name, value in signals.items())
+            judged.append((score, Candidate(number, declaration.name, signals)))
         echoes: Counter[str] = Counter()
-        scores = {}
-        for score, number, name in sorted(judged, reverse=True):
-            last = name.rpartition(".")[2]
-            scores[number] = score - ECHO * echoes[last]
+        varied = []
+        for score, candidate in sorted(judged, key=lambda pair: -pair[0]):
+            last = candidate.name.rpartition(".")[2]
+            varied.append((score - ECHO * echoes[last], candidate))
             echoes[last] += 1
-        return sorted(scores, key=lambda number: -scores[number])
+        return [candidate for _, candidate in sorted(varied, key=lambda pair: -pair[0])]
 
-    def shortlist(self) -> list[tuple[int, str, dict[str, float]]]:
-        index, signals = self._index, self._signals
-        scores = _standing(index, self._query.style) + np.float32(self._weights["imported"]) * self._imported
-        for name, values in signals.items():
-            stands_in_for = ("conclusion", "whole statement") if name == "shapes" else ()
-            scores += np.float32(sum(self._weights[key] for key in (name, *stands_in_for))) * values
-        scores[sum(signals.get(name, 0) for name in ("found", "shapes")) == 0] = -np.inf
-        numbers = best(scores, SHORTLIST[self._query.style])
-        numbers += index.named(self._query.text) if self._query.style == "name" else []
-        return [(n, found.name, self._close_signals(n, found)) for n, found in index.declarations(numbers).items()]
-
-    def _learn_from_definitions(self, concept: Concept) -> None:
-        """A word that no name uses may be in the first sentence about a definition, and then means its name."""
-        index = self._index
-        if (
-            self._query.style != "words"
-            or len(concept.stems) != 1
-            or max(concept.spellings.values(), default=0) > LOOSE
-        ):
-            return
-        described = index.postings(f"h:{concept.stems[0]}")
-        described = described[index.live[described] & (index.traits["is_internal"][described] == 0)]
-        popular = [int(described[place]) for place in best(index.popularity[described], 3)]
-        for declaration in index.declarations(popular).values():
-            words = tuple("".join(atom) for atom in atoms(declaration.name.rpartition(".")[2]))
-            if words:
-                concept.spellings.setdefault(words, 0.4)
+    def _standing(self) -> Array:
+        """What each declaration scores whatever the query."""
+        index, style = self._index, self._query.style
+        if style not in index.standings:
+            weights = {name: np.float32(weight) for name, weight in self._weights.items()}
+            scores = weights["popularity"] * index.popularity
+            scores += weights["statement size"] * np.log1p(index.traits["statement_size"], dtype=np.float32)
+            for name in sorted(weights.keys() & index.traits.keys()):
+                scores += weights[name] * index.traits[name]
+            index.standings[style] = np.where(index.live, scores, np.float32(-np.inf))
+        return index.standings[style]
 
     def _rough_signals(self) -> dict[str, Array]:
         index, query = self._index, self._query
-        found, in_name, in_doc = (np.zeros(index.size, np.float32) for _ in range(3))
-        total = 1e-9
+        signals = {name: np.zeros(index.size, np.float32) for name in ("found", "found in name")}
         for concept in query.concepts:
-            named = self._presence(concept, {field: FIELDS[query.style][field] for field in ("n:", "s:")})
-            anywhere = (
-                np.maximum(named, self._presence(concept, {"t:": FIELDS[query.style]["t:"]}))
-                if query.style != "name"
-                else named
-            )
+            named = self._marks(concept, "n:", 1) + self._marks(concept, "s:", 1)
+            elsewhere = self._marks(concept, "t:", IN_STATEMENT[query.style])
+            if query.style == "words" and concept.stems:
+                elsewhere.append((IN_DOC, index.having_all(f"d:{stem}" for stem in concept.stems)))
+            anywhere = self._presence(named + elsewhere)
             frequency = float(anywhere.sum())
-            if query.style == "words" and concept.stems:
-                documented = np.zeros(index.size, np.float32)
-                for stem in concept.stems:
-                    documented[index.postings(f"d:{stem}")] += 1 / len(concept.stems)
-                anywhere = np.maximum(anywhere, DOC_FIELD * documented)
-                frequency = float(anywhere.sum())
-            if not frequency:
-                continue
-            # A word that hardly occurs is more often an accident of phrasing than the point.
-            rarity = concept.emphasis * math.log(2 + index.size / (frequency + index.size / 300))
-            total += rarity
-            found += np.float32(rarity) * anywhere
-            in_name += np.float32(rarity) * named
-            if query.style == "words" and concept.stems:
-                in_doc += np.float32(rarity) * documented
-        signals = {"found": found / total, "found in name": in_name / total, "found in doc": in_doc / total}
-        for name, field, length in (("name", "n:", "name_length"), ("namespace", "s:", "namespace_length")):
+            # A word that hardly occurs is more often an accident of phrasing than the point, so rarity has a ceiling.
+            rarity = concept.emphasis * math.log(2 + index.size / (frequency + index.size / 300)) if frequency else 0
+            self._rarities.append(rarity)
+            signals["found"] += np.float32(rarity) * anywhere
+            signals["found in name"] += np.float32(rarity) * self._presence(named)
+        for values in signals.values():
+            values /= sum(self._rarities) or 1
+        for name, field in (("name", "n:"), ("namespace", "s:")):
             explained = np.zeros(index.size, np.float32)
             for word, weight in self._sure.items():
-                explained[index.postings(field + word)] += weight
-            signals[f"{name} explained"] = np.minimum(explained / np.maximum(index.traits[length], 1), 1)
+                explained[index.postings(field + word)] += np.float32(weight)
+            signals[f"{name} explained"] = np.minimum(explained / np.maximum(index.traits[f"{name}_length"], 1), 1)
         if query.statement:
-            wanted = statement_shapes(query.statement)
+            wanted = sorted(statement_shapes(query.statement))[:MAX_SHAPES]
             shared = np.zeros(index.size, np.float32)
-            for shape in sorted(wanted)[:60]:
+            for shape in wanted:
                 shared[index.postings(f"e:{shape}")] += 2
-            signals["shapes"] = shared / (index.traits["statement_size"] + np.float32(len(wanted) + 1e-9))
+            signals["shapes"] = shared / (index.traits["statement_size"] + np.float32(len(wanted) or 1))
         return signals
 
-    def _presence(self, concept: Concept, fields: dict[str, float]) -> Array:
-        """For each declaration, how surely these fields spell the concept."""
-        index = self._index
-        marks = []
-        for spelling, weight in concept.spellings.items():
-            for field, worth in fields.items():
-                ids = index.postings(field + spelling[0])
-                for word in spelling[1:]:
-                    ids = ids[index.having(field + word)[ids]] if len(ids) else ids
-                marks.append((weight * worth * (0.7 if len(spelling) > 1 and field == "t:" else 1), ids))
-        presence = np.zeros(index.size, np.float32)
-        for value, ids in sorted(marks, key=lambda mark: mark[0]):
-            presence[ids] = value
+    def _marks(self, concept: Concept, field: str, worth: float) -> list[tuple[float, Array]]:
+        """Each spelling's worth in `field`, and the declarations that have it there."""
+        return [
+            (weight * worth ** len(spelling), self._index.having_all(field + word for word in spelling))
+            for spelling, weight in concept.spellings.items()
+            if worth
+        ]
+
+    def _presence(self, marks: list[tuple[float, Array]]) -> Array:
+        presence = np.zeros(self._index.size, np.float32)
+        for value, numbers in sorted(marks, key=lambda mark: mark[0]):
+            presence[numbers] = value
         return presence
 
-    def _close_signals(self, number: int, declaration: Declaration) -> dict[str, float]:
-        index, query = self._index, self._query
-        signals = {name: float(values[number]) for name, values in self._signals.items()}
-        signals |= {name: float(index.traits[name][number]) for name in WEIGHTS if name in index.traits}
-        signals["popularity"] = float(index.popularity[number])
-        signals["imported"] = float(self._imported[number])
-        signals["statement size"] = math.log1p(index.traits["statement_size"][number])
+    def _standing_signals(self, number: int, declaration: Declaration) -> dict[str, float]:
+        index = self._index
+        signals = {name: float(values[number]) for name, values in index.traits.items() if name in WEIGHTS}
+        if self._query.style == "words" and declaration.kind == "theorem" and declaration.doc:
+            doc = doc_words(declaration.doc)
+            signals["found in doc"] = self._share(
+                float(bool(c.stems) and doc >= {*c.stems}) for c in self._query.concepts
+            )
+        return signals | {
+            "popularity": float(index.popularity[number]),
+            "namespace popularity": index.namespace_popularity(declaration.name.rpartition(".")[0]),
+            "imported": float(self._imported[number]),
+            "statement size": math.log1p(index.traits["statement_size"][number]),
+        }
 
-        namespace, _, last = declaration.name.rpartition(".")
-        words = ["".join(atom) for atom in atoms(last)]
-        explained = [self._explained(atom) for atom in atoms(last)]
+    def _name_signals(self, name: str) -> dict[str, float]:
+        query = self._query
+        namespace, _, last = name.rpartition(".")
+        words, explained = spelling_of(last), [self._explained(atom) for atom in atoms(last)]
         needed = [0.3 if word in GLUE and query.style != "name" else 1.0 for word in words]
-        signals["name explained"] = sum(map(float.__mul__, explained, needed)) / max(sum(needed), 1)
-        signals["first word explained"] = explained[0] if explained else 0
+        covered = sum(sure * need for sure, need in zip(explained, needed, strict=True))
         spaces = [self._explained(atom) for atom in atoms(namespace) if atom != ("std",)]
-        signals["namespace explained"] = sum(spaces) / len(spaces) if spaces else 0.5
-        places = [self._places[word] for word in words if word in self._places]
-        signals["in order"] = sum((b > a) - (b < a) for a, b in zip(places, places[1:], strict=False)) / max(
-            len(places) - 1, 1
-        )
-        signals["repeats"] = -sum(
-            abs(n - self._repeats[word]) > 0 for word, n in Counter(words).items() if word in self._sure
-        ) / max(len(words), 1)
-
+        steps = [(b > a) - (b < a) for a, b in pairwise(self._places[word] for word in words if word in self._places)]
+        signals = {
+            "name explained": covered / max(sum(needed), 1),
+            "words unexplained": min(sum(needed) - covered + len(spaces) - sum(spaces), 5),
+            "namespace explained": _mean(spaces) if spaces else 0.5,
+            "in order": _mean(steps),
+        }
         if query.style == "name":
-            asked = query.text.rpartition(".")[2]
-            signals["spelling"] = fuzz.ratio(_bare(asked), _bare(last)) / 100
-            same = _bare(declaration.name) == _bare(query.text) or f".{declaration.name}".endswith(f".{query.text}")
-            signals["same name"] = (same + (declaration.name == query.text)) / 2
-        elif declaration.kind != "deprecated":
-            statement = parse_signature(declaration.signature)
-            if query.statement:
-                signals["conclusion"], signals["whole statement"] = resemblance(query.statement, statement)
-            else:
-                said = {head_word(head) for head in heads(statement.conclusion, *statement.hypotheses)} - {
-                    "eq",
-                    "iff",
-                    "true",
-                    "imp",
-                }
-                known = [max((self._explained(atom) for atom in atoms(word)), default=0) for word in said]
-                signals["statement explained"] = sum(known) / max(len(known), 1)
+            signals["spelling"] = fuzz.ratio(_bare(query.text.rpartition(".")[2]), _bare(last)) / 100
+            is_same = _bare(name) == _bare(query.text) or name.endswith(f".{query.text}")
+            signals["same name"] = (is_same + (name == query.text)) / 2
         return signals
+
+    def _statement_signals(self, signature: str) -> dict[str, float]:
+        statement, concepts = parse_signature(signature), self._query.concepts
+        if self._query.statement:
+            conclusion, whole = resemblance(self._query.statement, statement)
+            return {"conclusion": conclusion, "whole statement": whole, "same statement": whole**8}
+        concluded, assumed = _words_of(statement.conclusion), _words_of(*statement.hypotheses)
+        said = (concluded | assumed) - GLUE
+        concluded, assumed = ({part for word in words for part in name_words(word)} for words in (concluded, assumed))
+        return {
+            "statement explained": _mean([max(map(self._explained, atoms(word)), default=0) for word in sorted(said)]),
+            "found in conclusion": self._share(0 if c.is_assumed else _spelled(c, concluded) for c in concepts),
+            "found in hypotheses": self._share(_spelled(c, assumed) if c.is_assumed else 0 for c in concepts),
+        }
+
+    def _share(self, presences: Iterable[float]) -> float:
+        """The share of the query that is present, given how surely each of its concepts is."""
+        return sum(p * rarity for p, rarity in zip(presences, self._rarities, strict=True)) / (sum(self._rarities) or 1)
 
     def _explained(self, atom: tuple[str, ...]) -> float:
         sure = self._sure
-        return max(sure.get("".join(atom), 0.0), sum(sure.get(part, 0.0) for part in atom) / len(atom))
+        if len(atom) == 1:
+            return sure.get(atom[0], 0.0)
+        return max(sure.get("".join(atom), 0.0), _mean([sure.get(part, 0.0) for part in atom]))
+
+
+def nearest(index: Index, name: str, imports: Sequence[str], limit: int) -> tuple[Hit, ...]:
+    """Only names that are really near: a mistyped hypothesis has none, and a guess would mislead."""
+
+    def is_near(signals: dict[str, float]) -> bool:
+        if signals["is_internal"] and not signals["namespace explained"] > 0.5:
+            return bool(signals["same name"])
+        return signals["spelling"] >= 0.8 or (signals["found"] >= 0.5 and signals["name explained"] >= 0.6)
+
+    candidates = Ranking(index, read_name(name, index.words), imports).candidates()
+    return index.hits((candidate.number for candidate in candidates if is_near(candidate.signals)), imports, limit)
+
+
+def _words_of(*trees: Tree) -> set[str]:
+    return {head_word(head) for head in heads(*trees)}
+
+
+def _spelled(concept: Concept, words: set[str]) -> float:
+    return max((weight for spelling, weight in concept.spellings.items() if words.issuperset(spelling)), default=0)
+
+
+def _mean(values: Sequence[float]) -> float:
+    return sum(values) / (len(values) or 1)
 
 
 def _bare(name: str) -> str:
     return name.lower().replace("_", "").replace(".", "")
-
-
-@lru_cache(maxsize=len(FIELDS))
-def _standing(index: Index, style: Style) -> Array:
-    """What each declaration scores whatever the query."""
-    weights = {name: np.float32(row[list(FIELDS).index(style)]) for name, row in WEIGHTS.items()}
-    scores = weights["popularity"] * index.popularity
-    scores += weights["statement size"] * np.log1p(index.traits["statement_size"], dtype=np.float32)
-    for name in weights.keys() & index.traits.keys():
-        scores += weights[name] * index.traits[name]
-    scores[~index.live] = -np.inf
-    return scores

@@ -5,10 +5,10 @@ from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 from coprover.lean.search.catalog import Catalog
-from coprover.lean.search.concepts import read_name, read_query
+from coprover.lean.search.concepts import read_query
 from coprover.lean.search.index import Index
 from coprover.lean.search.loogle import loogle
-from coprover.lean.search.ranking import Ranking
+from coprover.lean.search.ranking import Ranking, nearest
 from coprover.lean.search.records import Hit, Results
 
 if TYPE_CHECKING:
@@ -24,12 +24,11 @@ class Searcher:
         self.failed = catalog.failed()
 
     def explore(self, query: str, imports: Sequence[str], limit: int) -> Results:
-        ranking = Ranking(self._index, read_query(query, self._index.words), imports)
-        return Results(hits=self._index.hits(ranking.numbers(), imports, limit))
+        candidates = Ranking(self._index, read_query(query, self._index.words), imports).candidates()
+        return Results(hits=self._index.hits((candidate.number for candidate in candidates), imports, limit))
 
     def nearest(self, name: str, imports: Sequence[str], limit: int) -> Results:
-        ranking = Ranking(self._index, read_name(name, self._index.words), imports)
-        return Results(hits=self._index.hits(ranking.numbers(), imports, limit))
+        return Results(hits=nearest(self._index, name, imports, limit))
 
     def loogle(self, query: str, imports: Sequence[str], limit: int) -> Results:
         return loogle(self._index, query, imports, limit, complete=self.done == self.total)

@@ -13,7 +13,7 @@ from typing import TypeAlias
 
 from coprover.lean.project import Project
 
-FORMAT = 1
+FORMAT = 2
 """Raise it whenever the same modules would be indexed differently."""
 TOOLCHAIN_MODULES = ("Init", "Std", "Lean", "Lake")
 

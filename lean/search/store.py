@@ -42,11 +42,9 @@ class Traits(NamedTuple):
     namespace_length: int
     statement_size: int
     is_theorem: int
-    is_simp: int
     is_internal: int
     is_instance: int
     is_deprecated: int
-    has_doc: int
 
 
 class Module(NamedTuple):

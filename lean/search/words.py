@@ -19,7 +19,8 @@ STOP_WORDS = frozenset(
     given gives had has have here holds how i in into is it its just lemma lean let made make makes mathlib may me means
     must need of on onto our out over property prove rule say says shall should show so some something statement such
     than that the their them then theorem there these they thing things this those to up us use used using was way we
-    were what when where whether which while whose will with would yields you your""".split()
+    were what when where whether which while whose will with would yields you your
+    whatever whenever return returns returned produce produces amount actually already also enough indeed really simply""".split()
 )
 
 
@@ -33,6 +34,11 @@ def atoms(name: str) -> tuple[tuple[str, ...], ...]:
 def name_words(name: str) -> frozenset[str]:
     """Each part, and each atom as a whole: `nat`, `abs`, `natabs` and `neg`."""
     return frozenset(word for atom in atoms(name) for word in (*atom, "".join(atom)))
+
+
+def is_doubled(name: str) -> bool:
+    """Whether a name applies one thing twice, as `neg_neg` and `neg_mul_neg` do."""
+    return any(word in atoms(name)[i + 1 : i + 3] for i, word in enumerate(atoms(name)[:2]))
 
 
 def head_word(head: str) -> str:
