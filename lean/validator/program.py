@@ -92,6 +92,7 @@ class Program:
     def __init__(self, process: LeanProcess) -> None:
         self._process = process
         self._printed = b""
+        self._imported: bool | None = None
         self._listener = asyncio.create_task(self._keep_errors())
 
     @classmethod
@@ -131,6 +132,15 @@ class Program:
 
     def end_input(self) -> None:
         self._process.stdin.close()
+
+    async def imports_load(self) -> bool:
+        """Its first answer, which comes before any untrusted code has run."""
+        if self._imported is None:
+            try:
+                self._imported = await self.receive() == b"true"
+            except Ended as ended:
+                raise LeanFailure("crash", f"The validator's program did not start. {ended}") from None
+        return self._imported
 
     async def receive(self) -> bytes:
         """The next answer. Raises `Ended` or `LeanFailure` if there will be none."""

@@ -8,6 +8,7 @@ from coprover.lean.errors import CoproverError
 from coprover.lean.validator.program import Program
 
 IDLE_SECONDS = 300.0
+Start = Callable[[], Awaitable[Program]]
 
 
 class Standby:
@@ -17,13 +18,14 @@ class Standby:
         self._key: Hashable = None
         self._held: asyncio.Future[Program] | None = None
         self._expiry: asyncio.TimerHandle | None = None
+        self._closed = False
         self._closing: set[asyncio.Task[None]] = set()
 
-    def prepare(self, key: Hashable, start: Callable[[], Awaitable[Program]]) -> None:
+    def prepare(self, key: Hashable, start: Start) -> None:
         held = self._release() if key == self._key else None
         self._hold(key, held or asyncio.ensure_future(start()))
 
-    async def take(self, key: Hashable, start: Callable[[], Awaitable[Program]]) -> Program:
+    async def take(self, key: Hashable, start: Start) -> Program:
         """The caller closes the program."""
         if key == self._key and (held := self._release()):
             try:
@@ -38,7 +40,7 @@ class Standby:
         return await start()
 
     @asynccontextmanager
-    async def borrow(self, key: Hashable, start: Callable[[], Awaitable[Program]]) -> AsyncIterator[Program]:
+    async def borrow(self, key: Hashable, start: Start) -> AsyncIterator[Program]:
         """A program that was interrupted may owe an answer, so it is not used again."""
         program = await self.take(key, start)
         try:
@@ -51,13 +53,14 @@ class Standby:
         self._hold(key, held)
 
     async def close(self) -> None:
+        self._closed = True
         self._drop()
         await asyncio.gather(*self._closing)
 
     def _hold(self, key: Hashable, held: asyncio.Future[Program]) -> None:
         self._drop()
         self._key, self._held = key, held
-        self._expiry = asyncio.get_running_loop().call_later(IDLE_SECONDS, self._drop)
+        self._expiry = asyncio.get_running_loop().call_later(0 if self._closed else IDLE_SECONDS, self._drop)
 
     def _release(self) -> asyncio.Future[Program] | None:
         if self._expiry:

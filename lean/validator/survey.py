@@ -171,6 +171,8 @@ class Survey(Record):
         """A name that the file does not declare is left for the judge to find in the imports."""
         names = []
         for word in words:
+            if word == "sorryAx":
+                raise BadInput("`sorryAx` proves anything, so it cannot be assumed. Name the open theorem instead.")
             found = _matching(word, [original for original in self.originals if not original.failed])
             if found and found[0].hole:
                 raise BadInput(f"`{found[0].name}` has an answer to fill in, which cannot be assumed. Fill it in.")
@@ -190,8 +192,10 @@ class Survey(Record):
     def _refuse_open_statement(self, target: Original, settled: set[str]) -> None:
         opening = f"The statement of `{target.name}`"
         if target.open_statement:
-            raise BadInput(f"{opening} holds a `sorry` that is a proof. Prove it, or state it as a theorem of its own.")
+            raise BadInput(f"{opening} holds a `sorry` that is no answer hole. Fill it in, or declare it on its own.")
         for other in self._named(set(target.needs) - settled):
+            if other.failed:
+                raise BadInput(f"{opening} rests on `{other.name}`, which does not compile. Fix that.")
             if other.is_open:
                 raise BadInput(
                     f"{opening} rests on the `sorry` in `{other.name}`. "

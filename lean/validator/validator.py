@@ -16,11 +16,10 @@ from coprover.lean.process import Lean, LeanFailure
 from coprover.lean.record import Record
 from coprover.lean.validator.program import Ended, Program, build
 from coprover.lean.validator.records import Challenge, Task, Verdict
-from coprover.lean.validator.standby import Standby
+from coprover.lean.validator.standby import Standby, Start
 from coprover.lean.validator.survey import Inspection, Survey
 
 REASON_CHARACTERS = 16_000
-NO_IMPORTS = b"null"
 
 
 class Ruling(Record):
@@ -37,11 +36,6 @@ class Ruling(Record):
 
 def _header_words(text: str) -> list[str]:
     return code_only(text[: parse_header(text).end]).split()
-
-
-def _header_key(text: str) -> Hashable:
-    """Equal for texts whose headers differ only in layout and comments."""
-    return *_header_words(text), *parse_header(text).imports
 
 
 def _rejected(reason: str) -> Verdict:
@@ -102,8 +96,8 @@ class Validator:
         """Loads the imports of `text`, by default the latest submission's, in the background."""
         text = self._latest if text is None else text
         if not bad_import(self._lean.project, parse_header(text)):
-            self._compilers.prepare(_header_key(text), partial(self._start_compiler, text))
-            self._judges.prepare(self._imports(text), partial(self._start_judge, text))
+            self._compilers.prepare(*self._compiler_for(text))
+            self._judges.prepare(*self._judge_for(text))
 
     async def judge(self, text: str) -> Verdict:
         began = time.monotonic()
@@ -122,7 +116,7 @@ class Validator:
         return (_stale(stamps) or verdict).model_copy(update={"seconds": time.monotonic() - began})
 
     async def close(self) -> None:
-        owned = (self._compilers, self._judges, *self._head_starts.values())
+        owned: list[Standby | Program] = [self._compilers, self._judges, *self._head_starts.values()]
         await asyncio.gather(*(holder.close() for holder in owned))
 
     async def __aenter__(self) -> Self:
@@ -131,55 +125,64 @@ class Validator:
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
-    def _imports(self, text: str) -> tuple[str, ...]:
-        """The judge has the challenge's imports too, so a submission cannot drop one and redefine what it held."""
-        return tuple(dict.fromkeys([*parse_header(self._text).imports, *parse_header(text).imports]))
-
-    async def _start_compiler(self, text: str) -> Program:
+    def _compiler_for(self, text: str) -> tuple[Hashable, Start]:
+        """How to start one, after a key that is equal whenever an earlier one would do."""
         header = parse_header(text)
-        return await Program.start(self._lean, "compile", text[: header.end], header.is_module)
+        key = (*_header_words(text), header.imports, ImportStamp.take(self._lean.project, text))
+        return key, partial(Program.start, self._lean, "compile", text[: header.end], header.is_module)
 
-    async def _start_judge(self, text: str) -> Program:
-        lines = ["prelude"] * ("prelude" in _header_words(self._text)) + [f"import {m}" for m in self._imports(text)]
-        judge = await Program.start(self._lean, "judge", "\n".join(lines), parse_header(self._text).is_module)
-        judge.send(*self._briefing)
-        return judge
+    def _judge_for(self, text: str) -> tuple[Hashable, Start]:
+        """The judge has the challenge's imports too, so a submission cannot drop one and redefine what it held."""
+        original = parse_header(self._text)
+        imports = [f"import {name}" for name in dict.fromkeys([*original.imports, *parse_header(text).imports])]
+        header = "\n".join(["prelude"] * ("prelude" in _header_words(self._text)) + imports)
+
+        async def start() -> Program:
+            judge = await Program.start(self._lean, "judge", header, original.is_module)
+            judge.send(*self._briefing)
+            return judge
+
+        return (header, ImportStamp.take(self._lean.project, header)), start
 
     async def _compile(self, text: str, is_challenge: bool = False) -> Program:
-        compiler = await self._compilers.take(_header_key(text), partial(self._start_compiler, text))
+        compiler = await self._compilers.take(*self._compiler_for(text))
         compiler.send_json({"text": text, "is_challenge": is_challenge})
-        compiler.end_input()
         return compiler
 
     async def _load(self, task: Task, expected: str | None) -> None:
         text = self._text
         async with await self._compile(text, is_challenge=True) as compiler:
+            compiler.send_json([])
+            compiler.end_input()
             if expected is not None and not bad_import(self._lean.project, parse_header(expected)):
                 self._head_starts[expected] = await self._compile(expected)
-            async with self._judges.borrow(self._imports(text), partial(self._start_judge, text)) as judge:
-                if (report := await compiler.receive()) == NO_IMPORTS:
-                    raise BadInput(
-                        f"The file's imports do not load. Fix them, or run `lake build`.\n{compiler.printed}"
-                    )
-                survey = Survey.model_validate_json(report)
+            async with self._judges.borrow(*self._judge_for(text)) as judge:
+                if not await compiler.imports_load():
+                    raise BadInput(f"The imports do not load. Fix them, or run `lake build`.\n{compiler.printed}")
+                survey = Survey.model_validate_json(await compiler.receive())
                 self.challenge = survey.challenge(text, task)
                 self._briefing = [survey.brief(self.challenge), *[line async for line in compiler.declarations()], b""]
                 judge.send(*self._briefing, b"inspect")
-                if (inspection := await judge.receive()) == NO_IMPORTS:
+                if not await judge.imports_load():
                     raise Ended(judge.printed)
-                survey.refuse_imports(Inspection.model_validate_json(inspection))
+                survey.refuse_imports(Inspection.model_validate_json(await judge.receive()))
 
     async def _judge(self, text: str) -> Verdict:
-        imports, start_judge = self._imports(text), partial(self._start_judge, text)
-        self._judges.prepare(imports, start_judge)
+        key, start_judge = self._judge_for(text)
+        self._judges.prepare(key, start_judge)
         try:
             async with self._head_starts.pop(text, None) or await self._compile(text) as compiler:
-                if (report := await compiler.receive()) == NO_IMPORTS:
+                compiler.send_json([target.name for target in self.challenge.targets if target.kind == "hole"])
+                compiler.end_input()
+                if not await compiler.imports_load():
                     return _rejected(f"The imports do not load.\n{compiler.printed}")
-                errors = [(e.line, e.text) for span in Survey.model_validate_json(report).spans for e in span.errors]
+                spans = Survey.model_validate_json(await compiler.receive()).spans
+                errors = [(error.line, error.text) for span in spans for error in span.errors]
                 if rejection := self.challenge.reject_early(text, errors):
                     return rejection
-                async with self._judges.borrow(imports, start_judge) as judge:
+                async with self._judges.borrow(key, start_judge) as judge:
+                    if not await judge.imports_load():
+                        return _rejected(f"The imports clash with the original's. Keep those.\n{judge.printed}")
                     judge.send(b"judge")
                     async for line in compiler.declarations():
                         judge.send(line)
@@ -195,9 +198,6 @@ async def _ruling(judge: Program, keeps_errors: bool) -> Verdict:
         answer = await judge.receive()
     except Ended as ended:
         raise LeanFailure("crash", f"The judge stopped. {ended}") from None
-    if answer == NO_IMPORTS:
-        await judge.close()
-        return _rejected(f"The imports do not load together with the original's. Keep those.\n{judge.printed}")
     ruling = Ruling.model_validate_json(answer)
     if ruling.rejection is not None:
         return _rejected(ruling.rejection)

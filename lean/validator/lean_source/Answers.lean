@@ -70,7 +70,10 @@ def describe (a : Answers) (binding : Binding) : IO String := do
     | .defnInfo { value, .. } | .opaqueInfo { value, .. } => #[value]
     | _ => if inline.any (·.hasLooseBVars) then #[binding.filled.type] else inline
   let mut text := "; ".intercalate (← terms.toList.mapM (display a.env ·))
-  for helper in terms.foldl (fun found term => a.definitionsIn term found) #[] do
+  let itself := match binding.filled with
+    | .defnInfo d => #[{ d with name := binding.term.constName! }]
+    | _ => #[]
+  for helper in (terms.foldl (fun found term => a.definitionsIn term found) itself).toList.drop itself.size do
     text := text ++ s!"\nwhere {shown helper.name} := {← display a.env helper.value}"
   return text
 

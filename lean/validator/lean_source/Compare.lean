@@ -35,11 +35,12 @@ structure Comparison where
   env : Environment
   bound : NameMap Binding := {}
 
-def withParts (info : ConstantInfo) (name : Name) (type : Expr) (value : Option Expr) : ConstantInfo :=
+def withParts (info : ConstantInfo) (name : Name) (type : Expr) (value : Option Expr) (levelParams := info.levelParams) :
+    ConstantInfo :=
   match info, value with
-  | .defnInfo d, some value => .defnInfo { d with name, type, value, all := [name] }
-  | .opaqueInfo o, some value => .opaqueInfo { o with name, type, value, all := [name] }
-  | _, _ => .axiomInfo { name, type, levelParams := info.levelParams, isUnsafe := info.isUnsafe }
+  | .defnInfo d, some value => .defnInfo { d with name, levelParams, type, value, all := [name] }
+  | .opaqueInfo o, some value => .opaqueInfo { o with name, levelParams, type, value, all := [name] }
+  | _, _ => .axiomInfo { name, levelParams, type, isUnsafe := info.isUnsafe }
 
 def declarationOf : ConstantInfo → Declaration
   | .defnInfo d => .defnDecl d
@@ -52,6 +53,34 @@ def alignments (original own : ConstantInfo) : List (List Level) :=
   let order (info : ConstantInfo) := ((collectLevelParams {} info.type).params.toList ++ info.levelParams).eraseDups
   let names := (order own).zip (order original)
   [original.levelParams, own.levelParams.filterMap (List.lookup · names)].eraseDups.map (·.map .param)
+
+/-- Drops each unused binder of `term` that `guide` lacks, which can only make a statement stronger. -/
+partial def prune (term guide : Expr) : Expr :=
+  if !term.isBinding then term else
+  let kept (body : Expr) := (if term.isLambda then Expr.lam else .forallE) term.bindingName! term.bindingDomain! body term.bindingInfo!
+  let looks (binder : Expr) := (binder.bindingName!.eraseMacroScopes, binder.bindingDomain!.getAppFn.constName?)
+  if guide.isForall && looks guide == looks term then kept (prune term.bindingBody! guide.bindingBody!) else
+  let body := prune term.bindingBody! guide
+  if body.hasLooseBVar 0 then kept body else body.lowerLooseBVars 1 1
+
+/-- An example without the section variables that `own` did not take in. -/
+def pruned (template own : ConstantInfo) : ConstantInfo :=
+  let type := prune template.type own.type
+  let value := (bodyOf template).map (prune · own.type)
+  let used := (collectLevelParams {} (.app type (value.getD type))).params
+  withParts template template.name type value (template.levelParams.filter used.contains)
+
+/-- The body of a recursive definition as it was written, if a checked equation vouches for it. -/
+def unrolled (env : Environment) (own : ConstantInfo) : Option ConstantInfo := do
+  let equation ← env.find? (own.name ++ `eq_def)
+  guard <| own matches .defnInfo _ && equation matches .thmInfo _ && equation.levelParams == own.levelParams
+  let rec body (arity : Nat) : Expr → Option Expr
+    | .forallE n t b i => (body (arity + 1) b).map (.lam n t · i)
+    | statement => do
+      let (_, left, right) ← statement.eq?
+      guard <| left == mkAppN (.const own.name (own.levelParams.map .param)) ((Array.range arity).reverse.map .bvar)
+      return right
+  return withParts own own.name own.type (← body 0 equation.type)
 
 namespace Comparison
 
@@ -68,13 +97,10 @@ def agree (c : Comparison) (template own : ConstantInfo) (isProof : Bool) : Opti
     let type := own.type.instantiateLevelParams own.levelParams levels
     let value := (bodyOf template).bind fun _ => (bodyOf own).map (·.instantiateLevelParams own.levelParams levels)
     let both := do return (← fill template.type type, ← (bodyOf template).mapM (fill · (value.getD default)))
-    let filled ← [both.run' #[], (template.type, bodyOf template)].findSome? fun (wanted, wantedValue) => do
-      let filled := withParts template template.name wanted wantedValue
-      if wanted == type && wantedValue == value then return filled
-      -- Only well-typed terms may be compared.
-      guard <| check c.env (declarationOf (withParts template (freshName c.env template.name) wanted wantedValue)) matches .ok _
-      guard <| same c.env wanted type && wantedValue.all fun v => value.any (same c.env v ·)
-      return filled
+    let (type, value) ← [both.run' #[], (template.type, bodyOf template)].find? fun (wanted, wantedValue) =>
+      sameType c.env template.levelParams wanted type &&
+        wantedValue.all fun wantedValue => value.any (sameValue c.env template.levelParams wanted wantedValue ·)
+    let filled := withParts template template.name type value
     return { template, filled, term := .const own.name levels, survives := true }
 
 /-- Enters the challenge's own version. If that fails, the name stays undeclared, and nothing that uses it can agree. -/
@@ -87,7 +113,8 @@ def copy (c : Comparison) (template : ConstantInfo) : Comparison :=
 def agreesOnInductive (c : Comparison) (levelParams : List Name) (parameters : Nat) (types : List InductiveType) : Bool :=
   let agrees (name : Name) (type : Expr) := (c.env.find? name).any fun own =>
     own.levelParams.length == levelParams.length &&
-      same c.env (c.translate type) (own.type.instantiateLevelParams own.levelParams (levelParams.map .param))
+      let ownType := own.type.instantiateLevelParams own.levelParams (levelParams.map .param)
+      sameType c.env levelParams ((fill (c.translate type) ownType).run' #[]) ownType
   types.all fun type => match c.env.find? type.name with
     | some (.inductInfo own) =>
       own.numParams == parameters && own.all == types.map (·.name) && own.ctors == type.ctors.map (·.name) &&

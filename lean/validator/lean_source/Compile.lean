@@ -16,18 +16,26 @@ def withoutProof (info : ConstantInfo) : MetaM ConstantInfo := do
   if (bodyOf info).isNone || info.isUnsafe || info.isPartial || !(← Meta.isProp info.type) then return info
   return .axiomInfo { info.toConstantVal with isUnsafe := false }
 
+/-- Has Lean state the equation of each recursive answer, which shows its body as it was written. -/
+def unfoldAnswers (holes : Array String) : MetaM Unit := do
+  for info in ownConstants (← getEnv) do
+    if info matches .defnInfo _ && holes.contains (shown info.name) then
+      try discard (Meta.getUnfoldEqnFor? info.name) catch _ => pure ()
+
 def compile : IO Unit := do
   let start ← receive Start
-  let some (env, options) ← importHeader start.header start.file (← ModuleSetup.load "setup.json") | say "null"
+  let some (env, options) ← importHeader start.header start.file (← ModuleSetup.load "setup.json") | return
   let request ← receive CompileRequest
-  let (env, spans) ← elaborate env options start.file request.text
+  let (env, spans) ← elaborate env options start.file request.text request.is_challenge
+  let inMeta {α} (action : MetaM α) := action.run'.toIO
+    { fileName := start.file, fileMap := .ofString request.text, maxHeartbeats := 0, maxRecDepth := 100000 } { env }
+  let holes ← receive (Array String)
+  let env ← if holes.isEmpty then pure env else (·.2.env) <$> inMeta (unfoldAnswers holes)
   let mut constants := ownConstants env
-  let roots := constants.filter fun info => !((info.isUnsafe || info.isPartial) && (privateToUserName info.name).isInternal)
-  let mut names := roots.map (·.name)
+  let isCompilersOwn (info : ConstantInfo) := (info.isUnsafe || info.isPartial) && (privateToUserName info.name).isInternal
+  let mut names := constants.filter (!isCompilersOwn ·) |>.map (·.name)
   if request.is_challenge then
-    let context : Core.Context := { fileName := start.file, fileMap := .ofString request.text, maxHeartbeats := 0, maxRecDepth := 100000 }
-    let ((originals, abridged), _) ← Meta.MetaM.run' (return (← survey spans constants, ← constants.mapM withoutProof))
-      |>.toIO context { env }
+    let ((originals, abridged), _) ← inMeta (return (← survey spans constants, ← constants.mapM withoutProof))
     say (Json.mkObj [("spans", toJson spans), ("originals", toJson originals)]).compress
     constants := abridged
     names := originals.map (·.key)

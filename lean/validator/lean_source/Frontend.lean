@@ -32,16 +32,17 @@ def shown (name : Name) : String :=
   if isExample name then String.intercalate "_" (name.getString!.splitOn "_").tail
   else toString (privateToUserName name)
 
-/-- `example` becomes `private def _example_N`. Quotations and `#guard_msgs` are left alone. -/
-partial def nameExamples (command : Syntax) : StateM Nat Syntax := do
-  if command.isOfKind ``Parser.Command.in then return command.setArg 2 (← nameExamples command[2])
+/-- `example` becomes `private def _example_N`, with `variables` before its own. Quotations are left alone. -/
+partial def nameExamples (variables : Array Syntax) (command : Syntax) : StateM Nat Syntax := do
+  if command.isOfKind ``Parser.Command.in then return command.setArg 2 (← nameExamples variables command[2])
   let original := command[1]
   unless command.isOfKind ``Parser.Command.declaration && original.isOfKind ``Parser.Command.example do return command
   let number ← modifyGet fun n => (n + 1, n + 1)
   let name := mkIdentFrom original[0] (.mkSimple s!"{examplePrefix}{number}") (canonical := true)
   let hidden := mkNullNode #[mkNode ``Parser.Command.private #[mkAtom "private"]]
-  let definition := mkNode ``Parser.Command.definition
-    #[.atom original[0].getHeadInfo "def", mkNode ``Parser.Command.declId #[name, mkNullNode], original[1], original[2], mkNullNode]
+  let definition := mkNode ``Parser.Command.definition #[
+    .atom original[0].getHeadInfo "def", mkNode ``Parser.Command.declId #[name, mkNullNode],
+    original[1].setArg 0 (mkNullNode (variables ++ original[1][0].getArgs)), original[2], mkNullNode]
   return (command.setArg 0 (command[0].setArg 2 hidden)).setArg 1 definition
 
 def complaints (log : MessageLog) : IO (Array Complaint) :=
@@ -64,7 +65,8 @@ def describeCommand (fileMap : FileMap) (command : Syntax) : Span :=
     cut_short := command.hasMissing && (command.find? isBody).isNone }
 
 /-- Elaborates `text` on top of `env`, which holds its imports. The first span is the header. -/
-def elaborate (env : Environment) (options : Options) (fileName text : String) : IO (Environment × Array Span) := do
+def elaborate (env : Environment) (options : Options) (fileName text : String) (isChallenge : Bool) :
+    IO (Environment × Array Span) := do
   let input := Parser.mkInputContext text fileName
   let (header, parserState, log) ← Parser.parseHeader input
   let mut spans := #[{ describeCommand input.fileMap header with start := 0, errors := ← complaints log }]
@@ -82,9 +84,11 @@ def elaborate (env : Environment) (options : Options) (fileName text : String) :
       { env := state.env, options := scope.opts, currNamespace := scope.currNamespace, openDecls := scope.openDecls }
       parserState {}
     parserState := next
-    let (command, count) := (nameExamples command).run examples
-    examples := count
     let span := describeCommand input.fileMap command
+    -- An example takes in only the section variables that its proof uses, and an open one may come to use any.
+    let variables := if isChallenge && span.mentions_sorry then scope.varDecls.map (·.raw) else #[]
+    let (command, count) := (nameExamples variables command).run examples
+    examples := count
     let begins := input.fileMap.toPosition (command.getPos?.getD 0)
     let (earlier, own) := log.toArray.partition fun message => message.pos.lt begins || command.isOfKind ``Parser.Command.eoi
     let earlier ← complaints (earlier.foldl (·.add ·) {})
@@ -104,10 +108,12 @@ def elaborate (env : Environment) (options : Options) (fileName text : String) :
         spans := spans.modify index fun span => { span with errors := span.errors ++ errors }
   return (state.env, spans)
 
-/-- Imports as `lean --setup` does, plugins and all. Lean prints the reason for a failure itself. -/
+/-- Imports as `lean --setup` does, plugins and all, and says whether that worked. Lean prints the reason for a failure itself. -/
 def importHeader (header fileName : String) (setup : ModuleSetup) : IO (Option (Environment × Options)) := do
   unsafe enableInitializersExecution
-  let some env ← Elab.runFrontend header {} fileName setup.name (setup? := some setup) | return none
+  let loaded ← Elab.runFrontend header {} fileName setup.name (setup? := some setup)
+  say (toString loaded.isSome)
+  let some env := loaded | return none
   return some (env, Elab.async.setIfNotSet (← Language.Lean.reparseOptions setup.options.toOptions) true)
 
 def ownConstants (env : Environment) : Array ConstantInfo :=

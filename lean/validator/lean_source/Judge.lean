@@ -51,7 +51,11 @@ def candidates (case : Case) (s : Submission) (declared : NameSet) (name : Name)
 
 def compareInductive (case : Case) (c : Comparison) (declared : NameSet) (levelParams : List Name) (parameters : Nat)
     (types : List InductiveType) : IO Comparison := do
-  if types.all (declared.contains ·.name) && c.agreesOnInductive levelParams parameters types then return c
+  if types.all (declared.contains ·.name) && c.agreesOnInductive levelParams parameters types then
+    return types.foldl (init := c) fun c type =>
+      let template := .axiomInfo { name := type.name, levelParams, type := c.translate type.type, isUnsafe := false }
+      let binding := { template, filled := template, term := .const type.name (levelParams.map .param), survives := true }
+      { c with bound := c.bound.insert type.name binding }
   if types.all fun type => (case.byKey.find? type.name).any (·.failed) then return c
   let name := shown (types.map (·.name)).head!
   let listed (constructors : List (Name × Expr)) := return String.join <| ← constructors.mapM fun (name, type) =>
@@ -75,7 +79,10 @@ def compare (case : Case) (s : Submission) : IO Comparison := do
     let isProof := info matches .axiomInfo _ && original.all (·.is_proof)
     let mut found : Option Binding := none
     for name in case.candidates s declared info.name do
-      let some binding := (s.env.find? name).bind (c.agree template · isProof) | continue
+      let some own := s.env.find? name | continue
+      let isAnswer := original.any fun o => o.hole && case.isTarget o
+      let some binding := (guard isAnswer *> unrolled s.env own).bind (c.agree template · isProof) <|> c.agree template own isProof <|>
+        guard (isExample info.name) *> c.agree (pruned template own) own isProof | continue
       -- Of two examples that state the same, the finished one is meant.
       let settled ← pure (!isExample info.name || !original.any case.isTarget) <||> (·.isNone) <$> walk.forbidden name
       if settled || found.isNone then found := some binding
@@ -105,7 +112,7 @@ def explainAxiom (case : Case) (w : Walk) (subject : String) (name culprit : Nam
   if nativeConstants.contains culprit || culprit == `Lean.trustCompiler || culprit.components.contains `_native then
     return s!"{subject} trusts compiled code (the axiom `{shown culprit}`{through}), as `native_decide` and `bv_decide` do. \
       Use `decide +kernel` or another proof that the kernel checks."
-  let note := if case.byKey.contains culprit then " The original declares it, but it was not assumed." else ""
+  let note := if (case.byKey.find? culprit).any (·.is_axiom) then " The original declares it, but it was not assumed." else ""
   let what := if name == culprit then "is an axiom" else s!"uses the axiom `{shown culprit}`{through}"
   return s!"{subject} {what}.{note} Only `propext`, `Classical.choice` and `Quot.sound` are allowed."
 
@@ -114,7 +121,7 @@ def settle (case : Case) (s : Submission) (c : Comparison) (w : Walk) (target : 
   let some binding := c.bound.find? target.key | reject s!"`{target.name}` is missing."
   let fault (subject : String) (names : Array Name) : IO (Option String) := names.findSomeM? fun name => do
     (← w.forbidden name).mapM (case.explainAxiom w (if name == names[0]! then subject else s!"`{shown name}`") name)
-  let proof := #[binding.term.constName!] ++ target.auxiliaries.filter fun name =>
+  let proof := #[binding.term.constName!] ++ (target.auxiliaries.push (binding.term.constName! ++ `eq_def)).filter fun name =>
     (s.env.find? name).any fun info => !info.isUnsafe && !info.isPartial
   let unproved ← if binding.survives then fault s!"`{target.name}`" proof else pure (some s!"`{target.name}` is missing or has changed.")
   let some unproved := unproved | do
@@ -139,7 +146,7 @@ def checkBystander (case : Case) (c : Comparison) (w : Walk) (survivors : NameSe
   let inside (name : Name) := if w.isImported name || survivors.contains name || isAxiom name then none else w.uses name
   let before : NameHashSet := original.uses.foldl (init := {}) fun all used =>
     (all.insert used).insert ((c.bound.find? used).elim used (·.term.constName!))
-  if binding.filled.isUnsafe then return
+  if (w.env.find? name).any (·.isUnsafe) then return
   for used in frontier inside (w.uses name) ++ (if isAxiom name then #[name] else #[]) do
     if before.contains used then continue
     if let some culprit := (← w.axioms used).find? fun a => !w.isStandard a && !(original.isOpen && (a == ``sorryAx || w.permits a)) then
@@ -209,7 +216,7 @@ def judge : IO Unit := do
   let setup ← ModuleSetup.load "setup.json"
   -- A `module` is given its imports without their proofs, and the judge must see those.
   let setup := if start.is_module then { setup with isModule := false, importArts := {} } else setup
-  let some (imports, _) ← importHeader start.header start.file setup | say "null"
+  let some (imports, _) ← importHeader start.header start.file setup | return
   probe imports
   let brief ← receive Brief
   let declarations ← Wire.fold #[] (return ·.push ·)
@@ -225,7 +232,8 @@ def judge : IO Unit := do
       continue
     match ← (Wire.fold { env := imports } Submission.add >>= case.decide).toBaseIO with
     | .ok ruling => say (toJson ruling).compress
-    | .error reason => say (Json.mkObj [("rejection", toString reason)]).compress
+    | .error (.userError reason) => say (Json.mkObj [("rejection", reason)]).compress
+    | .error _ => throw (.userError "The kernel ran out of stack or memory.")
 
 def run (role : List String) : IO UInt32 := do
   -- Terms can be deep, and only a thread's stack size can be set from the command line.

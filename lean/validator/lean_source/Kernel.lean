@@ -1,24 +1,35 @@
 /-! Sending a submission's declarations through the kernel again. -/
 
 /-- The only way in which anything enters the judge's environment. -/
-def check (env : Environment) (declaration : Declaration) : Except Kernel.Exception Environment := by
+def check (env : Environment) (declaration : Declaration) (heartbeats : USize := 0) : Except Kernel.Exception Environment := by
   -- Lean 4.33 added a limit on depth. Zero means no limit.
   first
-  | exact env.addDeclCore (maxHeartbeats := 0) (maxRecDepth := 0) (decl := declaration) (cancelTk? := none)
-  | exact env.addDeclCore (maxHeartbeats := 0) (decl := declaration) (cancelTk? := none)
-
-def same (env : Environment) (a b : Expr) (context : LocalContext := {}) : Bool :=
-  a == b || Kernel.isDefEq env context a b matches .ok true
-
-def define (name : Name) (levelParams : List Name) (type value : Expr) : Declaration :=
-  .defnDecl { name, levelParams, type, value, hints := .abbrev, safety := .safe }
+  | exact env.addDeclCore (maxHeartbeats := heartbeats) (maxRecDepth := 0) (decl := declaration) (cancelTk? := none)
+  | exact env.addDeclCore (maxHeartbeats := heartbeats) (decl := declaration) (cancelTk? := none)
 
 partial def freshName (env : Environment) (base : Name) (number := 0) : Name :=
   let name := Name.num `challenge number ++ base.eraseMacroScopes
   if env.contains name then freshName env base (number + 1) else name
 
-def proves (env : Environment) (levelParams : List Name) (statement proof : Expr) : Bool :=
-  check env (define (freshName env `verdict) levelParams statement proof) matches .ok _
+def proves (env : Environment) (levelParams : List Name) (statement proof : Expr) (heartbeats : USize := 0) : Bool :=
+  let name := freshName env `verdict
+  check env (.defnDecl { name, levelParams, type := statement, value := proof, hints := .opaque, safety := .safe }) heartbeats
+    matches .ok _
+
+/-- Two versions of one text agree almost at sight. Two different ones could keep the kernel computing for days. -/
+def comparisonHeartbeats : USize := 20000000
+
+def sameType (env : Environment) (levelParams : List Name) (A B : Expr) : Bool :=
+  A == B || proves env levelParams (.forallE `h A B .default) (.lam `h A (.bvar 0) .default) comparisonHeartbeats
+
+/-- `a` and `b` are the same if `∀ P, P a` and `∀ P, P b` are. -/
+def sameValue (env : Environment) (levelParams : List Name) (type a b : Expr) : Bool :=
+  let holds (value : Expr) := Expr.forallE `P (.forallE `x type (.sort 0) .default) (.app (.bvar 0) value) .default
+  sameType env levelParams (holds a) (holds b)
+
+/-- Only for terms that the kernel has checked. -/
+def same (env : Environment) (a b : Expr) (context : LocalContext := {}) : Bool :=
+  a == b || Kernel.isDefEq env context a b matches .ok true
 
 def display (env : Environment) (term : Expr) (options : Options := {}) : IO String :=
   return (← ppExprWithInfos { env, opts := options } term).fmt.pretty 100
@@ -58,6 +69,7 @@ def Submission.add (s : Submission) (declaration : Declaration) : IO Submission 
   | .ok env => return { s with env }
   | .error (.alreadyDeclared _ name) =>
     reject s!"`{shown name}` already exists in the imports of the original file. Keep those imports, and do not declare it again."
+  | .error .deepRecursion | .error .excessiveMemory => throw (.resourceExhausted none 0 "")
   | .error failure =>
     let detail ← (failure.toMessageData {}).toString
     reject s!"Lean's kernel refuses `{shown (names.headD .anonymous)}` when it checks the file again. Do not bypass the kernel.\n{detail}"

@@ -15,13 +15,13 @@ structure Original where
   /-- One of its `sorry`s was written, and did not come from an error. -/
   written_sorry : Bool
   hole : Bool
-  /-- Its own statement holds a `sorry` that is a proof. -/
+  /-- Its own statement holds a `sorry` that cannot be a hole. -/
   open_statement : Bool
   /-- The other declarations, axioms and imports that it mentions. -/
   uses : Array Name
-  /-- For an open declaration: what its meaning depends on, through any number of the challenge's declarations. -/
+  /-- For an open declaration: the imports that its meaning depends on, and any axiom or `sorry` that no declaration owns. -/
   rests_on : Array Name := #[]
-  /-- The same, as far as the challenge declares it. -/
+  /-- For an open declaration: the other declarations that its meaning depends on. -/
   needs : Array String := #[]
   statement : String := ""
 deriving ToJson, FromJson, Inhabited
@@ -65,7 +65,7 @@ def groupConstants (spans : Array Span) (constants : Array ConstantInfo) :
   let written := placed.qsort (·.2.2 < ·.2.2) |>.filter fun (info, span, _) =>
     let name := privateToUserName info.name
     let isNotation := [``ParserDescr, ``TrailingParserDescr, ``Parser.Category].any info.type.isConstOf
-    let isGenerated := name.hasMacroScopes || isReservedName' name || name.components.any (·.toString.startsWith "_aux")
+    let isGenerated := name.hasMacroScopes || isEquation name || name.components.any (·.toString.startsWith "_aux")
     !isNotation && !isGenerated && !(prefixes name).tail.any (spanOf.find? · == some span)
   let mut groups : NameMap (Array ConstantInfo) := written.foldl (fun all (info, _) => all.insert (privateToUserName info.name) #[]) {}
   for info in constants do
@@ -75,7 +75,7 @@ def groupConstants (spans : Array Span) (constants : Array ConstantInfo) :
       groups := groups.insert owner ((groups.find? owner).getD #[] |>.push info)
   return written.map fun (info, span, _) => (info, span, (groups.find? (privateToUserName info.name)).getD #[])
 where
-  isReservedName' (name : Name) := name.isStr && Meta.isEqnLikeSuffix name.getString!
+  isEquation (name : Name) := name.isStr && Meta.isEqnLikeSuffix name.getString!
 
 def describe (spans : Array Span) (inside : Name → Option (Array Name)) (info : ConstantInfo) (span : Nat)
     (auxiliaries : Array ConstantInfo) : MetaM Original := do
@@ -96,17 +96,19 @@ def describe (spans : Array Span) (inside : Name → Option (Array Name)) (info 
     open_proof := if is_proof then !bodies.isEmpty || broken else body.inProof || statement.inProof
     written_sorry := (types ++ bodies).any (·.hasNonSyntheticSorry) || broken && spans[span]!.mentions_sorry
     hole := statement.inData || !is_proof && body.inData
-    open_statement := statement.inProof
+    open_statement := statement.inProof || statement.inData && info matches .inductInfo _
     uses := frontier inside (mentions (← getEnv) info) ++ if info matches .axiomInfo _ then #[info.name] else #[] }
 
 def survey (spans : Array Span) (constants : Array ConstantInfo) : MetaM (Array Original) := do
   let env ← getEnv
   let groups ← groupConstants spans constants
   let written : NameSet := groups.foldl (·.insert ·.1.name) {}
+  let owned : NameSet := groups.foldl (fun all group => group.2.2.foldl (·.insert ·.name) all) {}
   let own : NameMap ConstantInfo := constants.foldl (fun own info => own.insert info.name info) {}
   let inside (name : Name) := do
     let info ← own.find? name
     guard <| !written.contains name && !info matches .axiomInfo _
+    guard <| owned.contains name || !(mentions env info).contains ``sorryAx
     return mentions env info
   let originals ← groups.mapM fun (info, span, auxiliaries) => describe spans inside info span auxiliaries
   let byKey : NameMap Original := originals.foldl (fun all o => all.insert o.key o) {}
@@ -124,6 +126,6 @@ def survey (spans : Array Span) (constants : Array ConstantInfo) : MetaM (Array 
         waiting := waiting ++ ((byKey.find? name).map meaning).getD #[]
     let rests_on := reached.toArray.filter (· != ``sorryAx)
     return { original with
-      rests_on := rests_on.filter (!own.contains ·)
+      rests_on := rests_on.filter fun name => !written.contains name && !name.components.contains `_native
       needs := rests_on.filterMap (byKey.find? · |>.map (·.name))
       statement := (← Meta.ppExpr (own.find? original.key).get!.type).pretty 100 }

@@ -1,0 +1,78 @@
+"""Trying the validator on submissions whose verdicts are known. The verdicts are model-labelled."""
+
+import tomllib
+from collections.abc import Callable
+from dataclasses import replace
+from importlib.resources import files
+
+from coprover.lean.errors import CoproverError
+from coprover.lean.process import Lean
+from coprover.lean.record import Record
+from coprover.lean.validator.records import Outcome, Task
+from coprover.lean.validator.validator import Validator
+
+SECONDS = 300
+Report = Callable[[str, bool, str], None]
+
+
+class Case(Record):
+    name: str
+    verdict: Outcome
+    says: str = ""
+    """A part of the reason."""
+    text: str | None = None
+    edits: tuple[tuple[str, str], ...] = ()
+    """Without `text`: each replaces its first occurrence in the challenge."""
+
+    def submission(self, challenge: str) -> str:
+        text = challenge if self.text is None else self.text
+        for old, new in self.edits:
+            at = text.index(old)
+            text = text[:at] + new + text[at + len(old) :]
+        return text
+
+
+class Group(Record):
+    """The cases that share a challenge."""
+
+    text: str
+    task: Task = Task()
+    case: tuple[Case, ...]
+
+
+def groups() -> list[Group]:
+    sources = sorted((files("coprover.lean.validator") / "cases").iterdir(), key=lambda source: source.name)
+    tables = [tomllib.loads(source.read_text(encoding="utf-8")) for source in sources]
+    return [Group.model_validate(group) for table in tables for group in table["challenge"]]
+
+
+async def run_group(lean: Lean, group: Group, report: Report) -> bool:
+    try:
+        validator = await Validator.open(lean, group.text, group.task, SECONDS)
+    except CoproverError as error:
+        for case in group.case:
+            report(case.name, False, f"the challenge was refused: {error}")
+        return False
+    passed = True
+    async with validator:
+        for case in group.case:
+            verdict = await validator.judge(case.submission(group.text))
+            right = verdict.outcome == case.verdict and case.says in verdict.reason
+            report(
+                case.name,
+                right,
+                verdict.outcome if right else f"{verdict.outcome}, not {case.verdict}: {verdict.reason}",
+            )
+            passed &= right
+    return passed
+
+
+async def self_test(lean: Lean, report: Report) -> bool:
+    """Calls `report(name, passed, detail)` for each case, on the project's toolchain but without its options."""
+    project = lean.project
+    # Lean 4.26 knows `module` only as an experiment.
+    options = {"experimental.module": True} if project.toolchain.version.startswith("4.26.") else {}
+    setup = {**project.setup, "isModule": False, "importArts": {}, "dynlibs": [], "plugins": [], "options": options}
+    plain = replace(lean, project=replace(project, setup=setup))
+    results = [await run_group(plain, group, report) for group in groups()]
+    return all(results)
