@@ -27,6 +27,8 @@ NO_MONEY = re.compile(
 )
 BAD_KEY = re.compile(r"authentication_error|invalid_api_key|api key (not valid|expired)|valid api key", re.IGNORECASE)
 BAD_SEAL = re.compile(r"(invalid|corrupted) [`a-z_ ]{0,10}signature|encrypted.content", re.IGNORECASE)
+# llama.cpp answers a request that it can never take with a 500.
+BAD_TEMPLATE = re.compile(r"jinja|chat template", re.IGNORECASE)
 REFUSED = re.compile(r"refusal|content_filter|invalid_prompt|_policy")
 # An error inside a stream comes with the status 200.
 STATUS_OF_CODE = {
@@ -84,6 +86,8 @@ class Declined(Fault):
         elif REFUSED.search(self.codes):
             cause = "refused to answer, which can happen on harmless mathematics"
             fix = "Give a hint or fork the run with another model"
+        elif BAD_TEMPLATE.search(self.said):
+            cause, fix = "cannot put the conversation into its chat template", "Start it with a template for tool calls"
         elif self.status in (408, 409, 425, 429, 498, 499) or (self.status >= 500 and self.status != 501):
             return None
         elif self.status < 400:

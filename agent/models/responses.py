@@ -7,7 +7,7 @@ from coprover.agent.conversation import Reply, Usage
 from coprover.agent.models.base import Listener, ModelChoice
 from coprover.agent.models.draft import CUT_OFF, Draft, count, finished_call, mended
 from coprover.agent.models.faults import Declined, refusal
-from coprover.agent.models.history import NOTHING, History, ModelTurn, UserTurn, map_strings
+from coprover.agent.models.history import NOTHING, History, ModelTurn, UserTurn, map_strings, object_json
 from coprover.agent.models.openai_wire import OpenAIWire
 from coprover.agent.models.providers import Endpoint
 from coprover.agent.models.remote import RemoteModel
@@ -138,6 +138,9 @@ class ResponsesDraft(Draft):
         # The API takes reasoning back only with the item that followed it.
         while items and items[-1]["type"] == "reasoning":
             items.pop()
+        for item in items:
+            if item["type"] == "function_call":
+                item["arguments"] = object_json(item["arguments"])
         return reply, items or _plain(ModelTurn(NOTHING, ()))
 
     def _end(self, kind: str, response: dict[str, Any]) -> None:

@@ -2,10 +2,8 @@
 
 import re
 
-from pydantic_core import from_json
-
 from tests.scripted.cache import marked_lifetime
-from tests.scripted.request import Violation, only_fields, require, seal, without
+from tests.scripted.request import only_fields, require, require_object, seal, without
 
 PATH = "/v1/chat/completions"
 COMMON_FIELDS = {"model", "stream", "max_tokens", "reasoning_effort", "tools", "messages"}
@@ -66,10 +64,7 @@ def _read_reply(request, message, has_text):
     require(all(ids) and len(set(ids)) == len(ids), "Duplicate or empty tool call id")
     for call in calls:
         name, arguments = call["function"]["name"], call["function"]["arguments"]
-        try:
-            require(isinstance(from_json(arguments), dict), "arguments must be an object")
-        except ValueError as error:
-            raise Violation("Failed to parse tool call arguments as JSON") from error
+        require_object(arguments)
         request.entries.append(("call", f"{name} {arguments}"))
     match request.dialect:
         case "gemini" if calls:

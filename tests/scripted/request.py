@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from zlib import crc32
 
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 
 class Violation(Exception):
@@ -76,6 +76,14 @@ class Request:
         self.prefixes.append((crc32(data, digest), tokens + len(data) // 4))
         if lifetime:
             self.breakpoints[len(self.prefixes) - 1] = lifetime
+
+
+def require_object(arguments):
+    """Local servers parse the arguments of earlier calls."""
+    try:
+        require(isinstance(from_json(arguments), dict), "arguments must be an object")
+    except ValueError as error:
+        raise Violation("Failed to parse tool call arguments as JSON") from error
 
 
 def seal(*parts):

@@ -3,7 +3,7 @@
 import re
 
 from tests.scripted.cache import LIFETIMES
-from tests.scripted.request import only_fields, require, seal, without
+from tests.scripted.request import only_fields, require, require_object, seal, without
 
 PATH = "/v1/responses"
 FIELDS = {"model", "stream", "store", "reasoning", "max_output_tokens", "include", "tools", "instructions", "input"}
@@ -38,6 +38,7 @@ def read(request):
             case "function_call":
                 require(len(item["call_id"]) <= 64, "Invalid 'call_id': string too long")
                 require(re.fullmatch(r"[a-zA-Z0-9_-]+", item["name"]), "Invalid 'name': string does not match pattern")
+                require_object(item["arguments"])
                 open_calls.add(item["call_id"])
                 request.entries.append(("call", f"{item['name']} {item['arguments']}"))
             case "function_call_output":

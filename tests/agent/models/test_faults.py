@@ -159,6 +159,7 @@ async def test_an_interrupt_between_attempts_costs_nothing(talk):
         ("gemini", fail(429, "Quota exceeded for metric: free_tier_requests, limit: 0, model: pro"), "Add credit"),
         ("deepseek", fail(402, "Insufficient Balance"), "Add credit"),
         ("mistral", fail(422, body={"detail": [{"loc": ["body", "x"], "msg": "Not allowed"}]}), "Not allowed"),
+        ("llamacpp", fail(500, "tools param requires --jinja flag"), "a template for tool calls"),
         ("openrouter", say("a") + fail(402), "Add credit"),
     ],
 )
