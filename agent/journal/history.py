@@ -1,9 +1,7 @@
 """A run's past, read on demand: one iteration's rows, a search, the place of a turn."""
 
-import mmap
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +9,7 @@ from coprover.agent.conversation import ToolCall
 from coprover.agent.journal import events
 from coprover.agent.journal.reader import read_events
 from coprover.agent.journal.state import RunState
+from coprover.lean.check import Check
 from coprover.lean.errors import BadInput
 
 
@@ -27,6 +26,10 @@ class Row:
     """The call that a `ToolFinished` answers."""
     reply_offset: int | None = None
     """Where this turn's `Replied` is. The state before it gives the request, by `conversation()`."""
+    edit_offset: int | None = None
+    """Where the edit is that the call made."""
+    check: Check | None = None
+    """What Lean found after that edit. Texts that the previous check had too are blank."""
 
 
 def chapter_at(state: RunState, offset: int) -> int:
@@ -41,13 +44,21 @@ def rows(journal: Path, state: RunState, iteration: int) -> list[Row]:
     """There are `state.chapters[iteration].rows` of them."""
     found: list[Row] = []
     calls: list[ToolCall] = []
-    turn, reply_offset = 0, None
+    turn, reply_offset, edit_offset, check = 0, None, None, None
     for offset, size, event in read_events(journal, state.chapters[iteration].offset, chapter_end(state, iteration)):
         if isinstance(event, events.Replied):
             turn, reply_offset, calls = turn + 1, offset, list(event.reply.calls)
-        call = calls.pop(0) if isinstance(event, events.ToolFinished) else None
-        if event.listed:
-            found.append(Row(offset, offset + size, iteration, turn, event, call, reply_offset))
+        elif isinstance(event, events.Edited) and event.author == "agent":
+            edit_offset, check = offset, None
+        elif isinstance(event, events.Checked) and edit_offset is not None:
+            check = event.check
+        if isinstance(event, events.ToolFinished):
+            found.append(
+                Row(offset, offset + size, iteration, turn, event, calls.pop(0), reply_offset, edit_offset, check)
+            )
+            edit_offset = check = None
+        elif event.listed:
+            found.append(Row(offset, offset + size, iteration, turn, event, None, reply_offset))
     return found
 
 
@@ -55,14 +66,14 @@ def event_at(journal: Path, offset: int) -> events.Event:
     return next(read_events(journal, offset))[2]
 
 
-def offsets_mentioning(journal: Path, text: str, start: int = 0) -> Iterator[int]:
-    """Each event from `start` on whose JSON has `text`, whatever the case of its ASCII letters."""
-    # Tool arguments are JSON within JSON, so a quote or a backslash can be escaped once or twice.
-    pattern = b"".join(rb"\\*" * (c in '"\\') + re.escape(c.encode()) for c in text)
-    wanted = re.compile(pattern, re.IGNORECASE)
-    with journal.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        while (found := wanted.search(data, start)) and (start := data.find(b"\n", found.end()) + 1):
-            yield data.rfind(b"\n", 0, found.start()) + 1
+def mentions(journal: Path, text: str, start: int, stop: int) -> bool:
+    """Whether the JSON between these offsets may have `text`, whatever the case of its letters."""
+    with journal.open("rb") as file:
+        file.seek(start)
+        written = file.read(stop - start).decode(errors="replace")
+    # Tool arguments are JSON within JSON, where a model may have escaped any character beyond these.
+    words = re.findall(r"[a-z0-9_. ]+", text.lower())
+    return all(word in written.lower() for word in sorted(words, key=len)[-2:])
 
 
 def offset_before(journal: Path, state: RunState, iteration: int, turn: int | None = None) -> int:
