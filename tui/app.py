@@ -1,0 +1,51 @@
+"""The application: one theme, one keyboard, and a stack of screens."""
+
+import os
+from collections.abc import Callable
+
+from textual import events
+from textual.app import App
+
+from coprover.agent.runs import RunFolder
+from coprover.agent.settings import Settings
+from coprover.tui.keyboard import Keyboard, key_name
+from coprover.tui.screen import KeyedScreen
+from coprover.tui.theme import THEMES, find_theme, text_styles
+
+
+class CoproverApp(App[RunFolder]):
+    CSS_PATH = "style.tcss"
+    ENABLE_COMMAND_PALETTE = False
+    ALLOW_SELECT = False
+
+    def __init__(self, settings: Settings, first_screen: Callable[[], KeyedScreen]) -> None:
+        theme = THEMES["ansi-dark"] if os.environ.get("NO_COLOR") else find_theme(settings.theme)
+        super().__init__(ansi_color=theme.ansi)
+        self.keyboard = Keyboard.load(settings)
+        self._first_screen = first_screen
+        self.animation_level = "none"
+        self.register_theme(theme)
+        self.theme = theme.name
+        self.console.push_theme(text_styles(theme))
+
+    async def on_mount(self) -> None:
+        await self.push_screen(self._first_screen())
+
+    async def on_event(self, event: events.Event) -> None:
+        # Textual's bindings and typing go through several queues. Here a key that opens a box is done with
+        # before the next is read, so text typed ahead or sent by a script never turns into commands.
+        if not isinstance(event, events.Key | events.Paste):
+            await super().on_event(event)
+        elif isinstance(screen := self.screen, KeyedScreen):
+            await screen.ready.wait()
+            self.app_focus = True
+            if isinstance(event, events.Paste):
+                screen.paste(event.text)
+            else:
+                screen.press(key_name(event))
+
+    def alert(self, words: str) -> None:
+        """A bell, and a desktop notification where the terminal has them. `words` are coprover's own."""
+        self.bell()
+        if self._driver and not self.is_headless:
+            self._driver.write(f"\x1b]9;coprover: {words}\x1b\\")

@@ -1,0 +1,127 @@
+"""Asking Lean: goals at the cursor, a draft's errors, hovers, lemmas and suggestions."""
+
+import asyncio
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from coprover.agent import protocol
+from coprover.agent.journal.state import RunState
+from coprover.lean.check import Check
+from coprover.lean.errors import CoproverError
+from coprover.lean.positions import Position
+from coprover.tui.controls.control import Control
+from coprover.tui.dialogs.choosing import Choice, Menu
+from coprover.tui.dialogs.dialog import Note
+from coprover.tui.highlight import lean_line, prose_lines
+from coprover.tui.keyboard import keyboard_of
+from coprover.tui.pages.lemmas import LemmaSearch
+from coprover.tui.panes.goals import GoalsView
+from coprover.tui.suggestions import Suggestion, is_suggestion, suggestions
+from coprover.tui.text import gist
+
+if TYPE_CHECKING:
+    from coprover.tui.run_screen import RunScreen
+
+TYPING_PAUSE_SECONDS = 0.25
+MOVING_PAUSE_SECONDS = 0.08
+
+
+class Consulting(Control):
+    def __init__(self, screen: "RunScreen") -> None:
+        super().__init__(screen)
+        self.note = ""
+        self._asked: tuple[str, Position] | None = None
+        self._answered: tuple[str, Position] | None = None
+        self._goals: protocol.Goals | None = None
+        self._draft_check: tuple[str, Check] | None = None
+        self._trouble: str | None = None
+
+    @property
+    def _draft(self) -> str | None:
+        editing = self.screen.editing
+        return editing.draft.text if editing.draft and editing.draft.text != self.link.state.file.text else None
+
+    def show_goals(self, state: RunState) -> None:
+        pane, draft = self.screen.file, self._draft
+        check, stale = state.file.check, not state.file.answered or state.file.failure is not None
+        if draft is not None:
+            checked, check = self._draft_check or ("", check)
+            stale = checked != draft
+        else:
+            self._draft_check = None
+        if self.screen.editing.draft:
+            pane.show_check(check, stale)
+        key = keyboard_of(self.screen).key("try_this", self.screen.mode) if self.steerable else ""
+        accepted = state.accepted_text == state.file.text
+        view = GoalsView(check, pane.position, None, stale, state.file.failure, accepted, key)
+        if pane.following or state is not self.link.state or not self.link.running:
+            self._asked = self._answered = self._goals = None
+        else:
+            question = (state.file.text if draft is None else draft, pane.position)
+            if question != self._asked:
+                self._asked = question
+                self.screen.spawn(partial(self._ask, *question, draft), only_latest="goals")
+            position = self._answered[1] if self._answered else pane.position
+            view = replace(view, position=position, at_cursor=self._goals, trouble=self._trouble or view.trouble)
+            view = replace(view, stale=stale or question != self._answered)
+        self.screen.goals.show_view(view)
+        place = "at your cursor" if not pane.following else "at the last edit" if state.file.last_edit else ""
+        self.note = " · ".join(filter(None, [place, "stale" if view.stale else "" if check.settled else "provisional"]))
+
+    async def _ask(self, text: str, position: Position, draft: str | None) -> None:
+        unchecked = draft is not None and (not self._draft_check or self._draft_check[0] != draft)
+        await asyncio.sleep(TYPING_PAUSE_SECONDS if unchecked else MOVING_PAUSE_SECONDS)
+        try:
+            if unchecked:
+                self._draft_check = text, await self.link.remote.send(protocol.CheckDraft(draft=text))
+            self._goals = await self.link.remote.send(protocol.GoalsAt(position=position, draft=draft))
+            self._answered, self._trouble = (text, position), None
+        except CoproverError as error:
+            self._trouble = str(error)
+
+    @property
+    def can_hover(self) -> bool:
+        return self.steerable
+
+    can_find_lemma = can_hover
+
+    def action_hover(self) -> None:
+        request = protocol.HoverAt(position=self.screen.file.position, draft=self._draft)
+
+        async def hover() -> None:
+            text = await self.link.send(request)
+            self.screen.acknowledge("" if text else "Lean knows nothing about this place.")
+            if text and self.screen.app.screen is self.screen and self.screen.file.position == request.position:
+                rows = [row for row in prose_lines(text.strip()) if not row.plain.startswith(("```", "***"))]
+                self.screen.open(Note(f"At {request.position.line}:{request.position.column}", rows))
+
+        self.screen.act(hover, "Asking Lean.")
+
+    def action_find_lemma(self) -> None:
+        box = self.screen.box
+        self.screen.open(LemmaSearch(self.link, box.put if box else self.screen.copy, "Insert" if box else "Copy name"))
+
+    @property
+    def can_try_this(self) -> bool:
+        file = self.screen.file
+        return self.screen.editing.can_edit and not file.stale and any(map(is_suggestion, file.check.diagnostics))
+
+    def action_try_this(self) -> None:
+        file = self.screen.file
+        text, found = file.value, suggestions(file.value, file.check)
+        nearest = min((each.line for each in found), key=lambda number: abs(number - file.position.line), default=0)
+        here = [each for each in found if each.line == nearest]
+
+        def accept(suggestion: Suggestion) -> None:
+            self.screen.editing.action_edit()
+            if file.value == text:
+                file.splice(suggestion.splice)
+            else:
+                self.screen.acknowledge("The text has changed since that suggestion.")
+
+        if len(here) == 1:
+            accept(here[0])
+        elif here:
+            choices = [Choice(lean_line(gist(each.splice.text)), partial(accept, each)) for each in here]
+            self.screen.open(Menu(f"Try this, on line {nearest}", [], choices))

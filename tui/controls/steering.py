@@ -1,0 +1,131 @@
+"""The pace of a run, its settings, forced submissions and the reflection."""
+
+from collections.abc import Awaitable
+from functools import partial
+
+from rich.text import Text
+
+from coprover.agent import protocol
+from coprover.agent.excerpts import counted
+from coprover.lean.check import Finding
+from coprover.lean.errors import BadInput
+from coprover.tui import figures
+from coprover.tui.controls.control import Control
+from coprover.tui.dialogs.asking import Ask, Compose
+from coprover.tui.dialogs.choosing import Choice, Menu
+from coprover.tui.highlight import lean_line
+from coprover.tui.text import gist, line
+
+_AT_ONCE, _NEXT = "at once", "from the next iteration"
+SETTINGS = {
+    "budget": ("Budget", "Dollars for the whole run.", _AT_ONCE),
+    "model": ("Model", "PROVIDER:NAME, or `tactics`. Its key must have been set when the engine started.", _NEXT),
+    "effort": ("Effort", "none, low, medium, high, xhigh or max. Leave it empty for the model's own.", _NEXT),
+    "turns": ("Turns (T)", "The turns of an iteration, after which a submission is forced.", _NEXT),
+    "iterations": ("Iteration limit", "Leave it empty for none.", _AT_ONCE),
+    "time_limit": ("Time limit", "Working time, such as 90m or 2h. Leave it empty for none.", _AT_ONCE),
+    "reflection_model": ("Reflection model", "PROVIDER:NAME. Leave it empty for the prover's.", _NEXT),
+}
+LISTED_FINDINGS = 8
+
+
+class Steering(Control):
+    @property
+    def can_continue(self) -> bool:
+        return self.steerable
+
+    can_step = can_submit = can_budget = can_settings = can_edit_reflection = can_continue
+
+    @property
+    def can_pause(self) -> bool:
+        return self.link.running
+
+    can_interrupt = can_stop = can_pause
+
+    def action_pause(self) -> None:
+        self.screen.send(protocol.Pause(), "Paused." if not self.link.busy else "Pausing after what is under way.")
+
+    def action_interrupt(self) -> None:
+        self.screen.send(protocol.Interrupt(), "Interrupted.")
+
+    def action_continue(self) -> None:
+        async def go_on() -> None:
+            if not await self.link.wake(paused=False):
+                await self.link.send(protocol.Continue())
+
+        self.screen.act(go_on, "Continuing." if self.link.running else "Resuming.")
+
+    def action_step(self) -> None:
+        self.screen.send(protocol.Continue(step=True), "One turn.")
+
+    def action_stop(self) -> None:
+        stop = Choice("Stop the run", partial(self.screen.send, protocol.Stop(), "Stopping."))
+        question = [line("A reply that is under way is dropped. The run can be resumed later.")]
+        self.screen.open(Menu("Stop", question, [stop, Choice("Let it go on")]))
+
+    def action_submit(self) -> None:
+        submit = Choice("Submit it now", partial(self.screen.send, protocol.Submit(), "Submitted."))
+        self.screen.open(Menu("Force a submission", self._still_open(), [submit, Choice("Not yet")]))
+
+    def _still_open(self) -> list[Text]:
+        file = self.link.state.file
+        errors, goals = file.check.errors, file.check.goals
+        unsaved = [line(("Your unsaved edit is not part of it.", "open"))] * self.screen.editing.changed
+        if not file.answered:
+            return [line("Lean has not finished checking this version. The validator will judge it."), *unsaved]
+        if not errors and not goals:
+            return [line(("No error and no sorry.", "good"), " The validator decides whether it is a proof."), *unsaved]
+        found: list[tuple[str, str, Finding, str]] = [("✗", "bad", error, error.text) for error in errors]
+        found += [("○", "open", goal, goal.text[max(goal.text.rfind("⊢"), 0) :]) for goal in goals]
+        rows = [line((f"Still open: {counted(len(errors), 'error')} and {counted(len(goals), 'goal')}.", "strong"))]
+        for sign, tone, finding, text in found[:LISTED_FINDINGS]:
+            rows.append(
+                line((f"  {sign} ", tone), (f"line {finding.start.line}  ", "muted"), lean_line(gist(text, 52)))
+            )
+        after = "A rejection ends this iteration. The next begins afresh, from a reflection."
+        return [*rows, *[line("  …")] * (len(found) > LISTED_FINDINGS), line(), line((after, "muted")), *unsaved]
+
+    def action_edit_reflection(self) -> None:
+        note = "The next iteration reads this in place of the transcript."
+        if self.link.state.stage != "opening":
+            note = "This iteration has begun, so a newer reflection will follow yours. To edit each one just before "
+            note += "it is used, set the breakpoint “after a reflection”."
+
+        def take(text: str) -> Awaitable[None]:
+            return self.link.send(protocol.EditReflection(text=text))
+
+        self.screen.open(Compose("Edit the reflection", note, take, self.link.state.reflection))
+
+    def action_budget(self) -> None:
+        self._ask_for("budget")
+
+    def action_settings(self) -> None:
+        choices = [
+            Choice(
+                line(label.ljust(18), (self._value(name) or "–", "agent")),
+                partial(self._ask_for, name),
+                (when, "muted"),
+            )
+            for name, (label, _, when) in SETTINGS.items()
+        ]
+        self.screen.open(Menu("Settings", [], choices))
+
+    def _value(self, name: str) -> str:
+        value = getattr(self.link.state.settings, name)
+        return "" if value is None else f"{value:.10g}" if isinstance(value, float) else str(value)
+
+    def _ask_for(self, name: str) -> None:
+        label, meaning, when = SETTINGS[name]
+        spent = f" {figures.dollars(self.link.state.cost_usd)} is spent." * (name == "budget")
+        resumes = not self.link.running and when == _AT_ONCE
+        note = f"{meaning}{spent} " + ("The run then resumes." if resumes else f"It applies {when}.")
+
+        async def take(text: str) -> None:
+            changes = {name: text.strip().removeprefix("$") or None}
+            if self.link.state.settings.changed(changes) == self.link.state.settings:
+                raise BadInput("That is what it is already.")
+            if not await self.link.wake(paused=not resumes, changes=changes):
+                await self.link.send(protocol.ChangeSettings(changes=changes))
+            self.screen.acknowledge(f"{label} changed, {when}.")
+
+        self.screen.open(Ask(label, note, take, self._value(name)))

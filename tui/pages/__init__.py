@@ -1,0 +1,1 @@
+"""Full-size views of one side of a run."""

@@ -1,0 +1,165 @@
+"""Any turn's figures, its conversation, and its exact request and reply."""
+
+import re
+from collections.abc import Iterable
+from functools import partial
+
+from rich.style import Style
+from rich.text import Text
+from textual.widget import Widget
+
+from coprover.agent.conversation import Conversation, Reply, ToolResult
+from coprover.tui import figures
+from coprover.tui.dialogs.dialog import Page
+from coprover.tui.inspection import Place, Turn, as_json, cache_story, load_turn, request_body
+from coprover.tui.keyboard import Offer
+from coprover.tui.link import Link
+from coprover.tui.rows import call_lines
+from coprover.tui.text import heading, line, lines, table
+from coprover.tui.threads import in_thread
+from coprover.tui.widgets.lines import Bar
+
+VIEWS = ("Summary", "Conversation", "Request", "Reply")
+_KINDS = {
+    "uncached": "Input, uncached",
+    "cache_read": "Read from the cache",
+    "cache_write": "Written to the cache",
+    "cache_write_long": "Written for an hour",
+    "output": "Output",
+    "reasoning": "  of it, reasoning",
+}
+
+
+class Inspector(Page):
+    def __init__(self, link: Link, near: Place) -> None:
+        super().__init__("Inspector")
+        self._link = link
+        chapters = enumerate(link.state.chapters)
+        self._places = [(iteration, turn + 1) for iteration, chapter in chapters for turn in range(chapter.turns)]
+        self._index = max(sum(place <= near for place in self._places) - 1, 0)
+        self._view = 0
+        self._tabs = Bar("views")
+
+    def contents(self) -> Iterable[Widget]:
+        return self._tabs, self.reader
+
+    def begin(self) -> None:
+        super().begin()
+        self._load()
+
+    def offers(self) -> list[Offer]:
+        return [("next_pane", "Next view"), ("previous", "Earlier turn"), ("next", "Later turn"), "yank"]
+
+    def _load(self) -> None:
+        self.retitle("Inspector · iteration {}, turn {}".format(*self._places[self._index]))
+        tabs = [line((f" {view} ", "selected" if view == VIEWS[self._view] else "muted")) for view in VIEWS]
+        for tab in tabs:
+            tab.stylize(Style(meta={"action": "next_pane"}))
+        self._tabs.show(line(*tabs), line())
+        self.reader.show([line(("Reading the journal…", "muted"))])
+        self.spawn(partial(self._show, self._index, VIEWS[self._view]), only_latest="turn")
+
+    async def _show(self, index: int, view: str) -> None:
+        self.reader.show(await in_thread(partial(self._lines, index, view)))
+
+    def _lines(self, index: int, view: str) -> list[Text]:
+        load = partial(load_turn, self._link.run, self._link.state)
+        turn = load(self._places[index])
+        match view:
+            case "Summary":
+                return _summary_lines(turn, load(self._places[index - 1]) if index else None)
+            case "Conversation":
+                return _conversation_lines(turn.conversation)
+            case "Request":
+                body, problem = request_body(turn)
+                caveat = f"This is coprover's own form of it. The provider's needs the model: {problem}"
+                return [*(lines(caveat, "open") if problem else []), *_json_lines(body)]
+        reply = turn.replied.reply
+        body = as_json(reply.model_dump(mode="json") if reply.native is None else reply.native)
+        return [
+            *_json_lines(body),
+            line(),
+            heading("Usage, as reported"),
+            *_json_lines(as_json(turn.replied.charge.reported)),
+        ]
+
+    def action_next_pane(self) -> None:
+        self._view = (self._view + 1) % len(VIEWS)
+        self._load()
+
+    def action_previous_pane(self) -> None:
+        self._view = (self._view - 1) % len(VIEWS)
+        self._load()
+
+    action_cursor_right, action_cursor_left = action_next_pane, action_previous_pane
+
+    @property
+    def can_next(self) -> bool:
+        return self._index < len(self._places) - 1
+
+    @property
+    def can_previous(self) -> bool:
+        return self._index > 0
+
+    def action_next(self) -> None:
+        self._index += 1
+        self._load()
+
+    def action_previous(self) -> None:
+        self._index -= 1
+        self._load()
+
+
+def _summary_lines(turn: Turn, previous: Turn | None) -> list[Text]:
+    replied, charge = turn.replied, turn.replied.charge
+    facts = table(
+        [
+            ("Model", " ".join(filter(None, [charge.model, turn.choice.effort]))),
+            ("Answered", figures.date_and_time(replied.at)),
+            ("Latency", figures.latency(replied.seconds)),
+            ("Cost", figures.dollars(charge.usd)),
+            ("Calls", ", ".join(call.name for call in replied.reply.calls) or "none"),
+            ("Stopped at", replied.reply.stop.replace("_", " ")),
+        ]
+    )
+    tokens = []
+    for kind, label in _KINDS.items():
+        rate = f"   at ${charge.rates[kind]:g} a million" if kind in charge.rates else ""
+        tokens.append((label, line(f"{getattr(charge.usage, kind):>9,}", (rate, "muted"))))
+    counted = heading("Tokens", "estimated" * charge.usage.estimated)
+    return [
+        *facts,
+        line(),
+        counted,
+        *table(list(tokens)),
+        line(),
+        heading("Cache"),
+        *lines(cache_story(turn, previous)),
+    ]
+
+
+def _conversation_lines(conversation: Conversation) -> list[Text]:
+    rows = [heading("System"), *lines(conversation.system)]
+    for number, message in enumerate(conversation.messages, 1):
+        if isinstance(message, Reply):
+            rows += [line(), heading(f"{number} · Model")]
+            rows += [
+                row
+                for text, style in ((message.thinking, "aside"), (message.text, ""))
+                if text
+                for row in lines(text, style)
+            ]
+            for call in message.calls:
+                rows += [line((call.name, "strong")), *call_lines(call)]
+        else:
+            source = f"Result of {message.name}" if isinstance(message, ToolResult) else message.source.capitalize()
+            rows += [line(), heading(f"{number} · {source}"), *lines(message.text)]
+    return rows
+
+
+def _json_lines(body: str) -> list[Text]:
+    rows = lines(body)
+    for row in rows:
+        if key := re.match(r' *"[^"]*":', row.plain):
+            row.stylize("symbol", 0, key.end())
+    return rows

@@ -1,0 +1,104 @@
+"""The transcript, a line a row, and under it the reply that is streaming."""
+
+from bisect import bisect_left
+
+from rich.text import Text
+
+from coprover.agent.journal.history import Row
+from coprover.tui.link import Link
+from coprover.tui.rows import row_line
+from coprover.tui.text import line, lines, wrapped
+from coprover.tui.transcript import FILTERS, Transcript
+from coprover.tui.widgets.lines import RowList
+
+_STREAM_STYLES = {"thinking": "aside", "text": "", "call": "symbol"}
+
+
+class CallsPane(RowList):
+    def __init__(self, link: Link) -> None:
+        super().__init__(self._row_line)
+        self.transcript = Transcript(link)
+        self.following = True
+        self.filter: str | None = None
+        self.placeholder = "No row passes the filter."
+        self._link = link
+        self._passed: list[int] = []
+        self._offset = -1
+        self._tested = 0
+
+    @property
+    def number(self) -> int:
+        """Of the selected row, in the whole transcript."""
+        return self._passed[self.cursor] if self.filter and self._passed else self.cursor
+
+    @property
+    def selected(self) -> Row | None:
+        return self.transcript.row(self.number) if self.count else None
+
+    def sync(self) -> None:
+        if self._offset == self._link.state.offset:
+            return
+        self._offset = self._link.state.offset
+        self.transcript.update()
+        if self.filter:
+            added = range(self._tested, len(self.transcript))
+            self._passed += [n for n in added if (row := self.transcript.row(n)) and FILTERS[self.filter](row)]
+        self._tested = len(self.transcript)
+        self._recount()
+
+    def go_to(self, number: int) -> None:
+        self.move_cursor(bisect_left(self._passed, number) if self.filter else number)
+
+    def move_cursor(self, index: int) -> None:
+        self.following = index >= self.count - 1
+        super().move_cursor(index)
+
+    def follow(self) -> None:
+        self.following = True
+        self._recount()
+
+    def let_go(self) -> None:
+        self.following = False
+
+    on_mouse_scroll_up = on_scroll_to = on_scroll_up = let_go
+
+    def clear_filter(self) -> None:
+        number, self.filter, self._passed = self.number, None, []
+        self._recount()
+        self.place_cursor(self.count if self.following else number)
+
+    async def set_filter(self, name: str) -> None:
+        """The newest rows come first, so a long run has something to show at once."""
+        self.filter, self._passed, self.following = name, [], True
+        tested = self._tested
+        async for numbers in self.transcript.passing(FILTERS[name], range(self._link.state.iteration, -1, -1)):
+            if self.filter != name:
+                return
+            earlier = [number for number in numbers if number < tested]
+            self._passed[:0] = earlier
+            self.cursor += len(earlier)
+            self._recount()
+            self.place_cursor(self.cursor)
+
+    def _recount(self) -> None:
+        self.set_count(len(self._passed) if self.filter else len(self.transcript))
+        if self.following:
+            self.place_cursor(self.count)
+
+    def _row_line(self, index: int, width: int) -> Text:
+        row = self.transcript.row(self._passed[index] if self.filter else index)
+        return row_line(row, width) if row else line(("Not on disk yet.", "muted"))
+
+
+def stream_lines(link: Link, width: int, height: int) -> list[Text]:
+    """The end of what the model is writing, under a rule that names it. The height is fixed, so nothing jumps."""
+    if not link.stream or height < 2:
+        return []
+    reflecting = link.activity is not None and link.activity.kind == "reflecting"
+    name = {"thinking": "thinking", "text": "reflecting" if reflecting else "writing", "call": "calling a tool"}
+    title = line(("╌╌ ", "muted"), (name[link.stream[-1][0]], "agent"), " ")
+    shown: list[Text] = []
+    for part, text in link.stream:
+        shown += lines(text.strip(), _STREAM_STYLES[part])
+    tail = [part for row in shown[1 - height :] for part in wrapped(row, width)][1 - height :]
+    return [line(title, ("╌" * (width - title.cell_len), "muted")), *tail, *[line()] * (height - 1 - len(tail))]

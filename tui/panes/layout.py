@@ -1,0 +1,103 @@
+"""Where the four panes go: three columns, two, or one at a time behind tabs."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from rich.style import Style
+from rich.text import Text
+from textual.containers import Container, Vertical
+from textual.content import Content
+from textual.widget import Widget
+
+from coprover.tui.text import line
+
+TABS_BELOW_COLUMNS = 100
+TABS_BELOW_ROWS = 22
+THREE_COLUMNS_FROM = 170
+TITLES = {"file": "File", "goals": "Goals", "calls": "Tool calls", "reflection": "Reflection"}
+
+Shape = Literal["three", "two", "pair", "one"]
+
+
+@dataclass
+class Grid:
+    columns: list[int]
+    rows: list[int]
+    cells: dict[str, tuple[int, int, int]]
+    """Each pane's column, row, and number of rows."""
+
+
+class Pane(Vertical):
+    def __init__(self, name: str, main: Widget, *others: Widget) -> None:
+        super().__init__(main, *others, id=name)
+        self.main = main
+        self._labels: tuple[str, ...] = ()
+
+    def label(self, key: str, title: str, note: str = "") -> None:
+        if (key, title, note) != self._labels:
+            self._labels = key, title, note
+            self.border_title = Content.assemble((f"{key} " if key else "", "not bold $warning"), line(title).plain)
+            self.border_subtitle = Content(line(note).plain)
+
+
+class Panes(Container):
+    def __init__(self, *panes: Pane) -> None:
+        super().__init__(*panes)
+        self.by_name = {str(pane.id): pane for pane in panes}
+        self.current = "file"
+        self.zoomed = False
+        self.shape: Shape = "two"
+        self._arranged = ""
+        three = {"file": (0, 0, 2), "goals": (1, 0, 1), "calls": (2, 0, 2), "reflection": (1, 1, 1)}
+        two = {"file": (0, 0, 2), "goals": (1, 0, 1), "calls": (1, 1, 2), "reflection": (0, 2, 1)}
+        self._grids: dict[Shape, Grid] = {
+            "three": Grid([16, 12, 13], [12, 8], three),
+            "two": Grid([10, 10], [8, 6, 6], two),
+            # A narrow screen keeps the goals under the file, since editing needs both.
+            "pair": Grid([1], [12, 8], {"file": (0, 0, 1), "goals": (0, 1, 1)}),
+        }
+
+    @property
+    def tabbed(self) -> bool:
+        return self.shape in ("pair", "one")
+
+    def arrange_for(self, width: int, height: int) -> None:
+        narrow = width < TABS_BELOW_COLUMNS or height < TABS_BELOW_ROWS
+        if self.zoomed or narrow:
+            self.shape = "pair" if self.current == "file" and not self.zoomed else "one"
+        else:
+            self.shape = "three" if width >= THREE_COLUMNS_FROM else "two"
+        grid = self._grids.get(self.shape) or Grid([1], [1], {self.current: (0, 0, 1)})
+        if repr(grid) == self._arranged:
+            return
+        self._arranged = repr(grid)
+        for name, pane in self.by_name.items():
+            pane.display = name in grid.cells
+            pane.styles.row_span = grid.cells.get(name, (0, 0, 1))[2]
+        self.styles.grid_size_columns, self.styles.grid_size_rows = len(grid.columns), len(grid.rows)
+        self.styles.grid_columns = " ".join(f"{share}fr" for share in grid.columns)
+        self.styles.grid_rows = " ".join(f"{share}fr" for share in grid.rows)
+        self.refresh(layout=True)
+
+    def grow(self, across: int, down: int) -> None:
+        """The current pane takes room from a neighbour, or gives it some."""
+        if grid := self._grids.get(self.shape):
+            column, row, span = grid.cells[self.current]
+            _shift(grid.columns, column, column, across)
+            _shift(grid.rows, row, row + span - 1, down)
+
+    def tabs(self, keys: dict[str, str]) -> Text:
+        tabs = []
+        for name, title in TITLES.items():
+            tab = line(" ", (keys[name], "key"), (f" {title} ", "strong" if name == self.current else "muted"))
+            tab.stylize(Style(meta={"action": f"show_{name}"}))
+            tab.stylize("selected" if name == self.current else "none")
+            tabs.append(tab)
+        return line(*tabs)
+
+
+def _shift(shares: list[int], first: int, last: int, amount: int) -> None:
+    own, other = (last, last + 1) if last + 1 < len(shares) else (first, first - 1)
+    if other >= 0 and min(shares[own] + amount, shares[other] - amount) >= 3:
+        shares[own] += amount
+        shares[other] -= amount

@@ -1,0 +1,88 @@
+"""What carries over from one iteration to the next: the person's hints, and the reflections."""
+
+from pathlib import Path
+
+from rich.text import Text
+
+from coprover.agent.journal import events, history
+from coprover.agent.journal.state import Hint, RunState
+from coprover.tui.highlight import diff_lines, prose_lines
+from coprover.tui.text import gist, line
+from coprover.tui.widgets.lines import Reader
+
+LISTED_HINTS = 5
+
+
+def hint_state(hint: Hint) -> Text:
+    return line(("✓ delivered", "good") if hint.told == hint.text else ("… pending  ", "open"))
+
+
+class ReflectionPane(Reader):
+    def __init__(self, journal: Path) -> None:
+        super().__init__()
+        self.comparing = False
+        self.title = ""
+        self.text = ""
+        self._journal = journal
+        self._written: list[tuple[int, int]] = []
+        """The iteration and the offset of each reflection."""
+        self._chosen: int | None = None
+        self._shown: object = None
+
+    def show_state(self, state: RunState) -> None:
+        hints = {number: (hint.text, hint.told) for number, hint in state.hints.items()}
+        showing = (state.reflection, state.reflected_in, self._chosen, self.comparing, hints)
+        if showing == self._shown:
+            return
+        self._shown = showing
+        offsets = enumerate(chapter.reflection_offset for chapter in state.chapters)
+        self._written = [(iteration, offset) for iteration, offset in offsets if offset is not None]
+        self.show([*_hint_lines(state), *self._reflection_lines(state)])
+
+    def _reflection_lines(self, state: RunState) -> list[Text]:
+        self.title = self.text = ""
+        if not self._written:
+            off = state.settings.reflection == "off"
+            none = "Reflection is off." if off else "No reflection yet. One is written after each rejected submission."
+            return [line((none, "muted"))]
+        index = self._index
+        event = self._read(index)
+        self.text = event.text
+        author = " · edited by you" if event.author == "person" else ""
+        self.title = f"{index + 1}/{len(self._written)} · iteration {self._written[index][0]}{author}"
+        if not self.comparing:
+            return prose_lines(event.text)
+        self.title += " · changes"
+        earlier = self._read(index - 1).text if index else ""
+        return diff_lines(earlier, event.text, context=1, lean=False) or [line(("Nothing changed.", "muted"))]
+
+    @property
+    def _index(self) -> int:
+        return len(self._written) - 1 if self._chosen is None else min(self._chosen, len(self._written) - 1)
+
+    def _read(self, index: int) -> events.Reflected:
+        event = history.event_at(self._journal, self._written[index][1])
+        assert isinstance(event, events.Reflected)
+        return event
+
+    @property
+    def can_cursor_left(self) -> bool:
+        return self._index > 0
+
+    @property
+    def can_cursor_right(self) -> bool:
+        return self._index < len(self._written) - 1
+
+    def action_cursor_left(self) -> None:
+        self._chosen = self._index - 1
+
+    def action_cursor_right(self) -> None:
+        self._chosen = self._index + 1 if self._index + 2 < len(self._written) else None
+
+
+def _hint_lines(state: RunState) -> list[Text]:
+    standing = list(state.standing_hints.items())
+    rows = [line((f"and {len(standing) - LISTED_HINTS} earlier hints", "muted"))] * (len(standing) > LISTED_HINTS)
+    for number, text in standing[-LISTED_HINTS:]:
+        rows.append(line((f"◆ hint {number} ", "person"), hint_state(state.hints[number]), " ", gist(text, 120)))
+    return [*rows, line()] if rows else []

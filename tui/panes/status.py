@@ -1,0 +1,135 @@
+"""The lines above and below the panes: which run this is, what it is doing, and what it waits for."""
+
+from dataclasses import dataclass, field
+
+from rich.text import Text
+
+from coprover.agent.excerpts import counted
+from coprover.agent.journal.state import RunState
+from coprover.agent.runs import ACCEPTED
+from coprover.tui import figures
+from coprover.tui.keyboard import Offer
+from coprover.tui.link import Link
+from coprover.tui.text import gist, joined, line, spread
+
+NO_MODEL = "No language model is in use. To add one, set ANTHROPIC_API_KEY or OPENAI_API_KEY, or pass --model."
+NO_MODEL_BRIEFLY = "No language model. Set ANTHROPIC_API_KEY or OPENAI_API_KEY, or pass --model."
+_DOING = {
+    "starting": "starting Lean",
+    "model": "asking the model",
+    "retrying": "retrying",
+    "tool": "running",
+    "validating": "validating",
+    "reflecting": "reflecting",
+    "held": "waiting for your edit",
+    "waiting": "waiting",
+}
+_PAUSES: dict[str, tuple[str, list[Offer]]] = {
+    "breakpoint": ("Breakpoint.", ["continue", "step", "breakpoints"]),
+    "tool": ("Breakpoint.", ["review_call", ("continue", "Let it run")]),
+    "limit": ("At a limit.", [("budget", "Raise the budget"), ("settings", "Other limits")]),
+    "stuck": ("Over to you.", [("hint", "Hint a tactic or lemma"), ("edit", "Edit the proof")]),
+    "provider": ("The model cannot be reached.", [("continue", "Try again"), ("settings", "Change the model")]),
+    "lean": ("Lean is in trouble.", [("continue", "Try again"), "edit"]),
+    "disk": ("The disk is full.", [("continue", "Try again")]),
+}
+
+
+@dataclass(frozen=True)
+class Banner:
+    tone: str
+    title: str
+    text: str = ""
+    offers: list[Offer] = field(default_factory=list)
+
+
+def header_lines(link: Link, state: RunState, width: int) -> list[Text]:
+    names = [target.name for target in state.start.challenge.targets]
+    targets = ", ".join(names) if len(names) <= 2 else f"{names[0]} and {len(names) - 1} more"
+    settings = state.active
+    left = line(("⊢ coprover  ", "heading"), (state.start.file.name, "strong"), (" › ", "muted"), targets)
+    model = " ".join(filter(None, [settings.model, settings.effort]))
+    unsafe = (" no sandbox ", "bad.strong") if settings.sandbox == "none" else ""
+    rows = [spread(left, line(unsafe, (model, "agent"), (f"  run {link.run.id}" * (width >= 100), "muted")), width)]
+    if settings.model == "tactics":
+        rows.append(line((NO_MODEL if width >= len(NO_MODEL) else NO_MODEL_BRIEFLY, "muted")))
+    return rows
+
+
+def status_line(link: Link, past: RunState | None, acknowledgement: str, width: int) -> Text:
+    """The least important figures give way on a narrow screen."""
+    word, tone, doing = ("REPLAY", "person", figures.date_and_time(past.last_event_at)) if past else _situation(link)
+    left = line((f" {word} ", f"{tone}.badge"), " ", (acknowledgement, "strong") if acknowledgement else doing)
+    measures = _measures(past or link.state, width >= 140)
+    room = width - min(left.cell_len, 34)
+    while measures and sum(text.cell_len + 2 for _, text in measures) > room:
+        measures.remove(max(measures, key=lambda measure: measure[0]))
+    return spread(left, line(joined([text for _, text in measures], "  "), " "), width)
+
+
+def _situation(link: Link) -> tuple[str, str, str]:
+    state, activity = link.state, link.activity
+    worked = f"after {figures.duration(state.active_seconds)}"
+    if link.launching:
+        return "STARTING", "agent", gist(link.launching)
+    if state.ended:
+        outcome = state.ended.outcome
+        return outcome.upper(), "good" if outcome in ACCEPTED else "bad" if outcome == "error" else "muted", worked
+    if not link.engine:
+        return "NOT RUNNING", "bad", worked
+    doing = ""
+    if activity and link.busy:
+        elapsed = figures.duration(figures.now() - activity.since)
+        doing = " ".join(filter(None, [_DOING[activity.kind], gist(activity.detail, 120), "·", elapsed]))
+    if link.indexing:
+        doing = f"{doing} · indexing {link.indexing.done}/{link.indexing.total}".lstrip(" ·")
+    if state.paused:
+        return "PAUSING" if link.busy and not state.judge_while_paused else "PAUSED", "open", doing
+    return "RUNNING", "open" if activity and activity.kind in ("retrying", "held") else "agent", doing
+
+
+def _measures(state: RunState, roomy: bool) -> list[tuple[int, Text]]:
+    """Each with its rank."""
+    settings, check = state.settings, state.file.check
+    errors, goals = len(check.errors), len(check.goals)
+    limit = f"/{settings.iterations}" if settings.iterations else ""
+    place = [("iteration " if roomy else "iter ", "muted"), f"{state.iteration}{limit}", (" turn ", "muted")]
+    measures = [(1, line(*place, f"{state.turn}/{state.active.turns}"))]  # type: ignore[arg-type]
+    if state.active.model != "tactics" or state.cost_usd:
+        tone = "open.strong" if state.cost_usd >= 0.8 * settings.budget else ""
+        measures.append((0, line((figures.dollars(state.cost_usd), tone), (f"/${settings.budget:g}", "muted"))))
+    usages = [spending.usage for spending in state.spending.values()]
+    if read := sum(usage.input for usage in usages):
+        measures.append((4, line(("cache ", "muted"), f"{sum(usage.cache_read for usage in usages) / read:.0%}")))
+    if state.context_used:
+        window = f"/{figures.thousands(state.context_tokens)}" if state.context_tokens else ""
+        used = figures.thousands(state.context_used)
+        measures.append((3, line(("context " if roomy else "ctx ", "muted"), used, (window, "muted"))))
+    wrong = f"✗ {counted(errors, 'error') if roomy else errors}"
+    unproved = f"○ {counted(goals, 'open goal') if roomy else goals}"
+    return [*measures, (2, line((wrong, "bad" if errors else "muted"), " ", (unproved, "open" if goals else "muted")))]
+
+
+def run_banner(link: Link) -> Banner | None:
+    state = link.state
+    if state.accepted_text is not None and state.judged:
+        verdict = state.judged.verdict
+        text = (
+            "Only you can tell whether the answers are real ones." if verdict.answers else "The validator accepts it."
+        )
+        return Banner("good", f"{verdict.outcome.capitalize()}.", text, ["verdict", ("apply", "Apply to your file")])
+    if link.launching:
+        return None
+    if not link.running:
+        title = f"{state.ended.outcome.capitalize()}." if state.ended else "The engine is gone."
+        text = state.ended.detail if state.ended else "Nothing is lost."
+        return Banner(
+            "open", title, text, [("continue", "Resume"), ("step", "One turn"), ("budget", "Raise the budget")]
+        )
+    if state.lent:
+        text = f"The agent's edits wait while {state.lent.copy_path} is out."
+        return Banner("person", "In an outside editor.", text, ["hand_back"])
+    if state.paused and state.paused.reason in _PAUSES:
+        title, offers = _PAUSES[state.paused.reason]
+        return Banner("open", title, state.paused.detail, offers)
+    return None

@@ -1,0 +1,144 @@
+"""The first screen of a bare `coprover`: the project's runs, and the declarations that still have a `sorry`."""
+
+import os
+from bisect import bisect_left
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from coprover.agent.runs import ACCEPTED, RunFolder, Summary, list_runs, project_folder, runs_folder
+from coprover.agent.settings import Settings
+from coprover.lean.declarations import declarations, sorry_offsets
+from coprover.lean.errors import BadInput, CoproverError
+from coprover.lean.positions import position_at
+from coprover.lean.source import read_source
+from coprover.tui import figures
+from coprover.tui.dialogs.choosing import Choice, Chooser, Menu
+from coprover.tui.dialogs.dialog import Note
+from coprover.tui.highlight import lean_lines
+from coprover.tui.keyboard import Offer
+from coprover.tui.link import Link
+from coprover.tui.panes.status import NO_MODEL
+from coprover.tui.run_screen import RunScreen
+from coprover.tui.text import line, lines
+from coprover.tui.threads import in_thread
+
+SEARCHED_FOLDERS = 5000
+"""Started in a home folder, the search must still end."""
+PREVIEW_CHARACTERS = 1500
+
+
+@dataclass(frozen=True)
+class OpenDeclaration:
+    file: Path
+    line: int
+    name: str
+    source: str
+
+
+def open_declarations(root: Path) -> Iterator[OpenDeclaration]:
+    """Hidden folders, where dependencies and runs are kept, are left out."""
+    for _, (folder, folders, files) in zip(range(SEARCHED_FOLDERS), os.walk(root), strict=False):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        for file in sorted(Path(folder, name) for name in files if name.endswith(".lean")):
+            with suppress(BadInput):
+                yield from _open_in(file, read_source(file).text if file.is_file() else "")
+
+
+def _open_in(file: Path, text: str) -> Iterator[OpenDeclaration]:
+    sorries = sorry_offsets(text) if "sorry" in text or "admit" in text else []
+    for found in declarations(text) if sorries else []:
+        if bisect_left(sorries, found.start) < (past := bisect_left(sorries, found.stop)):
+            source = text[found.start : sorries[past - 1] + len("sorry")][:PREVIEW_CHARACTERS]
+            yield OpenDeclaration(file, position_at(text, found.keyword_end).line, found.name or found.kind, source)
+
+
+class Picker(Chooser):
+    def __init__(self, folder: Path, settings: Settings) -> None:
+        self._root, self._settings = project_folder(folder), settings
+        self._starting = False
+        super().__init__(f"⊢ coprover · {self._root.name}", [], "Choose a sorry to prove, or a run. Type to narrow")
+        self.list.placeholder = " Looking…"
+
+    def begin(self) -> None:
+        super().begin()
+        self.spawn(self._look)
+
+    async def _look(self) -> None:
+        runs = await in_thread(self._runs)
+        self.offer(runs)
+        found = await in_thread(lambda: list(open_declarations(self._root)))
+        self.list.placeholder = (
+            " Nothing matches." if runs or found else " No run and no sorry here. Try `coprover demo`."
+        )
+        self.offer([*runs, *map(self._declaration_choice, found)])
+
+    def _runs(self) -> list[Choice]:
+        choices = []
+        for run in reversed(list_runs(runs_folder(self._root, self._settings.runs_dir))):
+            with suppress(BadInput, OSError):
+                choices.append(self._run_choice(run, run.summary()))
+        return choices
+
+    def _run_choice(self, run: RunFolder, summary: Summary) -> Choice:
+        state = summary.outcome or summary.status
+        tone = "good" if state in ACCEPTED else {"running": "agent", "paused": "person"}.get(state, "muted")
+        label = line(
+            (state.ljust(12), tone), (", ".join(summary.targets), "strong"), (f"  {Path(summary.file).name}", "muted")
+        )
+        age = figures.duration(figures.now() - summary.started_at).split()[0]
+        note = f"{figures.dollars(summary.cost_usd)}  {age:>3} ago  {run.id}"
+        return Choice(label, partial(self._attach, run), (note, "muted"))
+
+    def _attach(self, run: RunFolder) -> None:
+        self.replace_with(RunScreen(Link(run)))
+
+    def _declaration_choice(self, found: OpenDeclaration) -> Choice:
+        place = f"{figures.short_path(found.file, self._root)}:{found.line}"
+        return Choice(line(("sorry".ljust(12), "open"), found.name), partial(self._confirm, found), (place, "muted"))
+
+    def _confirm(self, found: OpenDeclaration) -> None:
+        settings = self._settings
+        paid = f"{settings.model} works on it, and spends up to {figures.dollars(settings.budget)}."
+        question = [
+            *lean_lines(found.source),
+            line(),
+            line((NO_MODEL if settings.model == "tactics" else paid, "muted")),
+        ]
+        choices = [
+            Choice("Start", lambda: self.spawn(partial(self._start, found, False))),
+            Choice("Start paused", lambda: self.spawn(partial(self._start, found, True))),
+        ]
+        self.open(Menu(f"Prove {found.name}", question, choices))
+
+    async def _start(self, found: OpenDeclaration, paused: bool) -> None:
+        from coprover.agent import launch
+
+        def report(progress: str) -> None:
+            self.app.call_from_thread(self.retitle, f"Starting · {progress}")
+
+        plan = launch.Plan(file=found.file, select=(str(found.line),), settings=self._settings)
+        self._starting, title = True, self.title_text
+        self.retitle("Starting · checking the challenge")
+        try:
+            self._attach(await in_thread(partial(launch.start, plan, attended=True, paused=paused, progress=report)))
+        except CoproverError as error:
+            self._starting = False
+            self.retitle(title)
+            self.open(Note(f"{found.name} cannot be started", lines(str(error))))
+
+    @property
+    def can_accept(self) -> bool:
+        return bool(self.choices) and not self._starting
+
+    def offers(self) -> list[Offer]:
+        return ["accept", "help"]
+
+    def action_accept(self) -> None:
+        if self.can_accept:
+            self.choices[self.list.cursor].then()
+
+    def action_cancel(self) -> None:
+        self.app.exit()

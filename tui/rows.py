@@ -1,0 +1,193 @@
+"""A row of the transcript, on one line and in full."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from rich.text import Text
+
+from coprover.agent.conversation import ToolCall
+from coprover.agent.excerpts import counted
+from coprover.agent.journal import events
+from coprover.agent.journal.history import Row
+from coprover.lean.positions import changed_span
+from coprover.tui import figures
+from coprover.tui.highlight import diff_lines, lean_lines, prose_lines
+from coprover.tui.text import Part, fitted, gist, heading, line, lines, spread
+
+EDIT = "edit_working_file"
+_SHORT_NAMES = {
+    "view_working_file": "view",
+    "view_original_file": "original",
+    EDIT: "edit",
+    "undo_edit_working_file": "undo",
+    "submit_working_file": "submit",
+    "lean_leanexplore": "search",
+    "grep_mathlib": "grep",
+    "lean_repl_run_scratch_code": "scratch",
+    "lean_diagnostic_messages": "messages",
+    "lean_hover_info": "hover",
+    "lean_declaration_file": "source",
+    "lean_file_outline": "outline",
+}
+_CODE_ARGUMENTS = ("new_string", "code", "updated_file")
+
+
+@dataclass(frozen=True)
+class Summary:
+    mark: str
+    tone: str
+    name: str
+    text: str
+    """All that there is to say. A row shows its beginning."""
+    outcome: str = ""
+    seconds: float | None = None
+
+
+def arguments_of(call: ToolCall) -> dict[str, Any]:
+    try:
+        arguments = json.loads(call.arguments or "{}")
+    except (ValueError, RecursionError):
+        arguments = None
+    return arguments if isinstance(arguments, dict) else {"unreadable arguments": call.arguments}
+
+
+def summarize(row: Row) -> Summary:
+    match event := row.event:
+        case events.ToolFinished():
+            return _summarize_call(row, event)
+        case events.Replied(reply=reply):
+            name = "says" if reply.text else "thinks" if reply.thinking else "silent"
+            return Summary("·", "muted", name, reply.text or reply.thinking, seconds=event.seconds)
+        case events.Said(about=about):
+            name = {"hint": "heard", "changes": "told", "nudge": "nudged"}[about]
+            return Summary("→", "muted" if about == "nudge" else "person", name, event.message.text)
+        case events.HintChanged():
+            return Summary("◆", "person", f"hint {event.id}", "withdrawn" if event.text is None else event.text)
+        case events.Edited(author="person"):
+            return Summary("◆", "person", "you edit", "\n".join(splice.text for splice in event.splices) or "deleted")
+        case events.Edited():
+            return Summary("↶", "open", "undone", event.reason)
+        case events.Submitted():
+            by = {"model": "by the model", "person": "by you"}.get(event.by, f"forced by: {event.by}")
+            return Summary("↑", "agent", "to judge", f"{by}\n\n{event.reason}".strip())
+        case events.Judged(verdict=verdict):
+            mark, tone = ("✓", "good") if verdict.accepted else ("✗", "bad")
+            return Summary(mark, tone, verdict.outcome, verdict.reason, seconds=verdict.seconds)
+        case events.Reflected():
+            tone = "person" if event.author == "person" else "agent"
+            return Summary("≡", tone, "reflects", event.text, seconds=event.seconds or None)
+        case events.CallFailed():
+            return Summary("✗", "bad", "no reply", f"{event.reason}\n\n{event.partial_text}".strip())
+        case events.CheckFailed():
+            return Summary("✗", "bad", "no check", event.reason)
+        case events.Flagged():
+            return Summary("!", "open", "note", event.text)
+    return _summarize_control(event)
+
+
+def _summarize_control(event: events.Event) -> Summary:
+    match event:
+        case events.RunStarted():
+            targets = "\n".join(target.name for target in event.challenge.targets)
+            return Summary("▸", "muted", "start", f"{targets}\n\nLean {event.lean_version}")
+        case events.IterationStarted():
+            return Summary("─", "agent", f"Iteration {event.number}", event.progress)
+        case events.Forked():
+            return Summary("▸", "person", "fork", f"of run {event.parent}")
+        case events.SettingsChanged():
+            return Summary(
+                "◆", "person", "setting", ", ".join(f"{name} = {new}" for name, new in event.changes.items())
+            )
+        case events.Lent():
+            return Summary("◆", "person", "editor", f"has {event.copy_path}" if event.copy_path else "handed it back")
+        case events.Paused():
+            return Summary("‖", "open", "paused", event.detail)
+        case events.Continued():
+            return Summary("▸", "muted", "step" if event.step else "goes on", "")
+        case events.Ended():
+            return Summary("■", "muted", "ended", f"{event.outcome}\n\n{event.detail}".strip())
+    return Summary("·", "muted", event.type, "")
+
+
+def _summarize_call(row: Row, event: events.ToolFinished) -> Summary:
+    result, arguments = event.result, arguments_of(row.call) if row.call else {}
+    main = next((arguments[name] for name in (*_CODE_ARGUMENTS, "query", "pattern") if arguments.get(name)), None)
+    text = str(main or ", ".join(f"{name} {value}" for name, value in arguments.items()))
+    if result.name == EDIT:
+        text = _new_part(str(arguments.get("old_string", "")), str(arguments.get("new_string", "")))
+    mark, tone, outcome = "✓", "good", ""
+    if result.failed:
+        mark, tone, outcome = "✗", "bad", "failed"
+    elif row.check and row.check.errors:
+        mark, tone, outcome = "✗", "bad", counted(len(row.check.errors), "error")
+    elif row.check:
+        mark, tone, outcome = (
+            ("○", "open", f"{len(row.check.goals)} open") if row.check.goals else ("✓", "good", "clean")
+        )
+    if event.repeated:
+        outcome = f"{outcome} ×{event.repeated + 1}".strip()
+    name = _SHORT_NAMES.get(result.name, result.name.removeprefix("lean_").replace("_", " "))
+    return Summary(mark, tone, name, text, outcome, event.seconds)
+
+
+def _new_part(old: str, new: str) -> str:
+    """From the first word that differs. An edit often quotes a whole statement to change its last line."""
+    start, _, stop = changed_span(old, new)
+    start = max(new.rfind(" ", 0, start), new.rfind("\n", 0, start)) + 1
+    return new[start:] if new[start:stop].strip() else f"removes {old[start:]}"
+
+
+def row_line(row: Row, width: int) -> Text:
+    summary = summarize(row)
+    clock: Part = (f"{figures.time_of_day(row.event.at)} ", "muted") if width >= 52 else ""
+    if isinstance(row.event, events.IterationStarted):
+        title = line(clock, ("── ", "muted"), (summary.name, "heading"), " ")
+        return line(title, ("─" * (width - title.cell_len), "muted"))
+    called = isinstance(row.event, events.ToolFinished)
+    turn = f"{row.turn:>2}" if called or isinstance(row.event, events.Replied) else "  "
+    name = fitted(line((summary.name, "strong" if called else summary.tone)), max(8, min(len(summary.name), 12)))
+    words = (
+        gist(summary.text),
+        "aside" if summary.name == "thinks" else "" if called or summary.tone != "muted" else "muted",
+    )
+    seconds = "" if summary.seconds is None else f" {figures.latency(summary.seconds):>4}"
+    left = line(clock, (turn, "muted"), (f" {summary.mark} ", summary.tone), name, " ", words)
+    return spread(left, line((summary.outcome, summary.tone), (seconds, "muted")), width)
+
+
+def row_text(row: Row) -> str:
+    """What a search looks through, and what is copied."""
+    if isinstance(row.event, events.ToolFinished) and row.call:
+        arguments = (f"{name}: {value}" for name, value in arguments_of(row.call).items())
+        return "\n".join([row.call.name, *arguments, "", row.event.result.text])
+    if isinstance(row.event, events.Replied):
+        return f"{row.event.reply.thinking}\n\n{row.event.reply.text}".strip()
+    return summarize(row).text
+
+
+def call_lines(call: ToolCall) -> list[Text]:
+    arguments, shown = arguments_of(call), []
+    if call.name == EDIT and {"old_string", "new_string"} <= arguments.keys():
+        shown = diff_lines(str(arguments.pop("old_string")), str(arguments.pop("new_string")), context=1000)[1:]
+    for name, value in arguments.items():
+        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        shown += [
+            line((name, "muted")),
+            *(lean_lines(text, "  ") if name in _CODE_ARGUMENTS else lines(text, indent="  ")),
+        ]
+    return shown or [line(("No arguments.", "muted"))]
+
+
+def detail_lines(row: Row, diff: list[Text]) -> list[Text]:
+    """`diff` is what the row did to the working file."""
+    match event := row.event:
+        case events.ToolFinished() if row.call:
+            asked = [heading("Change"), *diff] if diff else [heading("Call"), *call_lines(row.call)]
+            return [*asked, line(), heading("What the model saw"), *lines(event.result.text)]
+        case events.Replied(reply=reply):
+            thinking = [heading("Thinking"), *lines(reply.thinking, "aside"), line()] if reply.thinking else []
+            return [*thinking, *([heading("Text"), *prose_lines(reply.text)] if reply.text else [])]
+        case events.Edited():
+            return [*(lines(event.reason) if event.reason else []), *diff]
+    return prose_lines(summarize(row).text)

@@ -1,0 +1,90 @@
+"""Building what is shown. Every string passes through `visible`, and none is ever read as markup."""
+
+import re
+
+from rich.cells import cell_len, chop_cells
+from rich.text import Text
+
+Part = str | tuple[str, str] | Text
+"""Plain text, or text and the name of a style in `theme.py`."""
+
+# Controls could drive the terminal; separators and direction overrides could disguise what a line says.
+_PICTURES = {code: chr(0x2400 + code) for code in range(32) if chr(code) not in "\n\t"} | {0x7F: "␡"}
+_UNPRINTABLE = (*range(0x80, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A), *range(0xD800, 0xE000))
+_VISIBLE = _PICTURES | dict.fromkeys(_UNPRINTABLE, "\ufffd")
+_ON_ONE_LINE = _VISIBLE | {ord("\n"): " ", ord("\t"): " "}
+_HANGING = re.compile(r" *(?:[-+*•⊢] )?")
+
+
+def visible(text: str) -> str:
+    """One character for each, so that columns stay where they are."""
+    return text if text.isprintable() else text.translate(_VISIBLE)
+
+
+def line(*parts: Part) -> Text:
+    built = Text(end="", no_wrap=True)
+    for part in parts:
+        if isinstance(part, Text):
+            built.append_text(part)
+        else:
+            text, style = (part, None) if isinstance(part, str) else part
+            built.append(text if text.isprintable() else text.translate(_ON_ONE_LINE), style or None)
+    return built
+
+
+def lines(text: str, style: str = "", indent: str = "") -> list[Text]:
+    return [line(indent, (row.expandtabs(2), style)) for row in text.split("\n")]
+
+
+def heading(title: str, note: str = "") -> Text:
+    return line((title, "heading"), (f"  {note}" if note else "", "muted"))
+
+
+def table(rows: list[tuple[str, Part]]) -> list[Text]:
+    width = max(cell_len(name) for name, _ in rows) + 2
+    return [line((name.ljust(width), "muted"), value) for name, value in rows]
+
+
+def joined(parts: list[Text], separator: Part) -> Text:
+    return line(*[piece for part in parts for piece in (separator, part)][1:])
+
+
+def gist(text: str, limit: int = 300) -> str:
+    """The beginning, on one line."""
+    return " ".join(text[:limit].split())
+
+
+def fitted(text: Text, width: int) -> Text:
+    cut = text.copy()
+    cut.truncate(max(width, 1), overflow="ellipsis", pad=True)
+    return cut
+
+
+def spread(left: Text, right: Text, width: int) -> Text:
+    """Both on one line. The left gives way."""
+    return line(fitted(left, width - right.cell_len - 1), " ", right) if right else fitted(left, width)
+
+
+def wrapped(text: Text, width: int) -> list[Text]:
+    """Broken at spaces, with the rest indented under the first word. Much quicker than `Text.wrap`."""
+    plain = text.plain
+    if width < 4 or cell_len(plain) <= width:
+        return [text]
+    hanging = _HANGING.match(plain)
+    indent = min(hanging.end() if hanging else 0, width // 2)
+    breaks, start, room = [], 0, width
+    while start + len(fits := _fitting(plain[start : start + room], room)) < len(plain):
+        space = plain.rfind(" ", start + indent + 1, start + len(fits) + 1)
+        start = space + 1 if space > 0 else start + len(fits)
+        breaks.append(start)
+        room = width - indent
+    first, *rest = text.divide(breaks)
+    return [first, *(line(" " * indent, part) for part in rest if part)]
+
+
+def plain(rows: list[Text]) -> str:
+    return "\n".join(row.plain for row in rows)
+
+
+def _fitting(text: str, room: int) -> str:
+    return text if cell_len(text) <= room else chop_cells(text, room)[0]
