@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from coprover.agent.runs import RunFolder, write_atomically
-from coprover.agent.session import open_sandboxed
+from coprover.agent.sandboxing import open_sandboxed
 from coprover.agent.splices import Conflict, merge
 from coprover.lean.errors import CoproverError, EnvironmentFault
 from coprover.lean.source import read_source

@@ -35,7 +35,9 @@ def page(text: str, offset: int = 1, limit: int | None = None, size: int = VIEW_
         rows.append(row)
     shown = offset + len(rows) - 1
     if shown < count:
-        rows.append(f"[{'Cut at' if shown < last else 'Up to'} line {shown} of {count}; go on with offset={shown + 1}.]")
+        rows.append(
+            f"[{'Cut at' if shown < last else 'Up to'} line {shown} of {count}; go on with offset={shown + 1}.]"
+        )
     return "\n".join(rows)
 
 

@@ -123,7 +123,9 @@ class Settings(Record):
         groups = {**TOOL_GROUPS, "all": ALL_TOOLS}
         chosen = {*TOOL_GROUPS["file"], *(tool for name in names for tool in groups.get(name, (name,)))}
         for unknown in sorted(chosen.difference(ALL_TOOLS)):
-            raise ValueError(f"`{unknown}` is not a tool or a group of tools. {nearest(unknown, [*groups, *ALL_TOOLS])}")
+            raise ValueError(
+                f"`{unknown}` is not a tool or a group of tools. {nearest(unknown, [*groups, *ALL_TOOLS])}"
+            )
         return tuple(name for name in ALL_TOOLS if name in chosen)
 
     def changed(self, changes: dict[str, Any], origin: str = "") -> Self:

@@ -27,7 +27,8 @@ class Conflict(Exception):
 
 
 def apply(text: str, edit: Sequence[Splice]) -> str:
-    pieces, done = [], 0
+    pieces: list[str] = []
+    done = 0
     for start, stop, new in edit:
         pieces += text[done:start], new
         done = stop
@@ -67,9 +68,10 @@ def between(old: str, new: str) -> list[Splice]:
     keys = [[numbers.setdefault(line, len(numbers)) for line in lines] for lines in (old_lines, new_lines)]
     starts = list(accumulate(map(len, old_lines), initial=0))
     edit: list[Splice] = []
-    for tag, old_first, old_stop, new_first, new_stop in Levenshtein.opcodes(*keys):
-        if tag != "equal":
-            splice = Splice(starts[old_first], starts[old_stop], "".join(new_lines[new_first:new_stop]))
+    for step in Levenshtein.opcodes(*keys):
+        if step.tag != "equal":
+            text = "".join(new_lines[step.dest_start : step.dest_end])
+            splice = Splice(starts[step.src_start], starts[step.src_end], text)
             if edit and edit[-1].stop == splice.start:
                 earlier = edit.pop()
                 splice = Splice(earlier.start, splice.stop, earlier.text + splice.text)

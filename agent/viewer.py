@@ -11,6 +11,7 @@ from coprover.agent.remote import NoEngine, connect, encode_request
 from coprover.agent.runs import RunFolder
 
 POLL_SECONDS = 0.5
+CLOSING_SECONDS = 0.01
 
 
 class Viewer:
@@ -26,8 +27,11 @@ class Viewer:
         """Looks for an engine now, without waiting for the next poll."""
         self._look_again.set()
 
-    async def updates(self) -> AsyncIterator[Event | Live]:
-        """Never ends, as a run can be resumed. An event is part of `state` by the time it is yielded."""
+    async def updates(self, until_abandoned: bool = False) -> AsyncIterator[Event | Live]:
+        """An event is part of `state` by the time it is yielded.
+
+        As a run can be resumed, this goes on for ever, or else only until the run has no engine.
+        """
         told_of_loss = False
         while True:
             with suppress(NoEngine, asyncio.IncompleteReadError, ConnectionError):
@@ -41,14 +45,18 @@ class Viewer:
                 finally:
                     self.connected = False
                     writer.close()
+            abandoned = until_abandoned and not self.run.has_engine()
             for _, size, event in read_events(self.run.journal, self.state.offset):
                 self.state.apply(event, size)
                 yield event
+            if abandoned:
+                return
             if not told_of_loss:
                 told_of_loss = True
                 yield Connected(engine=False)
+            closing = until_abandoned and self.state.ended
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._look_again.wait(), POLL_SECONDS)
+                await asyncio.wait_for(self._look_again.wait(), CLOSING_SECONDS if closing else POLL_SECONDS)
             self._look_again.clear()
 
     def _take(self, line: bytes) -> Event | Live:

@@ -53,3 +53,7 @@ class Entry(Record):
     state: Literal["proved", "has sorry", "depends on sorry", "has error"]
     extra_axioms: tuple[str, ...] = ()
     """Axioms beyond Lean's standard three."""
+
+    @property
+    def finished(self) -> bool:
+        return self.state == "proved" and not self.extra_axioms

@@ -34,6 +34,10 @@ class Checker:
         self._whole = asyncio.Event()
         self._whole.set()
 
+    async def begin(self, text: str) -> None:
+        """Sets Lean to work on `text`, so that a later check finds it under way."""
+        await self._worker_on(text)
+
     async def check_early(self, text: str) -> Check:
         """Answers an edit inside one proof at the cost of that theorem. Any other edit gets a settled check."""
         edit = find_proof_edit(self._last[0], text) if self._last else None

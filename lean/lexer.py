@@ -44,7 +44,8 @@ def skip_blank(text: str, offset: int) -> int:
 @lru_cache(maxsize=4)
 def code_only(text: str) -> str:
     """`text` at the same offsets, with comments blanked and the insides of literals and «names» filled with `_`."""
-    pieces, done = [], 0
+    pieces: list[str] = []
+    done = 0
     while found := _NOT_CODE.search(text, done):
         start = found.start()
         end = comment_end(text, start) if found[0] == "/-" else found.end()

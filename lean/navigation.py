@@ -24,8 +24,8 @@ class Definition:
 
 @dataclass(frozen=True)
 class Uses:
-    name: str
-    """Empty for a local variable."""
+    imported_name: str | None
+    """None if the text itself declares it."""
     lines: list[int]
 
 
@@ -60,7 +60,8 @@ async def uses(worker: Worker, position: Position) -> Uses | None:
     for key, reference in (await worker.references()).items():
         places = [*filter(None, [reference["definition"]]), *reference["usages"]]
         if any(tuple(p[0:2]) <= (wanted["line"], wanted["character"]) <= tuple(p[2:4]) for p in places):
-            return Uses(json.loads(key).get("c", {}).get("n", ""), sorted({place[0] + 1 for place in places}))
+            name = None if reference["definition"] else json.loads(key).get("c", {}).get("n")
+            return Uses(name, sorted({place[0] + 1 for place in places}))
     return None
 
 

@@ -95,6 +95,18 @@ def lone_project(file: Path, toolchain: Toolchain, text: str = "") -> Project:
     return _complete(project, header, {}, ())
 
 
+def open_folder(folder: Path) -> Project:
+    """The view of a file that is yet to be written there, for work that concerns only the libraries."""
+    folder = folder.resolve()
+    root = find_root(folder)
+    toolchain, file = find_toolchain(root or folder), folder / "CoproverScratch.lean"
+    if root is None:
+        return lone_project(file, toolchain)
+    workspace = Lake(toolchain, root).workspace()
+    project = Project(file, "", toolchain, root, workspace.own, workspace.dependencies)
+    return _complete(project, parse_header(""), {}, workspace.shared_libraries)
+
+
 def starting_text(project: Project, text: str) -> str:
     """`text`, with `import Mathlib` if it imports nothing and the project depends on Mathlib."""
     header = parse_header(text)

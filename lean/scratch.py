@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from coprover.lean.check import Check
 from coprover.lean.checker import Checker
 from coprover.lean.declarations import declarations
+from coprover.lean.errors import CoproverError
 from coprover.lean.header import parse_header
 from coprover.lean.lexer import code_only, skip_blank
 from coprover.lean.positions import Position, lines_of, offset_at
@@ -65,12 +66,17 @@ def _boundary(text: str, line: int) -> int:
     return skip_blank(text, stop)
 
 
+class Superseded(CoproverError):
+    pass
+
+
 class Scratch:
     """Its process starts on demand, and ends when it has not been used for a while."""
 
     def __init__(self, lean: Lean, seconds: float) -> None:
-        self._checker = Checker(lean, seconds)
+        self.checker = Checker(lean, seconds)
         self._turn = asyncio.Lock()
+        self._drafts: list[tuple[str, asyncio.Timeout]] = []
         self._expiry: asyncio.Task[None] | None = None
 
     @asynccontextmanager
@@ -79,15 +85,32 @@ class Scratch:
             if self._expiry:
                 self._expiry.cancel()
             try:
-                yield self._checker
+                yield self.checker
             finally:
                 self._expiry = asyncio.create_task(self._expire())
+
+    @asynccontextmanager
+    async def borrow_for_draft(self, draft: str) -> AsyncIterator[Checker]:
+        """Someone who is typing wants nothing more about their earlier drafts. Those raise `Superseded`."""
+        for earlier, limit in self._drafts:
+            if earlier != draft and not limit.expired():
+                limit.reschedule(0)
+        try:
+            async with asyncio.timeout(None) as limit:
+                self._drafts.append((draft, limit))
+                try:
+                    async with self.borrow() as checker:
+                        yield checker
+                finally:
+                    self._drafts.remove((draft, limit))
+        except TimeoutError:
+            raise Superseded("A newer draft has taken the place of this one.") from None
 
     async def close(self) -> None:
         if self._expiry:
             self._expiry.cancel()
-        await self._checker.close()
+        await self.checker.close()
 
     async def _expire(self) -> None:
         await asyncio.sleep(IDLE_SECONDS)
-        await self._checker.close()
+        await self.checker.close()

@@ -42,6 +42,7 @@ class RunStarted(BaseEvent):
 class EngineStarted(BaseEvent):
     type: Literal["engine_started"] = "engine_started"
     sandbox: str
+    pid: int = 0
     listed = False
 
 
@@ -103,6 +104,11 @@ class CheckFailed(BaseEvent):
     reason: str
 
 
+class CheckRestarted(BaseEvent):
+    type: Literal["check_restarted"] = "check_restarted"
+    listed = False
+
+
 class Preamble(Record):
     """The start of every conversation."""
 
@@ -132,6 +138,8 @@ class Replied(BaseEvent):
     reply: Reply
     charge: Charge
     seconds: float
+    context_tokens: int | None = None
+    """The size of the model's context window, where it is known."""
 
     @property
     def listed(self) -> bool:  # type: ignore[override]
@@ -154,6 +162,8 @@ class ToolFinished(BaseEvent):
     seconds: float
     repeated: int = 0
     """How often the same call was made before, on the same text."""
+    refused: bool = False
+    """By the person, at a breakpoint."""
 
 
 class SubmitRequested(BaseEvent):
@@ -259,6 +269,7 @@ Event = (
     | Edited
     | Checked
     | CheckFailed
+    | CheckRestarted
     | IterationStarted
     | Said
     | Replied

@@ -121,6 +121,7 @@ class RunState(Folded):
     chapters: list[Chapter] = []
     parent: str | None = None
     sandbox: str = ""
+    engine_pid: int = 0
 
     stage: Stage = "opening"
     iteration: int = 0
@@ -132,6 +133,7 @@ class RunState(Folded):
     calls_on_this_text: dict[str, int] = {}
     silent_replies: int = 0
     context_used: int = 0
+    context_tokens: int | None = None
     submit_requested: bool = False
     submission: events.Submitted | None = None
     judged: events.Judged | None = None
@@ -175,6 +177,11 @@ class RunState(Folded):
     def standing_hints(self) -> dict[int, str]:
         return {number: hint.text for number, hint in self.hints.items() if hint.text is not None}
 
+    @property
+    def has_news(self) -> bool:
+        """The person has said or done something that the model has not been told."""
+        return self.file.text_told is not None or any(hint.text != hint.told for hint in self.hints.values())
+
     def conversation(self) -> Conversation:
         assert self.preamble
         opening = Text(text=self.preamble.challenge, ends_preamble=True)
@@ -209,6 +216,8 @@ class RunState(Folded):
                     file.good_version = event.version
             case events.CheckFailed():
                 file.checked_version, file.failure = event.version, event.reason
+            case events.CheckRestarted():
+                file.checked_version, file.failure = -1, None
             case events.IterationStarted() | events.Said(about="changes"):
                 file.text_told, file.reverts_untold = None, []
             case events.ToolFinished():
@@ -236,6 +245,7 @@ class RunState(Folded):
                 silent = not event.reply.calls and event.reply.stop != "exhausted"
                 self.silent_replies = self.silent_replies + 1 if silent else 0
                 self.context_used = event.charge.usage.input + event.charge.usage.output
+                self.context_tokens = event.context_tokens
                 self._pay("prover", event.charge)
             case events.CallFailed() if event.charge:
                 self.spending.setdefault(event.role, Spending()).add(event.charge)
@@ -244,6 +254,7 @@ class RunState(Folded):
                 call = self.pending_calls.pop(0)
                 self.calls_on_this_text[call_key(call)] = self.calls_on_this_text.get(call_key(call), 0) + 1
                 self.call_has_edited = self.call_allowed = False
+                self.helped |= event.refused
             case events.Submitted():
                 self.stage, self.submission, self.submit_requested = "judging", event, False
                 self.judge_while_paused = event.by == "person"
@@ -259,6 +270,7 @@ class RunState(Folded):
         if event.verdict.accepted:
             self.accepted_text = self.file.text if event.text is None else event.text
         if not event.last_look:
+            self.pending_calls = []
             self.stage = "opening" if self.reflected_in == self.iteration else "reflecting"
 
     def _reflect(self, event: events.Reflected) -> None:
@@ -279,6 +291,7 @@ class RunState(Folded):
         match event:
             case events.EngineStarted():
                 self.sandbox, self.ended, self.paused, self.step_replies = event.sandbox, None, None, None
+                self.engine_pid = event.pid
             case events.Forked():
                 self.parent, self.spending, self.active_seconds, self.lent = event.parent, {}, 0, None
                 self.ended = self.paused = None

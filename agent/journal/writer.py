@@ -22,6 +22,8 @@ class JournalWriter:
         self._file = os.open(path, os.O_WRONLY | os.O_CREAT, 0o600)
         os.ftruncate(self._file, length)
         self._length = self._checkpointed = length
+        self.owes = False
+        """Something that cannot be made again is only in memory."""
         self._unwritten = b""
         self._reserve = path.with_name("reserve")
         for checkpoint in checkpoints_of(path).glob(f"[0-9]*{CHECKPOINT_SUFFIX}"):
@@ -29,18 +31,14 @@ class JournalWriter:
                 checkpoint.unlink()
         self.recover()
 
-    @property
-    def behind(self) -> bool:
-        """Some events are only in memory."""
-        return bool(self._unwritten)
-
     def append(self, line: bytes, durable: bool) -> None:
         """Never raises. What does not fit on the disk waits in memory."""
         self._unwritten += line
-        if not self._flush(durable):
+        self.owes |= durable
+        if not self._flush():
             # The reserve makes room for the reply in flight, and for saying why the run stops.
             self._reserve.unlink(missing_ok=True)
-            self._flush(durable)
+            self._flush()
 
     def read_from(self, offset: int) -> bytes:
         with self.path.open("rb") as file:
@@ -49,7 +47,7 @@ class JournalWriter:
 
     def recover(self) -> bool:
         """Writes what is waiting, and sets room aside again."""
-        if not self._flush(durable=False):
+        if not self._flush():
             return False
         try:
             self._reserve.write_bytes(os.urandom(RESERVE_BYTES))
@@ -73,16 +71,17 @@ class JournalWriter:
 
     def close(self) -> None:
         self._reserve.unlink(missing_ok=True)
-        self._flush(durable=True)
+        self._flush()
         os.close(self._file)
 
-    def _flush(self, durable: bool) -> bool:
+    def _flush(self) -> bool:
         try:
             while self._unwritten:
                 written = os.pwrite(self._file, self._unwritten, self._length)
                 self._length, self._unwritten = self._length + written, self._unwritten[written:]
-            if durable:
+            if self.owes:
                 os.fsync(self._file)
+                self.owes = False
         except OSError as error:
             self.trouble = error
             return False

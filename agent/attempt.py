@@ -1,0 +1,194 @@
+"""The moves that a loop is made of. Each ends in an event, so a run can be cut off and resumed between any two."""
+
+import hashlib
+import time
+from typing import Literal
+
+from coprover.agent import opening, reflection
+from coprover.agent.calls import Models
+from coprover.agent.conversation import Conversation, Text
+from coprover.agent.halt import Halt, enforce_limits
+from coprover.agent.journal import events
+from coprover.agent.journal.state import call_key
+from coprover.agent.models.base import ContextFull
+from coprover.agent.prompts import system_prompt
+from coprover.agent.protocol import Activity
+from coprover.agent.tools import TOOLS, call_tool
+from coprover.agent.tools.server import describe_outline, survey
+from coprover.agent.workbench import Workbench
+from coprover.lean.check import Check
+from coprover.lean.declarations import PROOF_KINDS, declaration_at
+from coprover.lean.positions import offset_at
+from coprover.lean.process import LeanFailure
+from coprover.lean.validator.records import Challenge, Verdict
+
+FULL_CONTEXT = 0.9
+FACTS_CHARACTERS = 6_000
+CHARACTERS_A_TOKEN = 2.5
+"""Lean's symbols make for short tokens."""
+
+
+class Attempt:
+    def __init__(self, bench: Workbench, models: Models) -> None:
+        self.bench = bench
+        self.run = bench.run
+        self.state = bench.state
+        self.models = models
+
+    async def open_iteration(self) -> None:
+        enforce_limits(self.state)
+        self.run.announce(Activity(kind="tool", detail="checking the file"))
+        version = self.state.file.version
+        preamble, progress = opening.preamble(self.state), await opening.progress(self.bench)
+        if version == self.state.file.version:
+            new = None if preamble == self.state.preamble else preamble
+            self.run.record(events.IterationStarted(number=self.state.iteration + 1, preamble=new, progress=progress))
+
+    @property
+    def context_is_full(self) -> bool:
+        window, last = self.models.get("prover").context_tokens, self.state.last_reply
+        nearly = window is not None and self.state.context_used > FULL_CONTEXT * window
+        return nearly or (last is not None and last.stop == "context_full")
+
+    async def ask_prover(self) -> None:
+        if self._pauses_before_model() or await self._tell_news():
+            return
+        try:
+            reply, charge, seconds = await self.models.ask("prover", self.state.conversation())
+        except ContextFull as full:
+            if self.state.turn == 0:
+                raise Halt("provider", f"Even the opening message is too long for the model. {full}") from None
+            self.submit("full context")
+            return
+        window = self.models.get("prover").context_tokens
+        self.run.record(events.Replied(reply=reply, charge=charge, seconds=seconds, context_tokens=window))
+        if reply.stop == "exhausted":
+            raise Halt("stuck", reply.text)
+
+    async def run_tool(self) -> None:
+        state, call, started = self.state, self.state.pending_calls[0], time.monotonic()
+        if call.name in state.breakpoints.before_tools and not (state.call_allowed or state.call_has_edited):
+            self.run.record(events.Paused(reason="tool", detail=f"The model is about to call {call.name}."))
+            return
+        writes = call.name in TOOLS and TOOLS[call.name].writes
+        if writes and self.run.held and not state.call_has_edited:
+            self.run.announce(Activity(kind="held", detail="The agent's edit waits for yours."))
+            await self.run.until(lambda: not self.run.held or state.paused)
+            return
+        self.run.announce(Activity(kind="tool", detail=call.name))
+        self.bench.submission_reason = None
+        result = await call_tool(self.bench, call, state.active.tools)
+        notes = [result.text, "" if state.call_has_edited else await self.bench.news()]
+        if repeated := state.calls_on_this_text.get(call_key(call), 0):
+            notes.append(f"You have now made this same call {repeated + 1} times on the same file. Try something else.")
+        result = result.model_copy(update={"text": "\n\n".join(filter(None, notes))})
+        if self.bench.submission_reason is not None:
+            self.submit("model", self.bench.submission_reason)
+        self.run.record(
+            events.ToolFinished(result=result, seconds=round(time.monotonic() - started, 3), repeated=repeated)
+        )
+        if repeated == 2:
+            self.run.record(events.Flagged(text=f"The model keeps repeating the same call of {call.name}."))
+        if state.breakpoints.on_error and (result.failed or (writes and state.file.check.errors)):
+            self.run.record(events.Paused(reason="breakpoint", detail=f"{call.name} ended in an error."))
+
+    def submit(self, by: Literal["model", "turn limit", "no tool call", "full context"], reason: str = "") -> None:
+        self.run.record(events.Submitted(by=by, reason=reason))
+
+    async def judge(self, last_look: bool = False) -> None:
+        self.run.announce(Activity(kind="validating"))
+        check = await self.bench.file.settled()
+        file, earlier = self.state.file, self.state.judged
+        version, text = file.version, file.text
+        digest = hashlib.sha256(text.encode()).hexdigest()
+        unchanged = earlier is not None and earlier.digest == digest
+        if earlier and unchanged and earlier.verdict.outcome == "rejected":
+            if last_look:
+                return
+            verdict = earlier.verdict
+        else:
+            known = None if file.failure else _known_rejection(self.state.start.challenge, text, check)
+            verdict = known or await self.bench.session.validator.judge(text)
+        self.run.record(
+            events.Judged(
+                version=version,
+                digest=digest,
+                verdict=verdict,
+                text=text if verdict.accepted and version != file.version else None,
+                last_look=last_look,
+                unchanged=unchanged and earlier is not None and not earlier.last_look,
+            )
+        )
+        if self.state.judged and self.state.judged.unchanged:
+            self.run.record(events.Flagged(text="The file was submitted again without a change."))
+        if self.state.breakpoints.on_rejection and not (verdict.accepted or last_look):
+            self.run.record(events.Paused(reason="breakpoint", detail="The submission was not accepted."))
+
+    async def reflect(self) -> None:
+        if self._pauses_before_model():
+            return
+        await self._survey()
+        if self.state.active.reflection == "off":
+            self.run.record(events.Reflected(text=self.state.reflection, author="harness"))
+            return
+        system = system_prompt(self.state.settings, "reflection", self.state.start.challenge)
+        window = self.models.get("reflection").context_tokens
+        for text in reflection.inputs(self.state):
+            if window and len(text) > FULL_CONTEXT * window * CHARACTERS_A_TOKEN:
+                continue
+            try:
+                reply, charge, seconds = await self.models.ask(
+                    "reflection", Conversation(system, (), [Text(text=text)])
+                )
+            except ContextFull:
+                continue
+            notes = reply.text.strip() or self.state.reflection
+            self.run.record(events.Reflected(text=notes, charge=charge, seconds=seconds))
+            if self.state.breakpoints.on_reflection:
+                self.run.record(events.Paused(reason="breakpoint", detail="A new reflection is ready to be read."))
+            return
+        raise Halt("provider", "Even the shortest account of the iteration is too long for the reflection model.")
+
+    async def _survey(self) -> None:
+        enforce_limits(self.state)
+        self.run.announce(Activity(kind="tool", detail="lean_file_outline"))
+        try:
+            entries = await survey(self.bench)
+        except LeanFailure:
+            self.run.record(events.Surveyed(proved=0, facts=""))
+            return
+        proved = sum(entry.finished and entry.kind in PROOF_KINDS for entry in entries)
+        self.run.record(events.Surveyed(proved=proved, facts=describe_outline(entries, FACTS_CHARACTERS)))
+
+    def _pauses_before_model(self) -> bool:
+        points = self.state.breakpoints
+        if points.at_cost is not None and self.state.cost_usd >= points.at_cost:
+            self.run.record(events.BreakpointsSet(breakpoints=points.model_copy(update={"at_cost": None})))
+            self.run.record(events.Paused(reason="breakpoint", detail=f"The cost has reached ${points.at_cost:g}."))
+        elif self.state.step_replies == 0:
+            self.run.record(events.Paused(reason="step"))
+        return self.state.paused is not None
+
+    async def _tell_news(self) -> bool:
+        """Adds to the conversation what has happened outside it. True if there was anything."""
+        state, told = self.state, len(self.state.messages)
+        if state.file.text_told is not None or state.file.reverts_untold:
+            self.run.announce(Activity(kind="tool", detail="checking the file"))
+            version, text = state.file.version, await opening.changes(self.bench)
+            if version != state.file.version:
+                return True
+            self.run.record(events.Said(message=Text(text=text), about="changes"))
+        elif state.silent_replies and state.messages[-1] is state.last_reply:
+            self.run.record(events.Said(message=Text(text=opening.NUDGE), about="nudge"))
+        for number, hint in state.hints.items():
+            if hint.text != hint.told:
+                message = Text(source="person", text=opening.hint_message(number, hint))
+                self.run.record(events.Said(message=message, about="hint", hint=number))
+        return len(state.messages) > told
+
+
+def _known_rejection(challenge: Challenge, text: str, check: Check) -> Verdict | None:
+    """The server's word is enough to reject a file, though never to accept one."""
+    owners = (declaration_at(text, offset_at(text, goal.start)) for goal in check.goals)
+    errors = [(error.start.line, error.text) for error in check.errors]
+    return challenge.reject_early(text, errors, [owner.name for owner in owners if owner])

@@ -1,0 +1,1 @@
+"""The engine: the process that owns a run, drives its loop and answers its viewers."""

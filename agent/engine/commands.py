@@ -1,0 +1,123 @@
+"""What each command from the person does. None of them waits, so each is acknowledged at once."""
+
+from typing import Any
+
+from coprover.agent import protocol
+from coprover.agent.conversation import ToolResult
+from coprover.agent.engine.driver import Driver
+from coprover.agent.engine.saving import Copies, continue_if_stuck, save
+from coprover.agent.fork import check_changes
+from coprover.agent.halt import limit_reached
+from coprover.agent.journal import events
+from coprover.agent.launch import check_models
+from coprover.agent.prompts import system_prompt
+from coprover.agent.session import scratch_seconds
+from coprover.agent.workbench import Workbench
+from coprover.lean.errors import BadInput
+
+IN_A_REPLY = ("model", "retrying")
+# These shape the Lean processes, which start with the engine.
+START_SETTINGS = {"sandbox", "allow_read", "memory_limit_mb", "online_search", "runs_dir"}
+
+
+class Commands:
+    def __init__(self, bench: Workbench, driver: Driver, copies: Copies) -> None:
+        self._bench = bench
+        self._driver = driver
+        self._copies = copies
+        self._run = bench.run
+        self._state = bench.state
+
+    def carry_out(self, command: protocol.Request[Any], sender: object) -> object:
+        state, record = self._state, self._run.record
+        if state.ended or state.accepted_text is not None:
+            raise BadInput(f"Run {self._run.folder.id} has ended.")
+        match command:
+            case protocol.Pause() | protocol.Interrupt():
+                if not state.paused or state.judge_while_paused or state.paused.reason == "stuck":
+                    record(events.Paused(reason="person"))
+                if isinstance(command, protocol.Interrupt):
+                    self._driver.interrupt()
+            case protocol.Continue():
+                self._continue(command.step)
+            case protocol.Stop():
+                self._driver.stop("The person stopped the run.")
+            case protocol.Submit():
+                record(events.SubmitRequested())
+                self._driver.drop(*IN_A_REPLY, "tool", "held")
+            case protocol.GiveHint():
+                return self._give_hint(command)
+            case protocol.ChangeHint():
+                if command.id not in state.standing_hints:
+                    raise BadInput(f"There is no hint {command.id}.")
+                self._set_hint(command.id, command.text)
+            case protocol.Save():
+                return save(self._bench, command.base, command.text)
+            case protocol.Hold():
+                (self._run.holders.add if command.on else self._run.holders.discard)(sender)
+                self._run.wake()
+            case protocol.Lend():
+                return self._copies.lend()
+            case protocol.HandBack():
+                return self._copies.hand_back()
+            case protocol.EditReflection():
+                record(events.Reflected(text=_bounded(command.text, "reflection", 10), author="person"))
+            case protocol.ChangeSettings():
+                self._change_settings(command.changes)
+            case protocol.SetBreakpoints():
+                record(events.BreakpointsSet(breakpoints=command.breakpoints))
+            case protocol.RefuseCall():
+                self._refuse(command.reason)
+        return None
+
+    def _continue(self, step: bool) -> None:
+        file = self._state.file
+        if self._state.paused or step:
+            self._run.record(events.Continued(step=step))
+        if file.answered and file.failure:
+            self._bench.file.retry()
+
+    def _give_hint(self, hint: protocol.GiveHint) -> int:
+        if len(self._state.standing_hints) >= protocol.MAX_HINTS:
+            raise BadInput(f"There are {protocol.MAX_HINTS} hints already, which is the limit. Withdraw one first.")
+        number = len(self._state.hints) + 1
+        self._set_hint(number, hint.text)
+        if hint.now and self._state.stage == "proving":
+            self._driver.drop(*IN_A_REPLY)
+        return number
+
+    def _set_hint(self, number: int, text: str | None) -> None:
+        if text is not None and not text.strip():
+            raise BadInput("The hint is empty.")
+        self._run.record(events.HintChanged(id=number, text=text and _bounded(text, "hint")))
+        continue_if_stuck(self._bench)
+
+    def _change_settings(self, changes: dict[str, Any]) -> None:
+        state, session = self._state, self._bench.session
+        check_changes(changes)
+        for name in sorted(START_SETTINGS.intersection(changes)):
+            raise BadInput(f"`{name}` can change only when a run is resumed. Stop it first.")
+        settings = state.settings.changed(changes)
+        check_models(settings)
+        system_prompt(settings, "prover", state.start.challenge)
+        reason = state.paused.reason if state.paused else None
+        # A run that its model cannot take further has no next iteration to wait for.
+        self._run.record(events.SettingsChanged(changes=changes, at_once=reason in ("provider", "stuck")))
+        session.checker.seconds, session.scratch.checker.seconds = settings.check_timeout, scratch_seconds(settings)
+        if reason == "limit" and not limit_reached(state):
+            self._run.record(events.Continued())
+
+    def _refuse(self, reason: str) -> None:
+        if not (self._state.paused and self._state.paused.reason == "tool" and self._state.pending_calls):
+            raise BadInput("No call is waiting for permission.")
+        call = self._state.pending_calls[0]
+        text = f"The person refused this call. {_bounded(reason, 'reason')}".strip()
+        self._run.record(events.Continued())
+        result = ToolResult(call_id=call.id, name=call.name, text=text, failed=True)
+        self._run.record(events.ToolFinished(result=result, seconds=0, refused=True))
+
+
+def _bounded(text: str, noun: str, scale: int = 1) -> str:
+    if len(text) > (limit := scale * protocol.MAX_HINT_CHARACTERS):
+        raise BadInput(f"The {noun} has {len(text):,} characters, and the limit is {limit:,}.")
+    return text

@@ -1,0 +1,28 @@
+"""What an accepted run leaves in its folder."""
+
+import shlex
+
+from coprover.agent.journal.state import RunState
+from coprover.agent.runs import RunFolder, write_atomically
+from coprover.lean.project import Project
+from coprover.lean.validator.certificate import certify
+
+
+def keep_proof(folder: RunFolder, state: RunState, project: Project) -> None:
+    assert state.judged
+    assert state.accepted_text is not None
+    start, proof = state.start, state.accepted_text
+    challenge, task = folder.path / "challenge.lean", start.challenge.task
+    command = ["coprover", "verify", str(challenge), str(folder.proof), "--as", str(start.file)]
+    for flag, names in (("--target", task.select), ("--assume", task.assume)):
+        command += [word for name in names for word in (flag, name)]
+    command += ["--allow-disproof"] * task.allow_disproof + ["--strict"] * task.strict
+    certificate = certify(
+        project, start.challenge, proof, state.judged.verdict, state.helped, start.restated_from, shlex.join(command)
+    )
+    for path, text in (
+        (folder.proof, proof),
+        (challenge, start.challenge.text),
+        (folder.certificate, certificate.model_dump_json(indent=2) + "\n"),
+    ):
+        write_atomically(path, text.encode(), durable=True)

@@ -1,0 +1,80 @@
+"""Answering a viewer's questions, which leave no trace in the run."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any, TypeVar
+
+from coprover.agent import protocol
+from coprover.agent.conversation import ToolCall, ToolResult
+from coprover.agent.feedback import without_noise
+from coprover.agent.tools import TOOLS, call_tool
+from coprover.agent.tools.server import survey
+from coprover.agent.workbench import Workbench
+from coprover.agent.working_file import WorkingFile
+from coprover.lean import goals, navigation
+from coprover.lean.positions import Position, lines_of
+from coprover.lean.worker import Worker
+
+T = TypeVar("T")
+
+QUERIES = (
+    protocol.GoalsAt,
+    protocol.HoverAt,
+    protocol.CheckDraft,
+    protocol.GetOutline,
+    protocol.Search,
+    protocol.TryTool,
+)
+
+
+async def answer(bench: Workbench, query: protocol.Request[Any]) -> object:
+    match query:
+        case protocol.GoalsAt():
+            return await _ask(bench, query.draft, partial(_goals, position=query.position))
+        case protocol.HoverAt():
+            return await _ask(bench, query.draft, partial(navigation.hover, position=query.position))
+        case protocol.CheckDraft():
+            async with bench.session.scratch.borrow_for_draft(query.draft) as checker:
+                return without_noise(query.draft, await checker.check_early(query.draft))
+        case protocol.GetOutline():
+            return await survey(bench)
+        case protocol.Search():
+            bench.start_indexing()
+            library = bench.session.library
+            return await (library.loogle if query.loogle else library.explore)(query.query, bench.imports, query.limit)
+        case protocol.TryTool():
+            bench.start_indexing()
+            return await _try_tool(bench, ToolCall(id="console", name=query.name, arguments=query.arguments))
+    raise AssertionError(query)
+
+
+async def _ask(bench: Workbench, draft: str | None, question: Callable[[Worker], Awaitable[T]]) -> T:
+    if draft is None or draft == bench.file.text:
+        return await bench.ask(question)
+    async with bench.session.scratch.borrow_for_draft(draft) as checker:
+        await checker.begin(draft)
+        return await checker.ask(draft, question)
+
+
+async def _goals(worker: Worker, position: Position) -> protocol.Goals:
+    lines = lines_of(worker.text)
+    line = lines[position.line - 1] if position.line <= len(lines) else ""
+    line_start = Position(position.line, len(line) - len(line.lstrip()) + 1)
+    here = await goals.tactic_goals(worker, position)
+    before = await goals.tactic_goals(worker, line_start) if line_start < position else None
+    term = await goals.term_goal(worker, position)
+    return protocol.Goals.model_validate({"goals": here, "before": before, "expected_type": term and term.text})
+
+
+async def _try_tool(bench: Workbench, call: ToolCall) -> ToolResult:
+    if call.name not in TOOLS or not TOOLS[call.name].writes:
+        return await call_tool(Workbench(bench.run, bench.session, bench.file), call, TOOLS)
+    await bench.file.settled()
+    copy = bench.run.copy()
+    async with bench.session.scratch.borrow() as checker:
+        file = WorkingFile(copy, checker)
+        try:
+            return await call_tool(Workbench(copy, replace(bench.session, checker=checker), file), call, TOOLS)
+        finally:
+            await file.stop_checking()

@@ -1,0 +1,121 @@
+"""Taking in the person's text, from the app's editor or from a copy in an outside one."""
+
+import asyncio
+from contextlib import suppress
+from pathlib import Path
+
+from coprover.agent import splices
+from coprover.agent.journal import events
+from coprover.agent.protocol import Saved
+from coprover.agent.restatement import restated
+from coprover.agent.runs import write_atomically
+from coprover.agent.workbench import Workbench
+from coprover.lean.errors import BadInput
+from coprover.lean.source import MAX_FILE_BYTES, read_source
+
+BASE_NAME = ".base"
+
+
+def save(bench: Workbench, base: str, text: str) -> Saved:
+    """Merges the change from `base` to `text` into the working file. On a conflict, both versions are kept."""
+    if len(text.encode()) > MAX_FILE_BYTES:
+        raise BadInput(f"The text is larger than the limit of {MAX_FILE_BYTES >> 20} MB.")
+    text, file, before = text.replace("\r\n", "\n"), bench.state.file, bench.file.text
+    try:
+        merged = splices.merge(base, before, text)
+    except splices.Conflict:
+        folder = bench.run.folder.path / "conflicts"
+        folder.mkdir(exist_ok=True)
+        kept = folder / f"{bench.state.offset}.txt"
+        write_atomically(kept, text.encode(), durable=True)
+        bench.run.record(events.Flagged(text=f"Your edit conflicts with a later change. Your version is in {kept}."))
+        return Saved(version=file.version, conflict=kept)
+    if merged != before:
+        edit = [splices.narrowed(before, splice) for splice in splices.between(before, merged)]
+        bench.file.change(edit, "person")
+        continue_if_stuck(bench)
+    return Saved(version=file.version, restated=restated(bench.state.start.challenge.text, before, merged))
+
+
+def continue_if_stuck(bench: Workbench) -> None:
+    if bench.state.paused and bench.state.paused.reason in ("stuck", "lean"):
+        bench.run.record(events.Continued())
+
+
+class Copies:
+    """Each loan is a folder with the copy and the text it was last in step with, so that a late save still merges."""
+
+    def __init__(self, bench: Workbench) -> None:
+        self._bench = bench
+        self._folder = bench.run.folder.path / "edit"
+        self._watching: asyncio.Task[None] | None = None
+        self._closing = asyncio.Event()
+        self._conflict: Path | None = None
+        self._text_when_lent = bench.file.text
+        if self._folder.exists():
+            self._watch()
+
+    def lend(self) -> Path:
+        state = self._bench.state
+        if state.lent is None:
+            copy = self._folder / str(state.offset) / state.start.file.name
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            for path in (copy.with_name(BASE_NAME), copy):
+                write_atomically(path, state.file.text.encode())
+            self._conflict, self._text_when_lent = None, state.file.text
+            self._bench.run.record(events.Lent(copy_path=copy))
+            self._watch()
+        assert state.lent
+        assert state.lent.copy_path
+        return state.lent.copy_path
+
+    def hand_back(self) -> Saved:
+        state = self._bench.state
+        if state.lent and state.lent.copy_path:
+            if state.lent.copy_path.exists():
+                self._take(state.lent.copy_path)
+            self._bench.run.record(events.Lent(copy_path=None))
+        changed = restated(state.start.challenge.text, self._text_when_lent, state.file.text)
+        return Saved(version=state.file.version, conflict=self._conflict, restated=changed)
+
+    async def close(self) -> None:
+        self._closing.set()
+        if self._watching:
+            await self._watching
+
+    def _watch(self) -> None:
+        self._watching = self._watching or asyncio.create_task(self._follow_saves())
+
+    async def _follow_saves(self) -> None:
+        from watchfiles import awatch
+
+        self._take_all()
+        # The folder is watched, since many editors save by renaming. A first look when watching has begun
+        # catches a save that came just before.
+        looked = False
+        async for changes in awatch(
+            self._folder, watch_filter=None, stop_event=self._closing, rust_timeout=500, yield_on_timeout=True
+        ):
+            if changes or not looked:
+                looked = True
+                self._take_all()
+
+    def _take_all(self) -> None:
+        for copy in sorted(self._folder.glob(f"*/{BASE_NAME}")):
+            copy = copy.with_name(self._bench.state.start.file.name)
+            try:
+                # An empty or missing file is an editor in the middle of saving.
+                with suppress(FileNotFoundError):
+                    if copy.stat().st_size:
+                        self._take(copy)
+            except (BadInput, OSError) as error:
+                self._bench.run.record(events.Flagged(text=f"A save was not taken in: {error}"))
+
+    def _take(self, copy: Path) -> None:
+        base_path = copy.with_name(BASE_NAME)
+        base, text = base_path.read_bytes().decode(), read_source(copy).text
+        already_kept = self._conflict is not None and self._conflict.read_bytes() == text.encode()
+        if text != base and not already_kept:
+            self._conflict = save(self._bench, base, text).conflict
+            if self._conflict is None:
+                write_atomically(base_path, text.encode())

@@ -1,0 +1,130 @@
+"""The engine's socket."""
+
+import asyncio
+import shutil
+import tempfile
+import traceback
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from coprover.agent import protocol
+from coprover.agent.engine import queries
+from coprover.agent.engine.commands import Commands
+from coprover.agent.run import Run
+from coprover.agent.workbench import Workbench
+from coprover.lean.errors import BadInput, CoproverError, EnvironmentFault
+from coprover.lean.process import LeanFailure
+
+MAX_BACKLOG_BYTES = 64 << 20
+MAX_OPEN_QUERIES = 256
+EXPECTED_VIEWER = "the screen that started the engine"
+_FOLDER_PREFIX = "coprover-engine-"
+
+
+class Server:
+    def __init__(self, bench: Workbench, commands: Commands) -> None:
+        self._bench = bench
+        self._commands = commands
+        self._run: Run = bench.run
+        self._connections: dict[asyncio.StreamWriter, asyncio.Task[Any]] = {}
+
+    @asynccontextmanager
+    async def serving(self) -> AsyncIterator[None]:
+        link = self._run.folder.socket
+        if link.is_symlink() and link.readlink().parent.name.startswith(_FOLDER_PREFIX):
+            shutil.rmtree(link.readlink().parent, ignore_errors=True)
+        link.unlink(missing_ok=True)
+        # Only its owner can enter this folder. TMPDIR can be too long for a socket's path, and a login's own
+        # runtime folder goes when the SSH connection does.
+        with tempfile.TemporaryDirectory(prefix=_FOLDER_PREFIX, dir="/tmp") as folder:
+            server = await asyncio.start_unix_server(
+                self._serve, Path(folder) / "socket", limit=protocol.MAX_LINE_BYTES
+            )
+            link.symlink_to(Path(folder) / "socket")
+            try:
+                yield
+            finally:
+                link.unlink(missing_ok=True)
+                server.close()
+                for writer in self._connections:
+                    writer.close()
+                if self._connections:
+                    await asyncio.wait(self._connections.values(), timeout=1)
+
+    async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        task = asyncio.current_task()
+        assert task
+        self._connections[writer] = task
+        asking: set[asyncio.Task[None]] = set()
+
+        def send(line: bytes) -> None:
+            # A viewer that has stopped reading must not hold up the run. It catches up when it connects again.
+            if writer.transport.get_write_buffer_size() > MAX_BACKLOG_BYTES:
+                writer.transport.abort()
+            elif not writer.is_closing():
+                writer.write(line)
+
+        try:
+            with suppress(asyncio.IncompleteReadError, asyncio.LimitOverrunError, ConnectionError, ValidationError):
+                while True:
+                    envelope = protocol.Envelope.model_validate_json(await reader.readuntil())
+                    if envelope.name == protocol.Subscribe.__name__:
+                        self._subscribe(protocol.Subscribe.model_validate(envelope.body), send, writer)
+                    else:
+                        answering = asyncio.create_task(self._answer(envelope, send, writer, len(asking)))
+                        asking.add(answering)
+                        answering.add_done_callback(asking.discard)
+                        # A command is carried out here, in order, even if its sender leaves at once.
+                        await asyncio.sleep(0)
+        finally:
+            for answering in asking:
+                answering.cancel()
+            with suppress(ValueError):
+                self._run.subscribers.remove(send)
+            self._run.holders.discard(writer)
+            self._run.attendants.discard(writer)
+            self._run.wake()
+            writer.close()
+            del self._connections[writer]
+
+    def _subscribe(self, request: protocol.Subscribe, send: Callable[[bytes], None], viewer: object) -> None:
+        run = self._run
+        assert run.journal
+        send(run.journal.read_from(request.offset))
+        for notice in (run.activity, *run.streamed):
+            send(notice.model_dump_json().encode() + b"\n")
+        run.subscribers.append(send)
+        if request.attending:
+            run.attendants.add(viewer)
+            run.attendants.discard(EXPECTED_VIEWER)
+
+    async def _answer(
+        self, envelope: protocol.Envelope, send: Callable[[bytes], None], sender: object, already_open: int
+    ) -> None:
+        try:
+            answer = protocol.Answer(id=envelope.id, result=await self._result(envelope, sender, already_open))
+        except CoproverError as error:
+            answer = protocol.Answer(id=envelope.id, error=str(error), exit_status=error.exit_status)
+        except Exception as error:  # noqa: BLE001 (a fault in one answer must not end a run of days)
+            if not isinstance(error, LeanFailure | OSError):
+                traceback.print_exc()
+            answer = protocol.Answer(id=envelope.id, error=str(error) or repr(error), exit_status=3)
+        send(answer.model_dump_json().encode() + b"\n")
+
+    async def _result(self, envelope: protocol.Envelope, sender: object, already_open: int) -> object:
+        try:
+            request = protocol.REQUESTS[envelope.name].model_validate(envelope.body)
+        except (KeyError, ValidationError):
+            raise BadInput(f"The engine does not understand this {envelope.name}. Is it of another version?") from None
+        if isinstance(request, queries.QUERIES):
+            if already_open >= MAX_OPEN_QUERIES:
+                raise BadInput(f"{MAX_OPEN_QUERIES} questions are still waiting for Lean, which is the limit.")
+            return await queries.answer(self._bench, request)
+        result = self._commands.carry_out(request, sender)
+        if self._run.journal and self._run.journal.owes:
+            raise EnvironmentFault("The disk is full. This is held in memory, and is safe only once there is room.")
+        return result

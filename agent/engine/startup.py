@@ -1,0 +1,96 @@
+"""Bringing a run to life: a new one from its plan, or an old one from its journal."""
+
+from collections.abc import Callable
+from contextlib import AsyncExitStack
+from typing import Any
+
+from coprover.agent.feedback import without_noise
+from coprover.agent.fork import check_changes
+from coprover.agent.journal import events
+from coprover.agent.journal.state import RunState
+from coprover.agent.journal.writer import JournalWriter
+from coprover.agent.launch import Plan, check_models
+from coprover.agent.prompts import system_prompt
+from coprover.agent.run import Run
+from coprover.agent.runs import RunFolder, write_atomically
+from coprover.agent.sandboxing import open_sandboxed
+from coprover.agent.session import Session
+from coprover.agent.settings import Settings
+from coprover.lean.errors import EnvironmentFault
+from coprover.lean.process import LeanFailure
+from coprover.lean.project import starting_text
+from coprover.lean.source import read_source
+
+Progress = Callable[[str], None]
+
+
+async def begin(folder: RunFolder, plan: Plan, progress: Progress, stack: AsyncExitStack) -> tuple[Run, Session]:
+    settings = plan.settings
+    _check_prompts(settings)
+    lean = await open_sandboxed(plan.file, settings, progress)
+    parent = RunFolder(plan.restated_from).load() if plan.restated_from else None
+    if parent:
+        saved = parent.start.challenge.text if parent.start.saved_text is None else parent.start.saved_text
+        text, select = parent.file.text, tuple(target.name for target in parent.start.challenge.targets)
+    else:
+        saved = read_source(plan.file).text
+        text = starting_text(lean.project, saved)
+        # A line that the person names is a line of their own file.
+        added = text.count("\n") - saved.count("\n")
+        select = tuple(str(int(name) + added) if name.isdecimal() else name for name in plan.select)
+    progress(f"Checking {plan.file.name} with Lean {lean.project.toolchain.version}")
+    session = await Session.open(lean, settings, text, select, text, stack)
+    try:
+        check = without_noise(text, await session.checker.check(text))
+    except LeanFailure as failure:
+        raise EnvironmentFault(f"Lean cannot check {plan.file.name}. {failure} See --check-timeout.") from None
+
+    start = events.RunStarted(
+        file=lean.project.file,
+        saved_text=None if saved == text else saved,
+        challenge=session.validator.challenge,
+        first_check=check,
+        settings=settings,
+        lean_version=lean.project.toolchain.version,
+        restated_from=plan.restated_from.name if plan.restated_from else None,
+    )
+    line = events.encode(start)
+    try:
+        write_atomically(folder.journal, line, durable=True)
+    except OSError as error:
+        raise EnvironmentFault(f"{folder.journal} cannot be written: {error.strerror}.") from None
+    run = _with_journal(folder, RunState.begin(start, len(line)), stack)
+    if parent:
+        for number, hint in enumerate(parent.standing_hints.values(), 1):
+            run.record(events.HintChanged(id=number, text=hint))
+        notes = f"(These notes are from before the person changed the challenge.)\n{parent.reflection}"
+        run.record(events.Reflected(text=notes if parent.reflection else "", author="person"))
+    return run, session
+
+
+async def revive(
+    folder: RunFolder, state: RunState, changes: dict[str, Any], progress: Progress, stack: AsyncExitStack
+) -> tuple[Run, Session]:
+    check_changes(changes)
+    settings, challenge = state.settings.changed(changes), state.start.challenge
+    check_models(settings)
+    _check_prompts(settings)
+    lean = await open_sandboxed(state.start.file, settings, progress)
+    progress(f"Checking {state.start.file.name} with Lean {lean.project.toolchain.version}")
+    session = await Session.open(lean, settings, challenge.text, challenge.task.select, state.file.text, stack)
+    run = _with_journal(folder, state, stack)
+    if changes:
+        run.record(events.SettingsChanged(changes=changes, at_once=True))
+    return run, session
+
+
+def _check_prompts(settings: Settings) -> None:
+    system_prompt(settings, "prover", None)
+    system_prompt(settings, "reflection", None)
+
+
+def _with_journal(folder: RunFolder, state: RunState, stack: AsyncExitStack) -> Run:
+    journal = JournalWriter(folder.journal, state.offset)
+    stack.callback(journal.close)
+    stack.callback(journal.checkpoint, state, every=1 << 16)
+    return Run(folder, state, journal)

@@ -1,0 +1,29 @@
+"""Why a run cannot go on by itself."""
+
+from coprover.agent.excerpts import counted
+from coprover.agent.journal.events import PauseReason
+from coprover.agent.journal.state import RunState
+
+
+class Halt(Exception):
+    """If a person is watching, the run pauses for them. If not, it ends, and can be resumed."""
+
+    def __init__(self, reason: PauseReason, detail: str) -> None:
+        super().__init__(detail)
+        self.reason = reason
+
+
+def limit_reached(state: RunState) -> str | None:
+    settings = state.settings
+    if state.cost_usd >= settings.budget and settings.model != "tactics":
+        return f"The budget of ${settings.budget:g} is spent."
+    if settings.time_limit and state.active_seconds >= settings.time_limit:
+        return f"The time limit of {settings.time_limit:g} s is reached."
+    if settings.iterations and state.iteration >= settings.iterations and state.stage in ("reflecting", "opening"):
+        return f"The limit of {counted(settings.iterations, 'iteration')} is reached."
+    return None
+
+
+def enforce_limits(state: RunState) -> None:
+    if limit := limit_reached(state):
+        raise Halt("limit", limit)

@@ -1,0 +1,205 @@
+"""A prover without a language model. Like one, it knows only its conversation, and acts only through the tools."""
+
+import itertools
+import json
+import re
+import textwrap
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from coprover.agent.conversation import Charge, Conversation, Reply, Text, ToolCall, ToolResult
+from coprover.agent.models.base import Listener
+from coprover.agent.models.portfolio import candidates
+from coprover.lean.declarations import Declaration, body_start, declarations, sorry_offsets
+from coprover.lean.lexer import code_only
+from coprover.lean.positions import changed_span, position_at
+
+NOTHING_NEW = (
+    "Lean's automation has nothing new to try. Give a hint (tactics, or lemma names), add a lemma, "
+    "or use a language model: set ANTHROPIC_API_KEY or OPENAI_API_KEY, or pass --model."
+)
+_REPORT = re.compile(r"(?:No errors|\d+ errors?), (?:no|\d+) goals? left")
+_call_numbers = itertools.count(1)
+
+Moves = Generator[Reply, ToolResult, None]
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A `sorry`, or a whole proof that has an error."""
+
+    owner: Declaration
+    start: int
+    stop: int
+
+
+class Tactics:
+    context_tokens: int | None = None
+
+    def __init__(self) -> None:
+        self._moves: Moves | None = None
+        self._text = ""
+        self._error_lines: list[int] = []
+        self._tried: dict[tuple[int, str, str], str] = {}
+        self._take_back: Reply | None = None
+        self._submitted = ""
+
+    def request(self, conversation: Conversation) -> dict[str, Any]:
+        return {"model": "tactics", "messages": [message.model_dump() for message in conversation.messages]}
+
+    async def reply(self, conversation: Conversation, listener: Listener) -> tuple[Reply, Charge]:
+        return self._next(conversation) if conversation.tools else self._notes(), Charge(model="tactics")
+
+    async def close(self) -> None:
+        pass
+
+    def _next(self, conversation: Conversation) -> Reply:
+        last = conversation.messages[-1]
+        reports = (message.text for message in reversed(conversation.messages) if _REPORT.search(message.text))
+        report = _REPORT.split(next(reports, ""))[-1]
+        self._error_lines = [int(line) for line in re.findall(r"^error at line (\d+)", report, re.MULTILINE)]
+        try:
+            if self._moves and isinstance(last, ToolResult):
+                return self._moves.send(last)
+            # A new conversation, or word from the person: whatever was planned is out of date.
+            self._moves = self._work(conversation)
+            return next(self._moves)
+        except StopIteration:
+            self._moves = None
+            return Reply(text=NOTHING_NEW, stop="exhausted")
+
+    def _notes(self) -> Reply:
+        latest = list(self._tried.items())[-40:]
+        return Reply(text="\n".join(["Tried most recently:", *(f"- {name}: {key[2]}" for key, name in latest)]))
+
+    def _work(self, conversation: Conversation) -> Moves:
+        yield from self._clean_up()
+        yield from self._read_file()
+        challenge, hints = conversation.messages[0].text, _standing_hints(conversation)
+        left_alone, banned = (
+            _names_after(challenge, "Fill in|You may use|These may"),
+            _names_after(challenge, "These may"),
+        )
+        passed = 0
+        while gap := next(itertools.islice(self._gaps(left_alone), passed, None), None):
+            before = self._text
+            yield from self._fill(gap, hints, banned)
+            passed += self._text == before
+        if not passed and self._text != self._submitted:
+            self._submitted = self._text
+            yield _call("submit_working_file", reasoning="No `sorry` is left.")
+
+    def _read_file(self) -> Moves:
+        lines: list[str] = []
+        while True:
+            page = (yield _call("view_working_file", offset=len(lines) + 1)).text.partition("\n\n")[0]
+            lines += re.findall(r"^\d+\t(.*)$", page, re.MULTILINE)
+            if not re.search(r"^\[Cut at line", page, re.MULTILINE):
+                self._text = "\n".join(lines) + "\n"
+                return
+
+    def _gaps(self, left_alone: set[str]) -> Iterator[Gap]:
+        text = self._text
+        for owner in declarations(text):
+            if owner.name not in left_alone:
+                sorries = sorry_offsets(text, owner.start, owner.stop)
+                yield from (Gap(owner, offset, offset + len("sorry")) for offset in sorries)
+                body = body_start(text, owner) if self._errors_in(owner) and not sorries else None
+                if body is not None and text.endswith(":=", 0, body):
+                    yield Gap(owner, body, len(code_only(text)[: owner.stop].rstrip()))
+
+    def _fill(self, gap: Gap, hints: list[str], banned: set[str]) -> Moves:
+        original, errors = self._text, self._errors_in(gap.owner)
+        is_sorry = gap.stop - gap.start == len("sorry") and original[gap.start] != " "
+        goal = ""
+        if is_sorry:
+            line, column = position_at(original, gap.start)
+            answer = yield _call("lean_term_goal" if _is_term(original, gap) else "lean_goal", line=line, column=column)
+            goal = "" if answer.failed else answer.text.partition("\n\n")[0]
+        goal = goal or _statement_as_goal(original, gap.owner)
+        for tactic in candidates(original, gap.owner, goal, hints, banned):
+            key = (hash(original[: gap.start]), goal, tactic)
+            if key in self._tried:
+                continue
+            attempt = original[: gap.start] + _in_place(original, gap, tactic, is_sorry) + original[gap.stop :]
+            earlier = self._take_back
+            self._take_back = _edit(attempt, original, gap.start)
+            result = yield _edit(self._text, attempt, gap.start)
+            self._tried[key] = gap.owner.name or gap.owner.kind
+            if result.failed:
+                self._take_back = earlier
+                continue
+            self._text = attempt
+            owner = next((found for found in declarations(attempt) if found.start == gap.owner.start), None)
+            if owner and self._errors_in(owner) <= errors * is_sorry:
+                self._take_back = None
+                return
+        yield from self._clean_up()
+        self._text = original
+
+    def _clean_up(self) -> Moves:
+        if take_back := self._take_back:
+            self._take_back = None
+            yield _call("edit_working_file", **json.loads(take_back.calls[0].arguments))
+
+    def _errors_in(self, owner: Declaration) -> int:
+        # Lean reports an unfinished tactic at the next command, or at the end of the file.
+        first, stop = position_at(self._text, owner.start).line, position_at(self._text, owner.stop).line
+        return sum(first <= line < stop + (owner.stop == len(self._text)) for line in self._error_lines)
+
+
+def _call(name: str, /, **arguments: object) -> Reply:
+    text = json.dumps(arguments, ensure_ascii=False)
+    return Reply(calls=(ToolCall(id=f"call_{next(_call_numbers)}", name=name, arguments=text),))
+
+
+def _edit(old: str, new: str, start: int) -> Reply:
+    """The call that turns `old` into `new`, which differ from `start` on, quoting just enough to be unique."""
+    shared_end = len(old) - old.index("\n", min(changed_span(old, new)[1], len(old) - 1))
+    start = old.rfind("\n", 0, start) + 1
+    while start and old.count(old[start:-shared_end]) > 1:
+        start = old.rfind("\n", 0, start - 1) + 1
+    return _call("edit_working_file", old_string=old[start:-shared_end], new_string=new[start:-shared_end])
+
+
+def _is_term(text: str, gap: Gap) -> bool:
+    before = code_only(text)[gap.owner.start : gap.start]
+    line = before.rpartition("\n")[2]
+    if before.rstrip().endswith("=>"):
+        return "fun" in line.split() or "by" not in before.split()
+    if not line.strip():
+        return before.rstrip().endswith((":=", ",", "(", "⟨", "↦", "from"))
+    return not re.search(r"(?:\bby|·|;|<;>|all_goals)\s*$", line)
+
+
+def _in_place(text: str, gap: Gap, tactic: str, is_sorry: bool) -> str:
+    first, _, rest = tactic.partition("\n")
+    if not is_sorry:
+        return f" by\n{textwrap.indent(tactic, '  ')}"
+    before, after = text[: gap.start].rstrip(), text[gap.stop :].partition("\n")[0]
+    if not _is_term(text, gap):
+        opening, closing = ("(", ")") if before.endswith("<;>") else ("", "")
+    else:
+        opening, closing = ("by ", "") if before.endswith(":=") and not after.strip() else ("(by ", ")")
+    margin = " " * (position_at(text, gap.start).column - 1 + len(opening))
+    return opening + first + (f"\n{textwrap.indent(rest, margin)}" if rest else "") + closing
+
+
+def _statement_as_goal(text: str, owner: Declaration) -> str:
+    statement = code_only(text)[owner.keyword_end : body_start(text, owner) or owner.stop]
+    return "\n".join([*re.findall(r"[({]([^(){}]+ : [^(){}]+)[)}]", statement), f"⊢ {statement}"])
+
+
+def _names_after(challenge: str, labels: str) -> set[str]:
+    lines = re.findall(rf"^(?:{labels}).*", challenge.partition("```")[0], re.MULTILINE)
+    return {name for line in lines for name in re.findall(r"`([^`]+)`", line)}
+
+
+def _standing_hints(conversation: Conversation) -> list[str]:
+    hints = {}
+    for message in conversation.messages:
+        if isinstance(message, Text) and message.source == "person":
+            label, _, words = message.text.partition("\n")
+            hints[re.sub(r"\D", "", label)] = words
+    return [words for words in hints.values() if words]

@@ -1,0 +1,118 @@
+"""What the model is told when a conversation opens, and when something has changed behind its back."""
+
+from coprover.agent import feedback
+from coprover.agent.excerpts import VIEW_BYTES, around, cut_middle, line_count, numbered
+from coprover.agent.journal import events
+from coprover.agent.journal.state import Hint, RunState
+from coprover.agent.prompts import system_prompt
+from coprover.agent.splices import unified_diff
+from coprover.agent.tools import TOOLS
+from coprover.agent.workbench import Workbench
+from coprover.lean.check import Check
+from coprover.lean.declarations import declarations
+from coprover.lean.header import parse_header
+from coprover.lean.positions import position_at
+
+NUDGE = (
+    "Your reply had no tool call. Go on with a tool, or call `submit_working_file`. "
+    "After another reply without one, the file is submitted as it stands."
+)
+DIFF_CHARACTERS = 12_000
+OUTLINE_CHARACTERS = 10_000
+
+
+def preamble(state: RunState) -> events.Preamble:
+    challenge, settings = state.start.challenge, state.settings
+    parts = [f"# The challenge: {state.start.file.name}"]
+    for kind, label in (("proof", "Prove"), ("hole", "Fill in the answer")):
+        if names := [f"`{t.name}` (line {t.first_line})" for t in challenge.targets if t.kind == kind]:
+            parts.append(f"{label}: {', '.join(names)}")
+    if challenge.assumed:
+        parts.append(f"You may use without proof: {_listed(challenge.assumed)}")
+    if challenge.others_open:
+        parts.append(f"These may stay open, and you may not use them while they are: {_listed(challenge.others_open)}")
+    focus = [(target.first_line - 20, target.last_line + 3) for target in challenge.targets]
+    parts += show_file(challenge.text, state.start.first_check, focus)
+    parts.append(feedback.render(challenge.text, state.start.first_check))
+    return events.Preamble(
+        system=system_prompt(settings, "prover", challenge),
+        tools=tuple(TOOLS[name].spec for name in settings.tools),
+        challenge="\n\n".join(parts),
+    )
+
+
+async def progress(bench: Workbench) -> str:
+    """Empty if nothing has happened yet."""
+    state = bench.state
+    await bench.file.settled()
+    report = await bench.report(afresh=True)
+    parts = []
+    if state.file.text != state.start.challenge.text:
+        parts += ["# The working file now", *show_file(state.file.text, state.file.check), report]
+        if state.file.text_told is not None:
+            parts.append("The person has edited it since you last saw it.")
+    elif state.iteration:
+        parts.append("The working file is still the same as the challenge.")
+    if state.facts and state.judged and state.judged.version == state.file.version:
+        parts += ["# What Lean says is finished", state.facts]
+    if state.judged and state.submission:
+        parts += ["# The last submission", describe_submission(state.submission, state.judged)]
+    if state.reflection:
+        parts += ["# Notes on your work so far", state.reflection]
+    return "\n\n".join(parts)
+
+
+def describe_submission(submission: events.Submitted, judged: events.Judged) -> str:
+    how = {
+        "model": "The prover submitted the file.",
+        "person": "The person forced a submission, as a checkpoint.",
+        "turn limit": "The turn limit forced a submission, as a checkpoint.",
+        "no tool call": "The prover replied without a tool call, so the file was submitted as a checkpoint.",
+        "full context": "The conversation grew too long, so the file was submitted as a checkpoint.",
+    }[submission.by]
+    lines = [how + f" Its reason: {cut_middle(submission.reason, 4_000)}" * bool(submission.reason)]
+    if judged.unchanged:
+        lines.append("The file was exactly the same as at the submission before. The verdict changes only if it does.")
+    outcome = "could not judge it" if judged.verdict.outcome == "unjudged" else "rejected it"
+    return "\n".join([*lines, f"The validator {outcome}: {cut_middle(judged.verdict.reason, 8_000)}"])
+
+
+async def changes(bench: Workbench) -> str:
+    """Empty unless the file has changed since the last tool result."""
+    await bench.file.answered()
+    report = await bench.report()
+    file, parts = bench.state.file, []
+    if file.reverts_untold:
+        parts.append(bench.reverts("An earlier edit of yours"))
+    if file.text_told is not None:
+        diff = cut_middle(unified_diff(file.text_told, file.text), DIFF_CHARACTERS)
+        parts.append(f"The person edited the working file:\n```diff\n{diff}\n```")
+    return "\n\n".join([*parts, report])
+
+
+def hint_message(number: int, hint: Hint) -> str:
+    if hint.text is None:
+        return f"I withdraw my hint {number}."
+    return f"Hint {number} from the person{', reworded' * (hint.told is not None)}:\n{hint.text}"
+
+
+def show_file(text: str, check: Check, focus: list[tuple[int, int]] | None = None, size: int = VIEW_BYTES) -> list[str]:
+    """The whole file, or past `size` its outline and the text around what is open."""
+    if len(text.encode()) + 5 * line_count(text) <= size:
+        return [f"```lean\n{numbered(text)}\n```"]
+    line, done, names = 1, 0, []
+    for declaration in declarations(text):
+        line, done = line + text.count("\n", done, declaration.start), declaration.start
+        names.append(f"{line} {declaration.name or declaration.kind}")
+    open_lines = [found.start.line for found in (*check.goals, *check.errors)]
+    spans = [(1, position_at(text, parse_header(text).end).line), *(focus or [])]
+    spans += [(line - reach, line + reach // 4) for reach in (6, 40) for line in open_lines]
+    return [
+        f"The file has {line_count(text)} lines, too many to show. Its declarations, by line:",
+        cut_middle(", ".join(names), min(OUTLINE_CHARACTERS, size // 4)),
+        f"The text around what is open:\n```lean\n{around(text, spans, size * 2 // 3)}\n```",
+    ]
+
+
+def _listed(names: tuple[str, ...]) -> str:
+    return cut_middle(", ".join(f"`{name}`" for name in names), 4_000)

@@ -1,0 +1,52 @@
+"""What the reflection model reads: an iteration, in ever shorter forms until one fits."""
+
+from collections.abc import Iterator
+
+from coprover.agent import feedback
+from coprover.agent.conversation import Message, Reply, Text
+from coprover.agent.excerpts import VIEW_BYTES, cut_middle
+from coprover.agent.journal.state import RunState
+from coprover.agent.opening import describe_submission, show_file
+
+# The most characters of each thought, call or result.
+TRANSCRIPT_STAGES = (1_000_000, 2_000, 400, 100)
+FILE_STAGES = (VIEW_BYTES, 10_000, 2_500)
+
+
+def inputs(state: RunState) -> Iterator[str]:
+    """Longest first."""
+    if state.active.reflection == "transcript":
+        opened_with_progress = state.iteration > 1 and state.messages and isinstance(state.messages[0], Text)
+        messages = state.messages[1:] if opened_with_progress else state.messages
+        for size in TRANSCRIPT_STAGES:
+            yield _framed(state, VIEW_BYTES, "\n\n".join(_entry(message, size) for message in messages))
+    for size in FILE_STAGES:
+        yield _framed(state, size, transcript=None)
+
+
+def _framed(state: RunState, size: int, transcript: str | None) -> str:
+    assert state.submission
+    assert state.judged
+    file = state.file
+    sections = {
+        "Targets": "\n".join(f"{t.name} : {cut_middle(t.statement, size // 8)}" for t in state.start.challenge.targets),
+        "The earlier notes": state.reflection,
+        "The conversation": transcript,
+        "The person's hints": "\n".join(state.standing_hints.values()) if transcript is None else None,
+        "The working file at the end": "\n\n".join(show_file(file.text, file.check, size=size)),
+        "Lean's report on it": file.failure or feedback.render(file.text, file.check, limit=size // 2),
+        "What Lean says is finished": cut_middle(state.facts, size // 4),
+        "The submission": cut_middle(describe_submission(state.submission, state.judged), size // 2),
+    }
+    shown = [f"# {title}\n\n{body}" for title, body in sections.items() if body]
+    return "\n\n".join([*shown, "Now write the notes."])
+
+
+def _entry(message: Message, size: int) -> str:
+    if isinstance(message, Text):
+        return f"[{message.source}]\n{message.text if message.source == 'person' else cut_middle(message.text, size)}"
+    if isinstance(message, Reply):
+        parts = [("prover, thinking", message.thinking), ("prover", message.text)]
+        parts += [(f"prover calls {call.name}", call.arguments) for call in message.calls]
+        return "\n\n".join(f"[{label}]\n{cut_middle(text, size)}" for label, text in parts if text)
+    return f"[result of {message.name}]\n{cut_middle(message.text, size)}"

@@ -1,0 +1,80 @@
+"""A run inside its engine. Nothing changes it but an event, which is written, folded and sent out in one step."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Self
+
+from coprover.agent.journal import events
+from coprover.agent.journal.state import RunState
+from coprover.agent.journal.writer import JournalWriter
+from coprover.agent.protocol import Activity, Live, Streamed
+from coprover.agent.runs import RunFolder
+
+# These can be made again, for nothing, from what precedes them. All others must reach the disk itself.
+_REPEATABLE = (events.Checked, events.ToolFinished, events.Said, events.Surveyed, events.IterationStarted)
+_SUMMARIZED = (events.EngineStarted, events.Replied, events.Reflected, events.Paused, events.Continued, events.Ended)
+
+
+class Run:
+    def __init__(self, folder: RunFolder, state: RunState, journal: JournalWriter | None) -> None:
+        self.folder = folder
+        self.state = state
+        self.journal = journal
+        self.subscribers: list[Callable[[bytes], None]] = []
+        self.activity = Activity(kind="starting")
+        self.streamed: list[Streamed] = []
+        self.holders: set[object] = set()
+        self.attendants: set[object] = set()
+        self._changed = asyncio.Event()
+
+    def copy(self) -> Self:
+        """One that is written nowhere and seen by nobody."""
+        state = self.state.model_copy(deep=True)
+        state.pending_calls, state.call_has_edited = [], False
+        return type(self)(self.folder, state, None)
+
+    @property
+    def held(self) -> bool:
+        return bool(self.holders or self.state.lent)
+
+    def record(self, event: events.Event) -> None:
+        line = events.encode(event)
+        self.state.apply(event, len(line))
+        if self.journal:
+            self.journal.append(line, durable=_is_precious(event))
+            self.journal.checkpoint(self.state)
+            if isinstance(event, _SUMMARIZED):
+                # The summary only saves time: without it, the journal is read.
+                with suppress(OSError):
+                    self.folder.save_summary(self.state)
+        self._publish(line)
+        self.wake()
+
+    def announce(self, notice: Live) -> None:
+        if isinstance(notice, Activity):
+            self.activity, self.streamed = notice, []
+        elif isinstance(notice, Streamed):
+            self.streamed.append(notice)
+        if self.subscribers:
+            self._publish(notice.model_dump_json().encode() + b"\n")
+
+    def wake(self) -> None:
+        self._changed.set()
+        self._changed = asyncio.Event()
+
+    async def until(self, condition: Callable[[], object]) -> None:
+        while not condition():
+            await self._changed.wait()
+
+    def _publish(self, line: bytes) -> None:
+        for send in list(self.subscribers):
+            send(line)
+
+
+def _is_precious(event: events.Event) -> bool:
+    if isinstance(event, events.Replied):
+        return event.charge.model != "tactics"
+    if isinstance(event, events.Edited):
+        return event.author == "person"
+    return not isinstance(event, _REPEATABLE)

@@ -1,0 +1,31 @@
+"""Lean and its library, as the settings ask for them."""
+
+import asyncio
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from coprover.agent.settings import Settings
+from coprover.lean.process import Lean, open_lean
+from coprover.lean.project import Project, open_project
+
+if TYPE_CHECKING:
+    from coprover.lean.search.library import Library
+
+
+async def open_sandboxed(file: Path, settings: Settings, progress: Callable[[str], None] = lambda _: None) -> Lean:
+    return await confine(await asyncio.to_thread(open_project, file, progress), settings)
+
+
+async def confine(project: Project, settings: Settings) -> Lean:
+    memory_limit = settings.memory_limit_mb and settings.memory_limit_mb << 20
+    return await open_lean(project, settings.sandbox, settings.allow_read, memory_limit)
+
+
+def open_library(lean: Lean, settings: Settings) -> "Library":
+    from coprover.lean.search.library import Library
+    from coprover.lean.search.records import OnlineSearch
+
+    urls = {service: getattr(settings, f"{service}_url") for service in OnlineSearch.model_fields}
+    online = OnlineSearch(**{service: url for service, url in urls.items() if url})
+    return Library(lean, online if settings.online_search else None)

@@ -1,0 +1,46 @@
+"""Running code apart from the working file."""
+
+import asyncio
+
+from pydantic import Field
+
+from coprover.agent import feedback
+from coprover.agent.tools.base import Arguments, Line, ToolError, tool
+from coprover.agent.workbench import Workbench
+from coprover.lean.header import parse_header
+from coprover.lean.imports import bad_import
+from coprover.lean.scratch import in_context
+
+LIMIT = 6_000
+
+
+class Code(Arguments):
+    code: str
+    after_line: Line | None = Field(
+        None,
+        description="Put the code after the working file's declarations up to this line, so that it can use them. "
+        "If the line is within a declaration, the code goes before that one.",
+    )
+
+
+@tool(limit=LIMIT)
+async def lean_repl_run_scratch_code(bench: Workbench, scratch: Code) -> str:
+    """Checks Lean commands under the working file's imports, and answers with their output, errors and goals.
+
+    Each call starts afresh, and the working file is not touched.
+    """
+    code = scratch.code.replace("\r\n", "\n")
+    header = parse_header(code)
+    if header.imports and (problem := await asyncio.to_thread(bad_import, bench.session.lean.project, header)):
+        raise ToolError(problem)
+    snippet = in_context(bench.file.text, code, scratch.after_line)
+    async with bench.session.scratch.borrow() as checker:
+        whole = await checker.check(snippet.text)
+    check = snippet.own_findings(feedback.without_noise(snippet.text, whole))
+    if whole.errors and not check.diagnostics and whole.errors[0].start == (1, 1):
+        raise ToolError(f"The code was not reached: {whole.errors[0].text}")
+    report = feedback.render(code, check, advice=await bench.advice(check), limit=LIMIT - 200)
+    names = filter(None, map(feedback.unknown_name, check.errors))
+    if scratch.after_line is None and any(name.rpartition(".")[2] in bench.file.text for name in names):
+        report += "\n\nThe working file's own declarations and `open`s are in scope only with `after_line`."
+    return report

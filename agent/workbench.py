@@ -1,0 +1,100 @@
+"""What the tools work on, and what the model has been told about it."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import TypeVar
+
+from coprover.agent import feedback
+from coprover.agent.protocol import Indexing
+from coprover.agent.run import Run
+from coprover.agent.session import Session
+from coprover.agent.working_file import WorkingFile
+from coprover.lean.check import Check
+from coprover.lean.header import parse_header
+from coprover.lean.process import LeanFailure
+from coprover.lean.worker import Worker
+
+NAMES_LOOKED_UP = 4
+RECHECK_GRACE_SECONDS = 3
+
+T = TypeVar("T")
+
+
+class Workbench:
+    def __init__(self, run: Run, session: Session, file: WorkingFile) -> None:
+        self.run = run
+        self.state = run.state
+        self.session = session
+        self.file = file
+        self.call_id: str | None = None
+        self.submission_reason: str | None = None
+        """Set by the submit tool."""
+        self._told = run.state.file.check
+        self._told_at = time.monotonic()
+
+    @property
+    def imports(self) -> tuple[str, ...]:
+        return parse_header(self.file.text).imports
+
+    def start_indexing(self) -> None:
+        """Does nothing if it has begun."""
+        self.session.library.start_indexing(
+            self.imports, lambda done, total: self.run.announce(Indexing(done=done, total=total))
+        )
+
+    async def ask(self, question: Callable[[Worker], Awaitable[T]]) -> T:
+        await self.file.answered()
+        self._require_check()
+        return await self.session.checker.ask(self.file.text, question)
+
+    async def settled(self) -> Check:
+        check = await self.file.settled()
+        self._require_check()
+        return check
+
+    def _require_check(self) -> None:
+        if self.state.file.failure:
+            raise LeanFailure("crash", f"Lean could not check the file. {self.state.file.failure}")
+
+    async def report(self, afresh: bool = False) -> str:
+        """The working file's check, as soon as there is one."""
+        check = await self.file.answered()
+        file = self.state.file
+        if file.failure:
+            return f"Lean could not check the file. {file.failure}"
+        known, self._told, self._told_at = () if afresh else set(feedback.texts_of(self._told)), check, time.monotonic()
+        text = file.text
+        return feedback.render(text, check, known, await self.advice(check))
+
+    async def news(self) -> str:
+        """What has come of earlier edits since the model was last told. Empty if it is as the model expects."""
+        file = self.state.file
+        if not self._told.settled:
+            # A model usually thinks for longer than this, so the wait is seldom felt.
+            with suppress(TimeoutError):
+                async with asyncio.timeout(self._told_at + RECHECK_GRACE_SECONDS - time.monotonic()):
+                    await self.file.settled()
+        if file.reverts_untold:
+            return f"{self.reverts('An earlier edit of yours')}\n\n{await self.report()}"
+        if self._told.settled or not file.settled or file.text_told is not None:
+            return ""
+        if (file.check.diagnostics, file.check.goals) == (self._told.diagnostics, self._told.goals):
+            self._told = file.check
+            return ""
+        return f"The recheck after your last edit found a difference further down. {await self.report()}"
+
+    def reverts(self, subject: str) -> str:
+        return "\n".join(f"{subject} was undone. {reason}" for reason in self.state.file.reverts_untold)
+
+    async def advice(self, check: Check) -> dict[str, str]:
+        """For each error about an unknown name, the nearest real ones."""
+        unknown = {error.text: name for error in check.errors if (name := feedback.unknown_name(error))}
+        advice = {}
+        # Without the search tools, a run must not get library search by another door.
+        if "lean_leanexplore" in self.state.active.tools:
+            for error, name in list(unknown.items())[:NAMES_LOOKED_UP]:
+                if hits := (await self.session.library.nearest(name, self.imports)).hits:
+                    advice[error] = "\nThe nearest names:" + "".join(f"\n  {feedback.hit_line(hit)}" for hit in hits)
+        return advice

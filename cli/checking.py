@@ -1,0 +1,100 @@
+"""Commands that ask Lean something, outside any run."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from coprover.cli import options as o
+from coprover.cli.output import say, say_json, warn
+
+commands = typer.Typer()
+
+
+@commands.command()
+def verify(
+    context: typer.Context,
+    challenge: Annotated[Path, typer.Argument(metavar="CHALLENGE", help="The file with the open statements.")],
+    submission: Annotated[Path, typer.Argument(metavar="SUBMISSION", help="The file that claims to prove them.")],
+    target: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A name or a line. [default: every open declaration]")
+    ] = None,
+    place: Annotated[
+        Path | None, typer.Option("--as", metavar="FILE", help="Check as this file of a project. [default: CHALLENGE]")
+    ] = None,
+    allow_disproof: o.AllowDisproof = False,
+    assume: o.Assume = None,
+    strict: o.Strict = False,
+    check_timeout: o.CheckTimeout = None,
+    no_sandbox: o.NoSandbox = False,
+    json: o.Json = False,
+    yes: o.Yes = False,
+) -> None:
+    """Judge a submission, with the validator that judges every run."""
+    import asyncio
+
+    from coprover.agent.configuration import load_settings
+    from coprover.agent.sandboxing import open_sandboxed
+    from coprover.cli.tending import offer_missing_tools
+    from coprover.lean.project import starting_text
+    from coprover.lean.source import read_source
+    from coprover.lean.validator import validator
+    from coprover.lean.validator.records import Challenge, Verdict
+
+    original, claimed, file = read_source(challenge).text, read_source(submission).text, place or challenge
+    settings = load_settings(file, o.flags(context))
+    offer_missing_tools(file.parent, settings, yes)
+
+    async def judge() -> tuple[Challenge, Verdict]:
+        lean = await open_sandboxed(file, settings, warn)
+        task = settings.task(tuple(target or ()))
+        return await validator.verify(
+            lean, starting_text(lean.project, original), claimed, task, settings.check_timeout
+        )
+
+    loaded, verdict = asyncio.run(judge())
+    if json:
+        targets = [found.name for found in loaded.targets]
+        say_json(
+            {"verdict": verdict.outcome, **verdict.model_dump(mode="json", exclude={"outcome"}), "targets": targets}
+        )
+    else:
+        say(f"{verdict.outcome}: {verdict.reason}")
+        if verdict.accepted:
+            say(f"Axioms: {', '.join(verdict.axioms) or 'none'}")
+        for warning in verdict.warnings:
+            say(f"Warning: {warning}")
+    raise typer.Exit(0 if verdict.accepted else 3 if verdict.outcome == "unjudged" else 1)
+
+
+@commands.command()
+def search(
+    context: typer.Context,
+    query: Annotated[list[str], typer.Argument(metavar="QUERY", help="Prose, keywords, a formula or a near name.")],
+    file: Annotated[
+        Path | None, typer.Option(metavar="File.lean", help="Search the libraries that this file can import.")
+    ] = None,
+    loogle: Annotated[bool, typer.Option("--loogle", help="Read the query as Loogle's filters.")] = False,
+    limit: Annotated[int, typer.Option(min=1, metavar="N", help="How many hits.")] = 6,
+    online_search: o.OnlineSearch = False,
+    no_sandbox: o.NoSandbox = False,
+    json: o.Json = False,
+    yes: o.Yes = False,
+) -> None:
+    """Search the toolchain's library and the project's dependencies. The first search waits for the index."""
+    import asyncio
+
+    from coprover.agent.configuration import load_settings
+    from coprover.agent.feedback import describe_hits
+    from coprover.cli.searching import search_libraries
+    from coprover.cli.tending import offer_missing_tools
+
+    settings = load_settings(file or Path.cwd(), o.flags(context))
+    offer_missing_tools(file.parent if file else Path.cwd(), settings, yes)
+    results = asyncio.run(search_libraries(" ".join(query), file, settings, loogle, limit))
+    if json:
+        say_json([hit.model_dump(mode="json") for hit in results.hits])
+        for notice in results.notices:
+            warn(notice)
+    else:
+        say(describe_hits(results))

@@ -1,0 +1,69 @@
+"""Following a run without the UI, and saying how it came out."""
+
+import asyncio
+import signal
+from contextlib import suppress
+from dataclasses import asdict
+from typing import NoReturn
+
+import typer
+
+from coprover.agent import protocol
+from coprover.agent.journal import events
+from coprover.agent.narration import narrate
+from coprover.agent.remote import Remote
+from coprover.agent.runs import ACCEPTED, RunFolder
+from coprover.agent.viewer import Viewer
+from coprover.cli.output import duration, say, say_json, warn
+from coprover.lean.errors import BadInput
+
+
+def follow(run: RunFolder, start: int | None, json: bool, owns: bool) -> None:
+    """Prints events from the offset `start` until the engine is gone. If it `owns` the run, Ctrl+C stops that."""
+    asyncio.run(_follow(run, start, json, owns))
+
+
+async def _follow(run: RunFolder, start: int | None, json: bool, owns: bool) -> None:
+    viewer, stopping = Viewer(run, start=start), set()
+
+    async def stop() -> None:
+        with suppress(BadInput):
+            async with Remote(run) as remote:
+                await remote.send(protocol.Stop())
+
+    for number in (signal.SIGINT, signal.SIGTERM) if owns else ():
+        asyncio.get_running_loop().add_signal_handler(number, lambda: stopping.add(asyncio.create_task(stop())))
+    if not json:
+        say(f"Run {run.id}")
+    elif start == 1:
+        say_json(viewer.state.start.model_dump(mode="json"))
+    async for update in viewer.updates(until_abandoned=True):
+        if isinstance(update, events.BaseEvent) and json:
+            say_json(update.model_dump(mode="json"))
+        elif isinstance(update, events.BaseEvent) and not isinstance(update, events.Ended):
+            if line := narrate(update):
+                say(line)
+        elif isinstance(update, protocol.Activity) and update.kind in ("waiting", "held") and update.detail:
+            warn(update.detail)
+
+
+def conclude(run: RunFolder, json: bool) -> NoReturn:
+    summary = run.summary()
+    alive = summary.status in ("running", "paused")
+    outcome = summary.outcome or (None if alive else "error")
+    detail = summary.detail if summary.outcome else f"The engine died. {run.log} may say why."
+    if json:
+        say_json(asdict(summary) | {"outcome": outcome, "detail": detail})
+    elif alive:
+        spending = ", and spending" if summary.status == "running" and summary.model != "tactics" else ""
+        say(f"Run {run.id} is still {summary.status}{spending}. `coprover attach {run.id}` returns to it.")
+    else:
+        say(f"{outcome}: {detail}")
+        say(f"Run {run.id} took {duration(summary.active_seconds)} and cost ${summary.cost_usd:.2f}.")
+        if summary.proof:
+            say(f"The proof is in {summary.proof}. `coprover apply {run.id}` puts it into {summary.file}.")
+        else:
+            say(f"`coprover resume {run.id}` goes on with it.")
+    if json and outcome == "error":
+        warn(f"coprover: {detail}")
+    raise typer.Exit(0 if outcome in ACCEPTED else 3 if outcome == "error" else 1)

@@ -1,0 +1,167 @@
+"""Commands that steer a running engine from the shell."""
+
+import os
+import sys
+import time
+from typing import TYPE_CHECKING, Annotated, TypeVar
+
+import typer
+
+from coprover.cli import options as o
+from coprover.cli.output import has_terminal, say, table, warn
+from coprover.lean.errors import BadInput
+
+if TYPE_CHECKING:
+    from coprover.agent.protocol import Request
+    from coprover.agent.runs import RunFolder
+
+commands = typer.Typer()
+STOP_PATIENCE_SECONDS = 30
+
+T = TypeVar("T")
+
+
+@commands.command()
+def pause(
+    run: o.Run,
+    now: Annotated[bool, typer.Option("--now", help="Interrupt the reply or check that is under way.")] = False,
+    runs_dir: o.RunsDir = None,
+) -> None:
+    """Pause a run, once what is under way has finished."""
+    from coprover.agent.protocol import Interrupt, Pause
+
+    _send(o.find(run, runs_dir), Interrupt() if now else Pause())
+    say("Paused.")
+
+
+@commands.command("continue")
+def continue_(
+    context: typer.Context,
+    run: o.Run,
+    step: Annotated[bool, typer.Option("--step", help="Pause again after one turn.")] = False,
+    budget: o.Budget = None,
+    iterations: o.Iterations = None,
+    time_limit: o.TimeLimit = None,
+    runs_dir: o.RunsDir = None,
+) -> None:
+    """Let a paused run go on, with new limits if you give any."""
+    from coprover.agent.protocol import ChangeSettings, Continue
+
+    folder, changes = o.find(run, runs_dir), o.flags(context)
+    changes.pop("runs_dir", None)
+    if changes:
+        _send(folder, ChangeSettings(changes=changes))
+    _send(folder, Continue(step=step))
+    say("Continuing.")
+
+
+@commands.command()
+def hint(
+    run: o.Run,
+    text: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[TEXT]", help="`-` reads it from standard input. None lists the hints."),
+    ] = None,
+    now: Annotated[bool, typer.Option("--now", help="Interrupt the reply that is under way.")] = False,
+    withdraw: Annotated[int | None, typer.Option(metavar="NUMBER", help="Withdraw that hint.")] = None,
+    runs_dir: o.RunsDir = None,
+) -> None:
+    """Give the model a hint. It stands, word for word, until you withdraw it."""
+    from coprover.agent.protocol import ChangeHint, GiveHint
+
+    folder = o.find(run, runs_dir)
+    if withdraw is not None:
+        _send(folder, ChangeHint(id=withdraw, text=None))
+        say(f"Hint {withdraw} is withdrawn.")
+    if text:
+        number = _send(folder, GiveHint(text=sys.stdin.read() if text == ["-"] else " ".join(text), now=now))
+        say(f"Hint {number} will reach the model at its next turn.")
+    elif withdraw is None:
+        hints = folder.load().hints.items()
+        rows = [
+            [str(n), "delivered" if h.text == h.told else "pending", h.text] for n, h in hints if h.text is not None
+        ]
+        say(table(rows) if rows else "There are no hints.")
+
+
+@commands.command()
+def edit(
+    run: o.Run,
+    copy: Annotated[
+        bool, typer.Option("--copy", help="Only print the copy's path, for an editor of your choice.")
+    ] = False,
+    done: Annotated[bool, typer.Option("--done", help="Hand the copy back.")] = False,
+    runs_dir: o.RunsDir = None,
+) -> None:
+    """Edit a copy of the working file in $VISUAL or $EDITOR.
+
+    Each save becomes an edit of the run's, and the agent's own edits wait until the copy is handed back.
+    """
+    import shlex
+    import subprocess
+
+    from coprover.agent.protocol import HandBack, Lend
+
+    folder = o.find(run, runs_dir)
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR")
+    if not done:
+        path = _send(folder, Lend())
+        how_to_finish = f"Each save is taken in. The agent's edits wait for `coprover edit {folder.id} --done`."
+        if copy or not editor:
+            say(str(path))
+            warn(how_to_finish)
+            return
+        if not has_terminal():
+            say(str(path))
+        try:
+            subprocess.run([*shlex.split(editor), str(path)], check=False)
+        except (OSError, ValueError) as error:
+            _send(folder, HandBack())
+            raise BadInput(f"The editor `{editor}` cannot be run: {error}. Set EDITOR, or pass --copy.") from None
+    saved = _send(folder, HandBack())
+    if saved.conflict:
+        warn(f"Your edit conflicts with a later change, so it was not taken in. It is kept in {saved.conflict}.")
+        raise typer.Exit(1)
+    say("The copy is handed back.")
+    if saved.restated:
+        names = ", ".join(saved.restated)
+        say(f"You changed {names}, which the validator will not accept.")
+        say(f"`coprover restate {folder.id}` starts a run with that as its challenge.")
+
+
+@commands.command()
+def submit(run: o.Run, runs_dir: o.RunsDir = None) -> None:
+    """Have the working file validated now."""
+    from coprover.agent.protocol import Submit
+
+    _send(o.find(run, runs_dir), Submit())
+    say("The working file goes to the validator.")
+
+
+@commands.command()
+def stop(run: o.Run, runs_dir: o.RunsDir = None) -> None:
+    """Stop a run. It can be resumed."""
+    from coprover.agent.protocol import Stop
+
+    folder = o.find(run, runs_dir)
+    if not folder.has_engine():
+        say(f"Run {folder.id} is not running.")
+        return
+    if folder.summary().status != "ended":
+        _send(folder, Stop())
+    deadline = time.monotonic() + STOP_PATIENCE_SECONDS
+    while folder.has_engine() and time.monotonic() < deadline:
+        time.sleep(0.02)
+    say(f"Run {folder.id} {'is still stopping' if folder.has_engine() else 'has stopped'}.")
+
+
+def _send(run: "RunFolder", request: "Request[T]") -> T:
+    import asyncio
+
+    from coprover.agent.remote import Remote
+
+    async def send() -> T:
+        async with Remote(run) as remote:
+            return await remote.send(request)
+
+    return asyncio.run(send())

@@ -1,0 +1,108 @@
+"""Commands that get a machine ready."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from coprover.cli import options as o
+from coprover.cli.output import has_terminal, say, warn
+from coprover.lean.errors import BadInput, EnvironmentFault
+
+if TYPE_CHECKING:
+    from coprover.agent.settings import Settings
+
+commands = typer.Typer()
+
+
+@commands.command()
+def setup(yes: o.Yes = False) -> None:
+    """Install Lean and bubblewrap into your cache, if this machine lacks them."""
+    from coprover.lean.install import missing_tools
+
+    if missing := missing_tools():
+        _install(missing, yes)
+    say("Lean is ready.")
+
+
+@commands.command()
+def doctor(
+    context: typer.Context,
+    file: Annotated[Path | None, typer.Argument(metavar="[File.lean]", help="Try this file's imports.")] = None,
+    self_test: Annotated[bool, typer.Option("--self-test", help="Run the validator's cases on this Lean.")] = False,
+    no_sandbox: o.NoSandbox = False,
+) -> None:
+    """Report on the toolchain, the project, the sandbox and the keys, with a fix for each failure."""
+    import asyncio
+
+    from coprover.agent.configuration import load_settings
+    from coprover.agent.launch import check_models
+    from coprover.agent.models.catalog import key_report
+    from coprover.lean.health import Finding, checkup
+
+    place = file or Path.cwd()
+    settings = load_settings(place, o.flags(context))
+    findings = asyncio.run(checkup(place, settings.sandbox, settings.allow_read))
+    keys = [variable for _, variable, is_set in key_report() if is_set]
+    how = "none is set, so only `tactics` can run. Set ANTHROPIC_API_KEY or OPENAI_API_KEY, for example."
+    findings.append(Finding("keys", True, ", ".join(keys) or how))
+    try:
+        check_models(settings)
+        findings.append(Finding("model", True, f"{settings.model}, with a budget of ${settings.budget:g} a run"))
+    except BadInput as error:
+        findings.append(Finding("model", False, str(error)))
+    for finding in findings:
+        say(f"{'ok  ' if finding.ok else 'FAIL'}  {finding.subject:<10} {finding.detail}")
+        if finding.fix:
+            say(f"{'':17}Fix: {finding.fix}")
+    healthy = all(finding.ok for finding in findings)
+    if self_test and healthy:
+        healthy = asyncio.run(_self_test(place, settings))
+    raise typer.Exit(0 if healthy else 3)
+
+
+@commands.command()
+def prompts(
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    brief: Annotated[bool, typer.Option("--brief", help="Copy the brief ones.")] = False,
+) -> None:
+    """Copy the system prompts into a new folder, to edit them and pass it as --prompt."""
+    import shutil
+
+    from coprover.agent.prompts import SHIPPED
+
+    if folder.exists():
+        raise BadInput(f"{folder} exists already. Name a new folder.")
+    shutil.copytree(SHIPPED / ("brief" if brief else "detailed"), folder, copy_function=shutil.copyfile)
+    say(f"Edit prover.md and reflection.md in {folder}, and pass --prompt {folder}.")
+
+
+def offer_missing_tools(folder: Path, settings: "Settings", yes: bool) -> None:
+    """Without Lean nothing works. Without bubblewrap another sandbox may, so that alone is no reason to ask."""
+    from coprover.lean.install import missing_tools
+
+    missing = [tool for tool in missing_tools(folder) if tool == "lean" or settings.sandbox != "none"]
+    if "lean" in missing or (missing and yes):
+        _install(missing, yes)
+
+
+def _install(tools: list[str], yes: bool) -> None:
+    import asyncio
+
+    from coprover.lean.install import describe, install
+
+    if not (yes or (has_terminal() and typer.confirm(f"Install {describe(tools)}?", default=True))):
+        raise EnvironmentFault(f"`coprover setup --yes` installs what is missing: {describe(tools)}.")
+    warn(f"Installing {describe(tools)}.")
+    asyncio.run(install(tools))
+
+
+async def _self_test(place: Path, settings: "Settings") -> bool:
+    from coprover.agent.sandboxing import confine
+    from coprover.lean.project import open_folder
+    from coprover.lean.validator.self_test import self_test
+
+    def report(case: str, passed: bool, detail: str) -> None:
+        say(f"{'ok  ' if passed else 'FAIL'}  {case}" + ("" if passed else f": {detail}"))
+
+    return await self_test(await confine(open_folder(place if place.is_dir() else place.parent), settings), report)

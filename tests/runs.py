@@ -1,0 +1,119 @@
+"""Real engines for tests, started and steered as the commands do it."""
+
+import asyncio
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from coprover.agent import launch
+from coprover.agent.journal.reader import read_events
+from coprover.agent.remote import Remote
+from coprover.agent.settings import Settings
+from tests.scripted import call
+
+PATIENCE_SECONDS = 120
+DOUBLE = "theorem double_ge (n : Nat) : n ≤ n + n := by\n  sorry\n"
+COMMAND = str(Path(sys.executable).with_name("coprover"))
+
+
+def edit(old, new, **more):
+    return call("edit_working_file", old_string=old, new_string=new, **more)
+
+
+def submit(reasoning="Done.", **more):
+    return call("submit_working_file", reasoning=reasoning, **more)
+
+
+def coprover(*arguments, cwd, environment=None, **more):
+    """The installed command, run to its end without a terminal."""
+    return subprocess.run(
+        [COMMAND, *map(str, arguments)],
+        cwd=cwd,
+        env=os.environ | (environment or {}),
+        capture_output=True,
+        encoding="utf-8",
+        timeout=240,
+        **{"input": ""} | more,
+    )
+
+
+def eventually(condition, what="the condition"):
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"{what} never held"
+        time.sleep(0.02)
+    return value
+
+
+class Engine:
+    """Blocks in every method, so a coroutine calls it through `asyncio.to_thread`."""
+
+    def __init__(self, run):
+        self.run = run
+
+    @property
+    def state(self):
+        return self.run.load()
+
+    def events(self, kind=object):
+        return [event for _, _, event in read_events(self.run.journal) if isinstance(event, kind)]
+
+    def send(self, request):
+        async def send():
+            async with Remote(self.run) as remote:
+                return await remote.send(request)
+
+        return asyncio.run(send())
+
+    def until(self, condition):
+        """The first state seen that meets the condition."""
+
+        def look():
+            running, state = self.run.has_engine(), self.state
+            if condition(state):
+                return state
+            assert running, f"the engine is gone: {state.ended}\n{self.run.log.read_text()}"
+            return None
+
+        return eventually(look)
+
+    def finish(self):
+        """Waits for the engine to end by itself."""
+        eventually(lambda: not self.run.has_engine(), "the engine's end")
+        assert self.run.log.read_text() == ""
+        return self.state
+
+    def kill(self, number=signal.SIGKILL):
+        if self.run.has_engine():
+            with suppress(ProcessLookupError):
+                os.kill(self.state.engine_pid, number)
+        eventually(lambda: not self.run.has_engine(), "the engine's end")
+
+    def resume(self, attended=False, **changes):
+        launch.resume(self.run, changes, attended=attended)
+
+
+@contextmanager
+def engine(
+    folder, text=DOUBLE, server=None, *, dialect="compatible", select=(), attended=False, paused=False, **settings
+):
+    """A run on `folder / "Main.lean"`, or on `text` if that is a path, with `tactics` unless a server is given."""
+    file = text if isinstance(text, Path) else folder / "Main.lean"
+    if file is not text:
+        file.write_text(text, encoding="utf-8", newline="")
+    if server:
+        # The search tools would set the indexer going.
+        model = {"model": server.choice(dialect).name, "base_url": server.url(dialect), "tools": "scratch,server"}
+        settings = model | settings
+    chosen = Settings().changed({"runs_dir": folder / ".coprover", **settings})
+    started = Engine(
+        launch.start(launch.Plan(file=file, select=select, settings=chosen), attended=attended, paused=paused)
+    )
+    try:
+        yield started
+    finally:
+        started.kill(signal.SIGTERM)
