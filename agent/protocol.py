@@ -136,6 +136,8 @@ class HoverAt(Request[str | None]):
 
 class CheckDraft(Request[Check]):
     draft: str
+    settled: bool = False
+    """Wait for the whole file, not just for the edited proof."""
 
 
 class GetOutline(Request[list[Entry]]):

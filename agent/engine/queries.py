@@ -36,7 +36,8 @@ async def answer(bench: Workbench, query: protocol.Request[Any]) -> object:
             return await _ask(bench, query.draft, partial(navigation.hover, position=query.position))
         case protocol.CheckDraft():
             async with bench.session.scratch.borrow_for_draft(query.draft) as checker:
-                return without_noise(query.draft, await checker.check_early(query.draft))
+                check = checker.check if query.settled else checker.check_early
+                return without_noise(query.draft, await check(query.draft))
         case protocol.GetOutline():
             return await survey(bench)
         case protocol.Search():
@@ -60,7 +61,7 @@ async def _ask(bench: Workbench, draft: str | None, question: Callable[[Worker],
 async def _goals(worker: Worker, position: Position) -> protocol.Goals:
     lines = lines_of(worker.text)
     line = lines[position.line - 1] if position.line <= len(lines) else ""
-    line_start = Position(position.line, len(line) - len(line.lstrip()) + 1)
+    line_start = Position(position.line, len(line) - len(line.lstrip(" ·")) + 1)
     here = await goals.tactic_goals(worker, position)
     before = await goals.tactic_goals(worker, line_start) if line_start < position else None
     term = await goals.term_goal(worker, position)
