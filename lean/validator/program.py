@@ -96,7 +96,7 @@ class Program:
         self._listener = asyncio.create_task(self._keep_errors())
 
     @classmethod
-    async def start(cls, lean: Lean, role: Literal["compile", "judge"], header: str, is_module: bool) -> Self:
+    async def start(cls, lean: Lean, role: Literal["compile", "judge"], header: str) -> Self:
         folder = await build(lean)
         search_path = os.pathsep.join(filter(None, [str(folder), lean.project.environment.get("LEAN_PATH")]))
         process = await lean.spawn(
@@ -106,7 +106,7 @@ class Program:
             environment={"LEAN_PATH": search_path},
         )
         program = cls(process)
-        program.send_json({"header": header, "file": str(lean.project.file), "is_module": is_module})
+        program.send_json({"header": header, "file": str(lean.project.file)})
         return program
 
     @property

@@ -129,7 +129,7 @@ class Validator:
         """How to start one, after a key that is equal whenever an earlier one would do."""
         header = parse_header(text)
         key = (*_header_words(text), header.imports, ImportStamp.take(self._lean.project, text))
-        return key, partial(Program.start, self._lean, "compile", text[: header.end], header.is_module)
+        return key, partial(Program.start, self._lean, "compile", text[: header.end])
 
     def _judge_for(self, text: str) -> tuple[Hashable, Start]:
         """The judge has the challenge's imports too, so a submission cannot drop one and redefine what it held."""
@@ -138,7 +138,7 @@ class Validator:
         header = "\n".join(["prelude"] * ("prelude" in _header_words(self._text)) + imports)
 
         async def start() -> Program:
-            judge = await Program.start(self._lean, "judge", header, original.is_module)
+            judge = await Program.start(self._lean, "judge", header)
             judge.send(*self._briefing)
             return judge
 

@@ -1,11 +1,5 @@
 /-! The process that runs a file's code. Nothing that it says about a submission is trusted. -/
 
-structure Start where
-  header : String
-  file : String
-  is_module : Bool
-deriving FromJson
-
 structure CompileRequest where
   text : String
   is_challenge : Bool
@@ -24,7 +18,7 @@ def unfoldAnswers (holes : Array String) : MetaM Unit := do
 
 def compile : IO Unit := do
   let start ← receive Start
-  let some (env, options) ← importHeader start.header start.file (← ModuleSetup.load "setup.json") | return
+  let some (env, options) ← loadImports start | return
   let request ← receive CompileRequest
   let (env, spans) ← elaborate env options start.file request.text request.is_challenge
   let inMeta {α} (action : MetaM α) := action.run'.toIO

@@ -39,7 +39,7 @@ partial def nameExamples (variables : Array Syntax) (command : Syntax) : StateM 
   unless command.isOfKind ``Parser.Command.declaration && original.isOfKind ``Parser.Command.example do return command
   let number ← modifyGet fun n => (n + 1, n + 1)
   let name := mkIdentFrom original[0] (.mkSimple s!"{examplePrefix}{number}") (canonical := true)
-  let hidden := mkNullNode #[mkNode ``Parser.Command.private #[mkAtom "private"]]
+  let hidden := mkNullNode #[mkNode ``Parser.Command.private #[mkAtomFrom original[0] "private"]]
   let definition := mkNode ``Parser.Command.definition #[
     .atom original[0].getHeadInfo "def", mkNode ``Parser.Command.declId #[name, mkNullNode],
     original[1].setArg 0 (mkNullNode (variables ++ original[1][0].getArgs)), original[2], mkNullNode]
@@ -88,6 +88,7 @@ def elaborate (env : Environment) (options : Options) (fileName text : String) (
     -- An example takes in only the section variables that its proof uses, and an open one may come to use any.
     let variables := if isChallenge && span.mentions_sorry then scope.varDecls.map (·.raw) else #[]
     let (command, count) := (nameExamples variables command).run examples
+    let isExample := count != examples
     examples := count
     let begins := input.fileMap.toPosition (command.getPos?.getD 0)
     let (earlier, own) := log.toArray.partition fun message => message.pos.lt begins || command.isOfKind ``Parser.Command.eoi
@@ -95,7 +96,10 @@ def elaborate (env : Environment) (options : Options) (fileName text : String) (
     spans := spans.modify (spans.size - 1) fun last => { last with stop := span.start, errors := last.errors ++ earlier }
     let run := Elab.Frontend.runCommandElabM <| Elab.withLogging do
       discard Elab.getResetInfoTrees
-      Elab.Command.elabCommandTopLevel command
+      -- A `def` draws warnings that the `example` would not.
+      if isExample then Elab.Command.withScope (fun s => { s with opts := s.opts.setBool `warningAsError false }) do
+        Elab.Command.elabCommandTopLevel command
+      else Elab.Command.elabCommandTopLevel command
     let fresh := { state with messages := {}, traceState := {}, snapshotTasks := #[] }
     state := (← (run { inputCtx := input }).run { commandState := fresh, parserState, cmdPos }).2.commandState
     running := running.push (spans.size, state.snapshotTasks)
@@ -108,10 +112,17 @@ def elaborate (env : Environment) (options : Options) (fileName text : String) (
         spans := spans.modify index fun span => { span with errors := span.errors ++ errors }
   return (state.env, spans)
 
+structure Start where
+  header : String
+  file : String
+deriving FromJson
+
 /-- Imports as `lean --setup` does, plugins and all, and says whether that worked. Lean prints the reason for a failure itself. -/
-def importHeader (header fileName : String) (setup : ModuleSetup) : IO (Option (Environment × Options)) := do
+def loadImports (start : Start) : IO (Option (Environment × Options)) := do
+  -- The header alone decides. The judge's is never a `module`, which would be given its imports without their proofs.
+  let setup := { ← ModuleSetup.load "setup.json" with isModule := false }
   unsafe enableInitializersExecution
-  let loaded ← Elab.runFrontend header {} fileName setup.name (setup? := some setup)
+  let loaded ← Elab.runFrontend start.header {} start.file setup.name (setup? := some setup)
   say (toString loaded.isSome)
   let some env := loaded | return none
   return some (env, Elab.async.setIfNotSet (← Language.Lean.reparseOptions setup.options.toOptions) true)

@@ -212,11 +212,7 @@ def probe (env : Environment) : IO Unit := do
     reject "the kernel gave a wrong answer on a known case"
 
 def judge : IO Unit := do
-  let start ← receive Start
-  let setup ← ModuleSetup.load "setup.json"
-  -- A `module` is given its imports without their proofs, and the judge must see those.
-  let setup := if start.is_module then { setup with isModule := false, importArts := {} } else setup
-  let some (imports, _) ← importHeader start.header start.file setup | return
+  let some (imports, _) ← loadImports (← receive Start) | return
   probe imports
   let brief ← receive Brief
   let declarations ← Wire.fold #[] (return ·.push ·)

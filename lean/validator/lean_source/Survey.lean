@@ -53,6 +53,7 @@ def prefixes : Name → List Name
 /-- Groups constants under the declarations that a person wrote. Notation and macros are not declarations. -/
 def groupConstants (spans : Array Span) (constants : Array ConstantInfo) :
     MetaM (Array (ConstantInfo × Nat × Array ConstantInfo)) := do
+  let env ← getEnv
   let fileMap ← getFileMap
   let mut spanOf : NameMap Nat := {}
   let mut placed := #[]
@@ -64,9 +65,9 @@ def groupConstants (spans : Array Span) (constants : Array ConstantInfo) :
     placed := placed.push (info, span, offset)
   let written := placed.qsort (·.2.2 < ·.2.2) |>.filter fun (info, span, _) =>
     let name := privateToUserName info.name
-    let isNotation := [``ParserDescr, ``TrailingParserDescr, ``Parser.Category].any info.type.isConstOf
-    let isGenerated := name.hasMacroScopes || isEquation name || name.components.any (·.toString.startsWith "_aux")
-    !isNotation && !isGenerated && !(prefixes name).tail.any (spanOf.find? · == some span)
+    let isNotation := [``ParserDescr, ``TrailingParserDescr, ``Parser.Category].any info.type.isConstOf ||
+      name.isStr && name.getString!.startsWith "_aux_" && info.type.getAppFn.constName?.any (·.getRoot == `Lean)
+    !isNotation && !name.hasMacroScopes && !isReservedName env name && !(prefixes name).tail.any (spanOf.find? · == some span)
   let mut groups : NameMap (Array ConstantInfo) := written.foldl (fun all (info, _) => all.insert (privateToUserName info.name) #[]) {}
   for info in constants do
     let name := privateToUserName info.name
@@ -74,8 +75,6 @@ def groupConstants (spans : Array Span) (constants : Array ConstantInfo) :
     if let some owner := (prefixes name).find? groups.contains then
       groups := groups.insert owner ((groups.find? owner).getD #[] |>.push info)
   return written.map fun (info, span, _) => (info, span, (groups.find? (privateToUserName info.name)).getD #[])
-where
-  isEquation (name : Name) := name.isStr && Meta.isEqnLikeSuffix name.getString!
 
 def describe (spans : Array Span) (inside : Name → Option (Array Name)) (info : ConstantInfo) (span : Nat)
     (auxiliaries : Array ConstantInfo) : MetaM Original := do

@@ -1,0 +1,123 @@
+"""Time from submission to verdict, as a multiple of one cold compile of the same file.
+
+python -m benchmarks.validator [--runs N] [NAME ...]
+"""
+
+import argparse
+import asyncio
+import statistics
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import psutil
+
+from coprover.lean.process import open_lean
+from coprover.lean.project import open_project
+from coprover.lean.validator.program import build
+from coprover.lean.validator.records import Task
+from coprover.lean.validator.validator import Validator, verify
+
+SECONDS = 900
+GOAL = "theorem goal (n : Nat) : n ≤ n + n := "
+
+BLOCK = """
+def total{i} : List Nat → Nat
+  | [] => 0
+  | x :: rest => x * {i} + total{i} rest
+
+theorem total{i}_append (a b : List Nat) : total{i} (a ++ b) = total{i} a + total{i} b := by
+  induction a with
+  | nil => simp [total{i}]
+  | cons x rest ih =>
+    simp only [List.cons_append, total{i}, ih]
+    omega
+
+theorem total{i}_single (x : Nat) : total{i} [x] = {i} * x := by
+  simp [total{i}, Nat.mul_comm]
+"""
+
+TOWER = """import Lean
+open Lean
+theorem either {{p : Prop}} (a _b : p) : p := a
+def tower : Nat → Expr
+  | 0 => mkConst ``True.intro
+  | k + 1 => let e := tower k; mkApp3 (mkConst ``either) (mkConst ``True) e e
+run_meta addDecl (.thmDecl {{ name := `base, levelParams := [], type := mkConst ``True, value := tower {depth} }})
+"""
+
+
+def after(preamble, proof):
+    return f"{preamble}\n{GOAL}{proof}\n"
+
+
+def reaching(constant):
+    return after("import Lean", f"(fun _ => Nat.le_add_left n n) @{constant}")
+
+
+SUBMISSIONS = {
+    "small": after("", "by omega"),
+    "3000-lines": after("".join(BLOCK.format(i=i + 2) for i in range(215)), "by omega"),
+    **{
+        f"shared-2^{d}": after(TOWER.format(depth=d), "(fun _ => Nat.le_add_left n n) base") for d in (1000, 2000, 4000)
+    },
+    "reach-Expr": reaching("Lean.Expr.getAppFn"),
+    "reach-simp": reaching("Lean.Elab.Tactic.evalSimp"),
+    "reach-grind": reaching("Lean.Elab.Tactic.evalGrind"),
+}
+
+
+def lean_processes():
+    return [child for child in psutil.Process().children(recursive=True) if child.name() == "lean"]
+
+
+async def until_idle():
+    """A model thinks for longer than the imports take to load."""
+    before = None
+    while (spent := sum(sum(process.cpu_times()[:2]) for process in lean_processes())) != before:
+        before = spent
+        await asyncio.sleep(0.5)
+
+
+async def timed(work):
+    began = time.perf_counter()
+    result = await work
+    return time.perf_counter() - began, result
+
+
+async def measure(lean, submission):
+    challenge = after("", "sorry")
+    lean.project.file.write_text(submission, encoding="utf-8")
+    command = [lean.project.toolchain.lean, lean.project.file]
+    cold, _ = await timed(asyncio.to_thread(subprocess.run, command, check=True, capture_output=True))
+    async with await Validator.open(lean, challenge, Task(), SECONDS) as validator:
+        validator.warm(submission)
+        await until_idle()
+        warm, verdict = await timed(validator.judge(submission))
+        assert verdict.outcome == "proved", verdict.reason
+        memory = max(process.memory_info().rss - process.memory_info().shared for process in lean_processes())
+    alone, (_, verdict) = await timed(verify(lean, challenge, submission, Task(), SECONDS))
+    assert verdict.outcome == "proved", verdict.reason
+    return cold, warm / cold, alone / cold, memory / 1e6
+
+
+async def main(names, runs):
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder) / "Main.lean"
+        file.touch()
+        lean = await open_lean(open_project(file))
+        await build(lean)
+        print(f"{'submission':14} {'cold lean':>10} {'in a run':>10} {'verify':>10} {'judge MB':>10}")
+        for name in names or SUBMISSIONS:
+            samples = [await measure(lean, SUBMISSIONS[name]) for _ in range(runs)]
+            cold, warm, alone, memory = map(statistics.median, zip(*samples, strict=True))
+            print(f"{name:14} {cold:9.2f}s {warm:9.2f}x {alone:9.2f}x {memory:10.0f}", flush=True)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(SUBMISSIONS))
+    parser.add_argument("--runs", type=int, default=3)
+    arguments = parser.parse_args()
+    asyncio.run(main(arguments.names, arguments.runs))
