@@ -44,15 +44,15 @@ class Attempt:
             new = None if preamble == self.state.preamble else preamble
             self.run.record(events.IterationStarted(number=self.state.iteration + 1, preamble=new, progress=progress))
 
-    @property
-    def context_is_full(self) -> bool:
-        window, last = self.models.get("prover").context_tokens, self.state.last_reply
+    async def context_is_full(self) -> bool:
+        window, last = (await self.models.get("prover")).context_tokens, self.state.last_reply
         nearly = window is not None and self.state.context_used > FULL_CONTEXT * window
         return nearly or (last is not None and last.stop == "context_full")
 
     async def ask_prover(self) -> None:
-        if self._pauses_before_model() or await self._tell_news():
+        if self._must_wait() or await self._tell_news():
             return
+        window = (await self.models.get("prover")).context_tokens
         try:
             reply, charge, seconds = await self.models.ask("prover", self.state.conversation())
         except ContextFull as full:
@@ -60,7 +60,6 @@ class Attempt:
                 raise Halt("provider", f"Even the opening message is too long for the model. {full}") from None
             self.submit("full context")
             return
-        window = self.models.get("prover").context_tokens
         self.run.record(events.Replied(reply=reply, charge=charge, seconds=seconds, context_tokens=window))
         if reply.stop == "exhausted":
             raise Halt("stuck", reply.text)
@@ -125,15 +124,15 @@ class Attempt:
             self.run.record(events.Paused(reason="breakpoint", detail="The submission was not accepted."))
 
     async def reflect(self) -> None:
-        if self._pauses_before_model():
-            return
-        await self._survey()
+        enforce_limits(self.state)
         if self.state.active.reflection == "off":
             self.run.record(events.Reflected(text=self.state.reflection, author="harness"))
             return
         system = system_prompt(self.state.settings, "reflection", self.state.start.challenge)
-        window = self.models.get("reflection").context_tokens
+        window = (await self.models.get("reflection")).context_tokens
         for text in reflection.inputs(self.state):
+            if self._must_wait():
+                return
             if window and len(text) > FULL_CONTEXT * window * CHARACTERS_A_TOKEN:
                 continue
             try:
@@ -149,7 +148,8 @@ class Attempt:
             return
         raise Halt("provider", "Even the shortest account of the iteration is too long for the reflection model.")
 
-    async def _survey(self) -> None:
+    async def survey(self) -> None:
+        """Asks Lean which declarations are finished, so that no model has to be believed about it."""
         enforce_limits(self.state)
         self.run.announce(Activity(kind="tool", detail="lean_file_outline"))
         try:
@@ -160,14 +160,15 @@ class Attempt:
         proved = sum(entry.finished and entry.kind in PROOF_KINDS for entry in entries)
         self.run.record(events.Surveyed(proved=proved, facts=describe_outline(entries, FACTS_CHARACTERS)))
 
-    def _pauses_before_model(self) -> bool:
+    def _must_wait(self) -> bool:
+        """Whether something comes before the next model call."""
         points = self.state.breakpoints
         if points.at_cost is not None and self.state.cost_usd >= points.at_cost:
             self.run.record(events.BreakpointsSet(breakpoints=points.model_copy(update={"at_cost": None})))
             self.run.record(events.Paused(reason="breakpoint", detail=f"The cost has reached ${points.at_cost:g}."))
         elif self.state.step_replies == 0:
             self.run.record(events.Paused(reason="step"))
-        return self.state.paused is not None
+        return self.state.paused is not None or self.state.submit_requested
 
     async def _tell_news(self) -> bool:
         """Adds to the conversation what has happened outside it. True if there was anything."""

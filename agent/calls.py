@@ -18,19 +18,20 @@ class Models:
         self._run = run
         self._open: dict[ModelChoice, Model] = {}
 
-    def get(self, role: events.Role) -> Model:
+    async def get(self, role: events.Role) -> Model:
         active = self._run.state.active
         choice = active.prover() if role == "prover" else active.reflector()
         if choice not in self._open:
-            self._open[choice] = open_model(choice)
+            self._open[choice] = await asyncio.to_thread(open_model, choice)
         return self._open[choice]
 
     async def ask(self, role: events.Role, conversation: Conversation) -> tuple[Reply, Charge, float]:
         """The caller must record the reply before it awaits anything. Raises `Halt` and `ContextFull`."""
         enforce_limits(self._run.state)
+        model = await self.get(role)
         call, started = _Call(self._run, role), time.monotonic()
         try:
-            reply, charge = await self.get(role).reply(conversation, call)
+            reply, charge = await model.reply(conversation, call)
         except NeedsPerson as trouble:
             raise Halt("provider", str(trouble)) from None
         return reply, charge, round(time.monotonic() - started, 3)

@@ -82,6 +82,7 @@ class Settings(Record):
     cache_lifetime: Literal["5m", "1h"] = "1h"
     max_output_tokens: Count | None = None
     context_tokens: Count | None = None
+    stall_seconds: Seconds | None = None
 
     reflection: Literal["transcript", "final", "off"] = "transcript"
     reflection_model: str | None = None
@@ -143,12 +144,7 @@ class Settings(Record):
             raise BadInput(f"{origin}`{error['loc'][0]}` cannot be {error['input']!r}: {problem}") from None
 
     def prover(self) -> ModelChoice:
-        return ModelChoice(
-            name=self.model,
-            **self.model_dump(
-                include={"base_url", "effort", "price", "cache_lifetime", "max_output_tokens", "context_tokens"}
-            ),
-        )
+        return ModelChoice(name=self.model, **self.model_dump(include=set(ModelChoice.model_fields)))
 
     def reflector(self) -> ModelChoice:
         own = {"model": self.reflection_model, "effort": self.reflection_effort, "price": self.reflection_price}

@@ -139,6 +139,7 @@ class RunState(Folded):
     judged: events.Judged | None = None
     accepted_text: str | None = None
     facts: str = ""
+    surveyed: bool = False
     reflection: str = ""
     reflected_in: int = 0
 
@@ -261,7 +262,7 @@ class RunState(Folded):
             case events.Judged():
                 self._judge(event)
             case events.Surveyed():
-                self.facts, self.chapters[-1].proved = event.facts, event.proved
+                self.facts, self.surveyed, self.chapters[-1].proved = event.facts, True, event.proved
             case events.Reflected():
                 self._reflect(event)
 
@@ -270,7 +271,7 @@ class RunState(Folded):
         if event.verdict.accepted:
             self.accepted_text = self.file.text if event.text is None else event.text
         if not event.last_look:
-            self.pending_calls = []
+            self.pending_calls, self.surveyed = [], False
             self.stage = "opening" if self.reflected_in == self.iteration else "reflecting"
 
     def _reflect(self, event: events.Reflected) -> None:

@@ -17,11 +17,13 @@ async def next_move(attempt: Attempt) -> None:
             attempt.submit("no tool call", state.last_reply.text if state.last_reply else "")
         case "proving" if state.turn >= state.active.turns:
             attempt.submit("turn limit")
-        case "proving" if attempt.context_is_full:
+        case "proving" if await attempt.context_is_full():
             attempt.submit("full context")
         case "proving":
             await attempt.ask_prover()
         case "judging":
             await attempt.judge()
+        case "reflecting" if not state.surveyed:
+            await attempt.survey()
         case "reflecting":
             await attempt.reflect()

@@ -21,7 +21,9 @@ def candidates(text: str, owner: Declaration, goal: str, hints: Sequence[str], b
     lemmas = [_as_written(d.name, owner) for d in earlier if d.kind in ("theorem", "lemma") and d.name not in banned]
     hinted = [name for hint in hints for name in _lemma_names(hint, lemmas)]
     fact_lists = [[*unfold, *hinted], *([*unfold, name] for name in hinted), unfold, [*unfold, *lemmas[-MOST_LEMMAS:]]]
-    closers = list(dict.fromkeys(closer for facts in fact_lists for closer in _closers(list(dict.fromkeys(facts)))))
+    # With no pattern to stop it, `simp` would unfold such a definition for ever.
+    endless = {_as_written(d.name, owner) for d in definitions if _recurses(text, d) and "|" not in _code(text, d)}
+    closers = list(dict.fromkeys(closer for facts in fact_lists for closer in _closers(facts, endless)))
 
     for hint in reversed(hints):
         for tactic in _tactics_in(hint):
@@ -34,9 +36,12 @@ def candidates(text: str, owner: Declaration, goal: str, hints: Sequence[str], b
         yield from (f"{split} <;> {closer}" for closer in closers)
 
 
-def _closers(facts: list[str]) -> list[str]:
-    using = f" [{', '.join(facts)}]" if facts else ""
-    return [f"grind{using}", f"simp_all{using}", f"simp_all{using} <;> grind"]
+def _closers(facts: list[str], not_for_simp: set[str]) -> list[str]:
+    def using(tactic: str, names: list[str]) -> str:
+        return f"{tactic} [{', '.join(dict.fromkeys(names))}]" if names else tactic
+
+    simp = using("simp_all", [name for name in facts if name not in not_for_simp])
+    return [using("grind", facts), simp, f"{simp} <;> grind"]
 
 
 def _splits(
@@ -51,7 +56,7 @@ def _splits(
 
     for found in definitions:
         call = re.search(rf"(?<!\w){re.escape(_short(found.name))}((?: [\w']+)+)", target)
-        if call and _words(text, found).count(_short(found.name)) > 1:
+        if call and _recurses(text, found):
             arguments = call[1] if set(call[1].split()) <= set(variables) else ""
             yield f"{intro}fun_induction {_as_written(found.name, owner)}{arguments}"
     splittable = [name for name, kind in typed if name in variables and _short(kind) in inductives][:MOST_SPLITS]
@@ -85,8 +90,16 @@ def _lemma_names(hint: str, known: list[str]) -> list[str]:
     return [name for name in names if name not in tactic_words][:MOST_LEMMAS]
 
 
+def _recurses(text: str, definition: Declaration) -> bool:
+    return _words(text, definition).count(_short(definition.name)) > 1
+
+
 def _words(text: str, declaration: Declaration) -> list[str]:
-    return re.findall(r"[\w'!?]+", code_only(text)[declaration.keyword_end : declaration.stop])
+    return re.findall(r"[\w'!?]+", _code(text, declaration))
+
+
+def _code(text: str, declaration: Declaration) -> str:
+    return code_only(text)[declaration.keyword_end : declaration.stop]
 
 
 def _short(name: str) -> str:

@@ -16,6 +16,8 @@ from coprover.lean.positions import position_at
 from coprover.lean.source import MAX_FILE_BYTES
 
 EDIT_REPLY = feedback.FEEDBACK_CHARACTERS
+GUESS_SECONDS = 30
+"""The model-free prover guesses blindly, so one of its guesses is not worth the whole limit of a check."""
 
 
 class View(Arguments):
@@ -107,6 +109,11 @@ async def _change(bench: Workbench, edit: list[Splice]) -> None:
 
 
 async def _outcome(bench: Workbench, done: str) -> str:
+    if bench.state.active.model == "tactics":
+        try:
+            await asyncio.wait_for(bench.file.answered(), GUESS_SECONDS)
+        except TimeoutError:
+            await bench.file.abandon_check(f"Lean timed out after {GUESS_SECONDS} s.")
     await bench.file.answered()
     file = bench.state.file
     edit = file.last_edit
