@@ -66,12 +66,13 @@ def code_lines(source: str) -> list[str]:
     return [code[slice(*row.span())] for row in re.finditer(r"^.*$", source, re.MULTILINE)]
 
 
-def goal_lines(goal: str, before: str | None = None) -> list[Text]:
+def goal_lines(goal: str, before: str | None = None, target_first: bool = False) -> list[Text]:
     """With `before`, what is new is marked and what is gone is listed."""
     entries, earlier = _entries(goal), _entries(before or goal)
     names = {_names(entry) for entry in entries}
-    shown = [line(("- ", "bad"), (entry, "gone")) for entry in earlier if _names(entry) not in names]
-    for entry in entries:
+    gone = [line(("- ", "bad"), (entry, "gone")) for entry in earlier if _names(entry) not in names]
+    shown = []
+    for entry in sorted(entries, key=lambda entry: target_first and _names(entry) not in ("case", "⊢")):
         new = entry not in earlier and not entry.startswith("case ")
         for number, row in enumerate(entry.split("\n")):
             text = lean_line(row)
@@ -80,7 +81,7 @@ def goal_lines(goal: str, before: str | None = None) -> list[Text]:
             if new:
                 text.stylize("added")
             shown.append(line(("+ " if new else "  ", "good"), text))
-    return shown
+    return shown + gone
 
 
 def diff_lines(old: str, new: str, context: int = 2, lean: bool = True) -> list[Text]:

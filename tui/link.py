@@ -69,7 +69,7 @@ class Link:
 
             try:
                 self.report("Starting Lean")
-                await self.until(lambda: not self.engine)
+                await self.until(lambda: self.running or not self.engine)
                 offset = self.state.offset
                 await in_thread(
                     lambda: launch.resume(self.run, changes, attended=True, paused=paused, progress=self.report)

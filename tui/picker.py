@@ -90,9 +90,9 @@ class Picker(Chooser):
         )
         age = figures.duration(figures.now() - summary.started_at).split()[0]
         note = f"{figures.dollars(summary.cost_usd)}  {age:>3} ago  {run.id}"
-        return Choice(label, partial(self._attach, run), (note, "muted"))
+        return Choice(label, partial(self._attach_to, run), (note, "muted"))
 
-    def _attach(self, run: RunFolder) -> None:
+    def _attach_to(self, run: RunFolder) -> None:
         self.replace_with(RunScreen(Link(run)))
 
     def _declaration_choice(self, found: OpenDeclaration) -> Choice:
@@ -123,7 +123,7 @@ class Picker(Chooser):
         self._starting, title = True, self.title_text
         self.retitle("Starting · checking the challenge")
         try:
-            self._attach(await in_thread(partial(launch.start, plan, attended=True, paused=paused, progress=report)))
+            self._attach_to(await in_thread(partial(launch.start, plan, attended=True, paused=paused, progress=report)))
         except CoproverError as error:
             self._starting = False
             self.retitle(title)

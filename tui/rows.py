@@ -70,7 +70,7 @@ def summarize(row: Row) -> Summary:
             return Summary("↶", "open", "undone", event.reason)
         case events.Submitted():
             by = {"model": "by the model", "person": "by you"}.get(event.by, f"forced by: {event.by}")
-            return Summary("↑", "agent", "to judge", f"{by}\n\n{event.reason}".strip())
+            return Summary("↑", "agent", "submitted", by)
         case events.Judged(verdict=verdict):
             mark, tone = ("✓", "good") if verdict.accepted else ("✗", "bad")
             return Summary(mark, tone, verdict.outcome, verdict.reason, seconds=verdict.seconds)
@@ -112,7 +112,9 @@ def _summarize_control(event: events.Event) -> Summary:
 
 def _summarize_call(row: Row, event: events.ToolFinished) -> Summary:
     result, arguments = event.result, arguments_of(row.call) if row.call else {}
-    main = next((arguments[name] for name in (*_CODE_ARGUMENTS, "query", "pattern") if arguments.get(name)), None)
+    main = next(
+        (arguments[name] for name in (*_CODE_ARGUMENTS, "query", "pattern", "reasoning") if arguments.get(name)), None
+    )
     text = str(main or ", ".join(f"{name} {value}" for name, value in arguments.items()))
     if result.name == EDIT:
         text = _new_part(str(arguments.get("old_string", "")), str(arguments.get("new_string", "")))
@@ -140,13 +142,13 @@ def _new_part(old: str, new: str) -> str:
 
 def row_line(row: Row, width: int) -> Text:
     summary = summarize(row)
-    clock: Part = (f"{figures.time_of_day(row.event.at)} ", "muted") if width >= 52 else ""
+    clock: Part = (f"{figures.time_of_day(row.event.at)} ", "muted") if width >= 48 else ""
     if isinstance(row.event, events.IterationStarted):
         title = line(clock, ("── ", "muted"), (summary.name, "heading"), " ")
         return line(title, ("─" * (width - title.cell_len), "muted"))
     called = isinstance(row.event, events.ToolFinished)
     turn = f"{row.turn:>2}" if called or isinstance(row.event, events.Replied) else "  "
-    name = fitted(line((summary.name, "strong" if called else summary.tone)), max(8, min(len(summary.name), 12)))
+    name = fitted(line((summary.name, "strong" if called else summary.tone)), max(9, min(len(summary.name), 12)))
     words = (
         gist(summary.text),
         "aside" if summary.name == "thinks" else "" if called or summary.tone != "muted" else "muted",

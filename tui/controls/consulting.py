@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 TYPING_PAUSE_SECONDS = 0.25
 MOVING_PAUSE_SECONDS = 0.08
+SETTLING_PAUSE_SECONDS = 1
 
 
 class Consulting(Control):
@@ -77,6 +78,10 @@ class Consulting(Control):
                 self._draft_check = text, await self.link.remote.send(protocol.CheckDraft(draft=text))
             self._goals = await self.link.remote.send(protocol.GoalsAt(position=position, draft=draft))
             self._answered, self._trouble = (text, position), None
+            if draft is not None and self._draft_check and not self._draft_check[1].settled:
+                self.screen.redraw()
+                await asyncio.sleep(SETTLING_PAUSE_SECONDS)
+                self._draft_check = text, await self.link.remote.send(protocol.CheckDraft(draft=text, settled=True))
         except CoproverError as error:
             self._trouble = str(error)
 

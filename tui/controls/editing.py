@@ -48,7 +48,7 @@ class Editing(Control):
     def hear(self, update: Event | protocol.Live) -> None:
         # A hold ends with its connection.
         if self.draft and update == protocol.Connected(engine=True):
-            self._hold(True)
+            self._tell_hold()
 
     @property
     def can_edit(self) -> bool:
@@ -62,12 +62,18 @@ class Editing(Control):
             file.set_text(self.draft.text)
             file.read_only = file.following = self._left_behind = False
             self.screen.add_class("editing")
-            self._hold(True)
+            self._tell_hold()
         self.screen.arranging.show("file")
 
-    def _hold(self, on: bool) -> None:
-        if on or self.link.running:
-            self.screen.spawn(lambda: self.link.send(protocol.Hold(on=on)))
+    def _tell_hold(self) -> None:
+        async def tell() -> None:
+            if self.draft:
+                await self.link.wake(paused=True)
+            # The edit may have ended while the engine was starting.
+            if self.link.running and self.link.steerable:
+                await self.link.remote.send(protocol.Hold(on=self.draft is not None))
+
+        self.screen.spawn(tell)
 
     def _typed(self) -> None:
         if self.draft:
@@ -96,7 +102,7 @@ class Editing(Control):
         self.put_draft_aside()
         self.screen.file.read_only = True
         self.screen.remove_class("editing")
-        self._hold(False)
+        self._tell_hold()
 
     @property
     def can_save(self) -> bool:

@@ -14,7 +14,7 @@ from coprover.tui.controls.control import Control
 from coprover.tui.dialogs.asking import Ask, Compose
 from coprover.tui.dialogs.choosing import Choice, Menu
 from coprover.tui.highlight import lean_line
-from coprover.tui.text import gist, line
+from coprover.tui.text import fitted, gist, line
 
 _AT_ONCE, _NEXT = "at once", "from the next iteration"
 SETTINGS = {
@@ -75,12 +75,12 @@ class Steering(Control):
             return [line("Lean has not finished checking this version. The validator will judge it."), *unsaved]
         if not errors and not goals:
             return [line(("No error and no sorry.", "good"), " The validator decides whether it is a proof."), *unsaved]
-        found: list[tuple[str, str, Finding, str]] = [("✗", "bad", error, error.text) for error in errors]
-        found += [("○", "open", goal, goal.text[max(goal.text.rfind("⊢"), 0) :]) for goal in goals]
+        found: list[tuple[str, str, Finding, str]] = [("✗", "bad", error, _point(error.text)) for error in errors]
+        found += [("○", "open", goal, _point(goal.text)) for goal in goals]
         rows = [line((f"Still open: {counted(len(errors), 'error')} and {counted(len(goals), 'goal')}.", "strong"))]
         for sign, tone, finding, text in found[:LISTED_FINDINGS]:
             rows.append(
-                line((f"  {sign} ", tone), (f"line {finding.start.line}  ", "muted"), lean_line(gist(text, 52)))
+                line((f"  {sign} ", tone), (f"line {finding.start.line}  ", "muted"), fitted(lean_line(gist(text)), 56))
             )
         after = "A rejection ends this iteration. The next begins afresh, from a reflection."
         return [*rows, *[line("  …")] * (len(found) > LISTED_FINDINGS), line(), line((after, "muted")), *unsaved]
@@ -129,3 +129,8 @@ class Steering(Control):
             self.screen.acknowledge(f"{label} changed, {when}.")
 
         self.screen.open(Ask(label, note, take, self._value(name)))
+
+
+def _point(text: str) -> str:
+    """A goal's target, without its hypotheses."""
+    return text[max(text.rfind("⊢"), 0) :]

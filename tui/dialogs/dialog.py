@@ -38,9 +38,10 @@ class Dialog(KeyedScreen):
 
     def begin(self) -> None:
         self.focus_next()
+        self.call_after_refresh(self.redraw)
 
     def redraw(self) -> None:
-        self._keys.show(self.key_line(self.offers(), ["cancel"], self.frame.size.width or self.app.size.width))
+        self._keys.show(self.key_line(self.offers(), ["cancel"], self._keys.size.width or self.app.size.width))
 
     def close(self) -> None:
         if self.app.screen is self:

@@ -6,6 +6,7 @@ from functools import partial
 
 from rich.style import Style
 from rich.text import Text
+from textual import events
 from textual.widget import Widget
 
 from coprover.agent.conversation import Conversation, Reply, ToolResult
@@ -53,10 +54,10 @@ class Inspector(Page):
     def _load(self) -> None:
         self.retitle("Inspector · iteration {}, turn {}".format(*self._places[self._index]))
         tabs = [line((f" {view} ", "selected" if view == VIEWS[self._view] else "muted")) for view in VIEWS]
-        for tab in tabs:
-            tab.stylize(Style(meta={"action": "next_pane"}))
+        for number, tab in enumerate(tabs):
+            tab.stylize(Style(meta={"view": number}))
         self._tabs.show(line(*tabs), line())
-        self.reader.show([line(("Reading the journal…", "muted"))])
+        self.reader.show([line(("Rebuilding it from the journal…", "muted"))])
         self.spawn(partial(self._show, self._index, VIEWS[self._view]), only_latest="turn")
 
     async def _show(self, index: int, view: str) -> None:
@@ -82,6 +83,11 @@ class Inspector(Page):
             heading("Usage, as reported"),
             *_json_lines(as_json(turn.replied.charge.reported)),
         ]
+
+    def on_click(self, event: events.Click) -> None:
+        if "view" in event.style.meta:
+            self._view = event.style.meta["view"]
+            self._load()
 
     def action_next_pane(self) -> None:
         self._view = (self._view + 1) % len(VIEWS)

@@ -7,7 +7,7 @@ from functools import partial
 
 from coprover.agent import protocol
 from coprover.lean.check import Check
-from coprover.lean.declarations import declarations
+from coprover.lean.declarations import PROOF_KINDS, declarations
 from coprover.lean.positions import Position
 from coprover.tui.dialogs.choosing import Choice, Chooser
 from coprover.tui.link import Link
@@ -16,6 +16,7 @@ from coprover.tui.text import line
 
 _MARKS = {
     "proved": ("✓", "good"),
+    "complete": ("✓", "good"),
     "has sorry": ("○", "open"),
     "depends on sorry": ("◐", "open"),
     "has error": ("✗", "bad"),
@@ -48,6 +49,7 @@ class Outline(Chooser):
             items = []
             for entry in await self._link.remote.send(protocol.GetOutline()):
                 state = f"uses {', '.join(entry.extra_axioms)}" if entry.extra_axioms else entry.state
+                state = "complete" if state == "proved" and entry.kind not in PROOF_KINDS else state
                 items.append(Item(entry.kind, entry.name, entry.first_line, state))
             self.offer(list(map(self._choice, items)))
 

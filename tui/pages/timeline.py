@@ -28,7 +28,12 @@ class Timeline(Page):
         chapters = state.chapters
         proved = accumulate((c.proved for c in chapters), lambda last, new: last if new is None else new, initial=0)
         series: list[tuple[str, str, list[float], Callable[[float], str]]] = [
-            ("Proved lemmas", "good", [float(count or 0) for count in proved][1:], "{:.0f}".format),
+            (
+                "Proved lemmas, at the end of each iteration",
+                "good",
+                [float(count or 0) for count in proved][1:],
+                "{:.0f}".format,
+            ),
             ("Open goals", "open", [chapter.open_goals for chapter in chapters], "{:.0f}".format),
             ("Cost", "agent", [chapter.usd for chapter in chapters], figures.dollars),
         ]

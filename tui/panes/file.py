@@ -14,7 +14,7 @@ from coprover.agent.journal.state import WorkingText
 from coprover.agent.splices import Splice
 from coprover.keymaps.actions import Mode
 from coprover.lean.check import Check, Finding
-from coprover.lean.positions import Position, changed_span, position_at
+from coprover.lean.positions import Position, changed_span, lines_of, position_at
 from coprover.tui.highlight import code_lines, lean_line
 from coprover.tui.widgets.text_box import TextBox, to_buffer
 
@@ -114,7 +114,10 @@ class FilePane(TextBox):
             at = position_at(file.text, start + len(splice.text.rstrip()))
             spans.append((first.line, max(at.line, first.line)))
             shift += splice.growth
-        self._edited, self._agent_at = tuple(spans), (at.line - 1, at.column - 1)
+        self._edited, self._agent_at = (
+            tuple(spans),
+            (at.line - 1, len(lines_of(file.text)[at.line - 1]) if spans else at.column - 1),
+        )
 
     def text_changed(self) -> None:
         self._code = None

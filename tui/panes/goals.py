@@ -11,10 +11,11 @@ from coprover.lean.positions import Position
 from coprover.tui.highlight import goal_lines, lean_lines
 from coprover.tui.panes.file import SIGNS
 from coprover.tui.suggestions import is_suggestion
-from coprover.tui.text import line, lines, plain
+from coprover.tui.text import line, lines, plain, wrapped
 from coprover.tui.widgets.lines import Reader
 
 LISTED_FINDINGS = 12
+ERRORS_FIRST_WITHIN_LINES = 20
 FINDING_CHARACTERS = 8000
 
 
@@ -44,11 +45,14 @@ class GoalsPane(Reader):
         if self.view and view.check.goals != self.view.check.goals:
             self._changed_from = _changed_goal(self.view.check.goals, view.check.goals, view.position)
         same_place = self.view is not None and (self.view.position, self.view.check) == (view.position, view.check)
+        self._draw(view, same_place)
+
+    def _draw(self, view: GoalsView, keep_place: bool) -> None:
         self.view, self.goal = view, ""
         rows = [*self._at_cursor(view), *self._findings(view)] or [_nothing_open(view)]
         if view.stale:
             rows = [line((row.plain, "muted")) for row in rows]
-        self.show([*(lines(view.trouble, "bad") if view.trouble else []), *rows], keep_place=same_place)
+        self.show([*(lines(view.trouble, "bad") if view.trouble else []), *rows], keep_place)
 
     def _at_cursor(self, view: GoalsView) -> list[Text]:
         answer, place = view.at_cursor, f"  at {view.position.line}:{view.position.column}"
@@ -56,18 +60,18 @@ class GoalsPane(Reader):
             return []
         goals = (answer.expected_type or "",) if answer.goals is None else answer.goals
         title = "Expected type" if answer.goals is None else counted(len(goals), "goal") if goals else "No goals"
-        closed = len(answer.before or ()) - len(goals)
+        closed = len(answer.before) - len(goals) if answer.before and set(goals) <= set(answer.before) else 0
         note = f" · this line closed {counted(closed, 'goal')}" if answer.goals is not None and closed > 0 else ""
         rows = [line(("▸ " + title, "heading" if goals else "good.strong"), (place + note, "muted"))]
         for goal in goals[:LISTED_FINDINGS]:
             before = answer.before[0] if answer.before and closed <= 0 and goal not in answer.before else None
-            rows += [*goal_lines(cut_middle(goal, FINDING_CHARACTERS), before), line()]
+            rows += [*self._goal_lines(cut_middle(goal, FINDING_CHARACTERS), before), line()]
         self.goal = goals[0] if goals else ""
         return rows if goals else [*rows, line()]
 
     def _findings(self, view: GoalsView) -> list[Text]:
         found: list[Finding] = [*view.check.diagnostics, *(goal for goal in view.check.goals if goal.text != self.goal)]
-        found.sort(key=lambda finding: _rank(finding, view.position))
+        found.sort(key=lambda finding: _rank(finding, view))
         rows = []
         for finding in found[:LISTED_FINDINGS]:
             kind = finding.severity if isinstance(finding, Diagnostic) else "sorry"
@@ -76,17 +80,31 @@ class GoalsPane(Reader):
             text = cut_middle(finding.text, FINDING_CHARACTERS)
             if isinstance(finding, Diagnostic) and is_suggestion(finding) and view.suggestion_key:
                 title = line(title, "  ", (view.suggestion_key, "key"), " accepts it")
-            body = goal_lines(text, self._changed_from.get(text)) if kind == "sorry" else lean_lines(text, "  ")
-            rows += [
-                title,
-                *([*lines(text.partition("\n")[0], indent="  "), *body[1:]] if kind != "sorry" else body),
-                line(),
-            ]
+            rows += [title, *self._body(text, kind), line()]
             if "⊢" in finding.text:
                 self.goal = self.goal or finding.text
         if len(found) > LISTED_FINDINGS:
             rows.append(line((f"and {len(found) - LISTED_FINDINGS} more, further from here", "muted")))
         return rows
+
+    def _body(self, text: str, kind: str) -> list[Text]:
+        if kind == "sorry":
+            return self._goal_lines(text, self._changed_from.get(text))
+        words, _, code = text.partition("\n")
+        if "\n⊢" in text and not code.startswith(" "):
+            goals = [row for goal in code.split("\n\n") for row in (line(), *self._goal_lines(goal, None))]
+            return [line("  ", words), *goals[1:]]
+        return [line("  ", words), *(lean_lines(code, "  ") if code else [])]
+
+    def _goal_lines(self, goal: str, before: str | None) -> list[Text]:
+        """The target is what matters most, so it goes first if the hypotheses would push it out of sight."""
+        rows = goal_lines(goal, before)
+        needed = sum(len(wrapped(row, self.scrollable_content_region.width)) for row in rows[: self.size.height])
+        return rows if needed + 2 <= self.size.height else goal_lines(goal, before, target_first=True)
+
+    def on_resize(self) -> None:
+        if self.view:
+            self._draw(self.view, keep_place=True)
 
     @property
     def copied(self) -> str:
@@ -97,10 +115,12 @@ def _distance(finding: Finding, position: Position) -> int:
     return max(finding.start.line - position.line, position.line - finding.end.line, 0)
 
 
-def _rank(finding: Finding, position: Position) -> tuple[bool, int, bool]:
+def _rank(finding: Finding, view: GoalsView) -> tuple[bool, int, bool]:
     """What is on this line, and what stands in the way of a proof, come before remarks."""
     remark = isinstance(finding, Diagnostic) and finding.severity != "error"
-    distance = _distance(finding, position)
+    distance = _distance(finding, view.position)
+    if view.at_cursor is None and isinstance(finding, Diagnostic) and not remark:
+        distance -= ERRORS_FIRST_WITHIN_LINES
     return remark and distance > 0, distance, isinstance(finding, OpenGoal)
 
 

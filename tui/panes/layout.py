@@ -51,8 +51,8 @@ class Panes(Container):
         three = {"file": (0, 0, 2), "goals": (1, 0, 1), "calls": (2, 0, 2), "reflection": (1, 1, 1)}
         two = {"file": (0, 0, 2), "goals": (1, 0, 1), "calls": (1, 1, 2), "reflection": (0, 2, 1)}
         self._grids: dict[Shape, Grid] = {
-            "three": Grid([16, 12, 13], [12, 8], three),
-            "two": Grid([10, 10], [8, 6, 6], two),
+            "three": Grid([17, 11, 12], [12, 8], three),
+            "two": Grid([11, 9], [8, 6, 6], two),
             # A narrow screen keeps the goals under the file, since editing needs both.
             "pair": Grid([1], [12, 8], {"file": (0, 0, 1), "goals": (0, 1, 1)}),
         }

@@ -84,5 +84,12 @@ def _hint_lines(state: RunState) -> list[Text]:
     standing = list(state.standing_hints.items())
     rows = [line((f"and {len(standing) - LISTED_HINTS} earlier hints", "muted"))] * (len(standing) > LISTED_HINTS)
     for number, text in standing[-LISTED_HINTS:]:
-        rows.append(line((f"◆ hint {number} ", "person"), hint_state(state.hints[number]), " ", gist(text, 120)))
+        rows.append(
+            line(
+                (f"◆ hint {number} ", "person"),
+                hint_state(state.hints[number]),
+                " ",
+                gist(text.partition("\n")[0], 120),
+            )
+        )
     return [*rows, line()] if rows else []

@@ -76,7 +76,7 @@ def _situation(link: Link) -> tuple[str, str, str]:
         outcome = state.ended.outcome
         return outcome.upper(), "good" if outcome in ACCEPTED else "bad" if outcome == "error" else "muted", worked
     if not link.engine:
-        return "NOT RUNNING", "bad", worked
+        return "NO ENGINE", "bad", worked
     doing = ""
     if activity and link.busy:
         elapsed = figures.duration(figures.now() - activity.since)
@@ -105,6 +105,8 @@ def _measures(state: RunState, roomy: bool) -> list[tuple[int, Text]]:
         window = f"/{figures.thousands(state.context_tokens)}" if state.context_tokens else ""
         used = figures.thousands(state.context_used)
         measures.append((3, line(("context " if roomy else "ctx ", "muted"), used, (window, "muted"))))
+    if pending := sum(hint.text != hint.told for hint in state.hints.values()):
+        measures.append((2, line((f"◆ {counted(pending, 'hint')} pending", "person"))))
     wrong = f"✗ {counted(errors, 'error') if roomy else errors}"
     unproved = f"○ {counted(goals, 'open goal') if roomy else goals}"
     return [*measures, (2, line((wrong, "bad" if errors else "muted"), " ", (unproved, "open" if goals else "muted")))]
@@ -120,6 +122,10 @@ def run_banner(link: Link) -> Banner | None:
         return Banner("good", f"{verdict.outcome.capitalize()}.", text, ["verdict", ("apply", "Apply to your file")])
     if link.launching:
         return None
+    if not link.running and not state.ended and link.run.has_engine():
+        return Banner(
+            "open", "Out of reach.", "The engine is starting, or runs on another machine. You can only watch."
+        )
     if not link.running:
         title = f"{state.ended.outcome.capitalize()}." if state.ended else "The engine is gone."
         text = state.ended.detail if state.ended else "Nothing is lost."

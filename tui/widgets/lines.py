@@ -57,7 +57,9 @@ class Reader(ScrollView, can_focus=True):
             self._wrap()
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        return sum(len(wrapped(row, width)) for row in self.rows[: viewport.height])
+        """In a dialog, which must keep room for its answers."""
+        most = max(viewport.height - 12, 3)
+        return min(sum(len(wrapped(row, width)) for row in self.rows[:most]), most)
 
     def _wrap(self) -> None:
         self._width = self.scrollable_content_region.width

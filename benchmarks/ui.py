@@ -1,0 +1,110 @@
+"""The screen's speed on a small run and on a very long one: `python -m benchmarks.ui`.
+
+The installed command runs in a pseudo-terminal of 120x40, and every time is taken on the terminal's side.
+Keys are timed while a real engine streams a reply from a scripted server.
+"""
+
+import statistics
+import tempfile
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+import psutil
+
+from benchmarks.long_journal import write_long_run
+from coprover.agent.protocol import Interrupt
+from coprover.agent.runs import RunFolder
+from tests.runs import Engine
+from tests.scripted import ScriptedServer, think
+from tests.tui.terminal import Terminal
+
+SIZES = {"small": (2, 10, 60), "large": (1100, 50, 7000)}
+"""Iterations, turns in each, and lines of the file."""
+ATTACHES = 7
+KEYS = 80
+KEY_PAUSE_SECONDS = 0.083
+IDLE_SECONDS = 10
+UP, DOWN, END = "\x1b[A", "\x1b[B", "\x1b[F"
+# Each is new to the screen, so its arrival there is the key being painted.
+UNSEEN_LETTERS = [chr(0x410 + number) for number in range(KEYS)]
+
+
+def attach(run: RunFolder) -> Terminal:
+    return Terminal("attach", run.path, cwd=run.path.parent.parent)
+
+
+def first_frame(run: RunFolder) -> tuple[float, float]:
+    """Seconds until the end of the file and the last row are on screen, and then megabytes."""
+    began = time.perf_counter()
+    with attach(run) as terminal:
+        terminal.expect("-- step")
+        terminal.expect("ended")
+        seconds = time.perf_counter() - began
+        terminal.read(1)
+        return seconds, psutil.Process(terminal.process.pid).memory_info().rss / 1e6
+
+
+def slowest_keys(terminal: Terminal, presses: Iterable[tuple[str, str]]) -> float:
+    """The 95th percentile, in milliseconds, from a key to the text that it should paint."""
+    times = []
+    for key, painted in presses:
+        terminal.read(KEY_PAUSE_SECONDS)
+        began = time.perf_counter()
+        terminal.type(key)
+        terminal.expect(painted)
+        times.append(time.perf_counter() - began)
+    return statistics.quantiles(times, n=20)[-1] * 1000
+
+
+def live_figures(run: RunFolder) -> dict[str, float]:
+    engine, figures = Engine(run), {}
+    # Fifty pieces a second, for as long as the keys take.
+    with ScriptedServer(lambda _: think("Perhaps the witness is seven times n. " * 4000).slowly(0.02)) as server:
+        engine.resume(base_url=server.url(), tools="file")
+        try:
+            with attach(run) as terminal:
+                terminal.expect("Perhaps the witness")
+                rows = sum(chapter.rows for chapter in engine.state.chapters)
+                terminal.type("3")
+                places = [(UP, rows - step) for step in range(1, KEYS // 2 + 1)]
+                places += [(DOWN, rows - step) for step in range(KEYS // 2 - 1, 0, -1)]
+                moves = [(key, f"{place}/{rows}") for key, place in places]
+                figures["key in the tool calls, p95 (ms)"] = slowest_keys(terminal, moves)
+                terminal.type(f"e{END}")
+                terminal.expect("editing")
+                typing = [(letter, letter) for letter in UNSEEN_LETTERS]
+                figures["key in the editor, p95 (ms)"] = slowest_keys(terminal, typing)
+                engine.send(Interrupt())
+                terminal.expect("PAUSED")
+                terminal.read(4)
+                viewer = psutil.Process(terminal.process.pid)
+                viewer.cpu_percent()
+                terminal.read(IDLE_SECONDS)
+                figures["idle (% of a core)"] = viewer.cpu_percent()
+        finally:
+            engine.kill()
+    return figures
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as home:
+        runs = {name: write_long_run(Path(tempfile.mkdtemp(dir=home)), *size) for name, size in SIZES.items()}
+        # The two take turns, so that a busy moment slows both.
+        samples = [{name: first_frame(run) for name, run in runs.items()} for _ in range(ATTACHES)]
+        results = {
+            name: {
+                "first frame (s)": statistics.median(sample[name][0] for sample in samples),
+                "memory (MB)": statistics.median(sample[name][1] for sample in samples),
+            }
+            | live_figures(run)
+            for name, run in runs.items()
+        }
+    print(f"{'':34}{'small':>9}{'large':>9}{'ratio':>9}")
+    for measure, small in results["small"].items():
+        large = results["large"][measure]
+        print(f"{measure:34}{small:9.2f}{large:9.2f}{large / small if small else float('nan'):9.2f}")
+
+
+if __name__ == "__main__":
+    main()
