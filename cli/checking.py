@@ -65,36 +65,3 @@ def verify(
         for warning in verdict.warnings:
             say(f"Warning: {warning}")
     raise typer.Exit(0 if verdict.accepted else 3 if verdict.outcome == "unjudged" else 1)
-
-
-@commands.command()
-def search(
-    context: typer.Context,
-    query: Annotated[list[str], typer.Argument(metavar="QUERY", help="Prose, keywords, a formula or a near name.")],
-    file: Annotated[
-        Path | None, typer.Option(metavar="File.lean", help="Search the libraries that this file can import.")
-    ] = None,
-    loogle: Annotated[bool, typer.Option("--loogle", help="Read the query as Loogle's filters.")] = False,
-    limit: Annotated[int, typer.Option(min=1, metavar="N", help="How many hits.")] = 6,
-    online_search: o.OnlineSearch = False,
-    no_sandbox: o.NoSandbox = False,
-    json: o.Json = False,
-    yes: o.Yes = False,
-) -> None:
-    """Search the toolchain's library and the project's dependencies. The first search waits for the index."""
-    import asyncio
-
-    from coprover.agent.configuration import load_settings
-    from coprover.agent.feedback import describe_hits
-    from coprover.cli.searching import search_libraries
-    from coprover.cli.tending import offer_missing_tools
-
-    settings = load_settings(file or Path.cwd(), o.flags(context))
-    offer_missing_tools(file.parent if file else Path.cwd(), settings, yes)
-    results = asyncio.run(search_libraries(" ".join(query), file, settings, loogle, limit))
-    if json:
-        say_json([hit.model_dump(mode="json") for hit in results.hits])
-        for notice in results.notices:
-            warn(notice)
-    else:
-        say(describe_hits(results))

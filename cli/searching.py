@@ -1,19 +1,60 @@
 """One search from the shell, after waiting for the index."""
 
-import asyncio
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
-from coprover.agent.sandboxing import confine, open_library
-from coprover.agent.settings import Settings
-from coprover.lean.header import parse_header
-from coprover.lean.project import open_folder, open_project, starting_text
-from coprover.lean.search.records import Results
-from coprover.lean.source import read_source
+import typer
+
+from coprover.cli import options as o
+from coprover.cli.output import say, say_json, warn
+
+if TYPE_CHECKING:
+    from coprover.agent.settings import Settings
+    from coprover.lean.search.records import Results
+
+commands = typer.Typer()
 
 
-async def search_libraries(query: str, file: Path | None, settings: Settings, loogle: bool, limit: int) -> Results:
-    project = await asyncio.to_thread(open_project, file) if file else await asyncio.to_thread(open_folder, Path.cwd())
+@commands.command()
+def search(
+    context: typer.Context,
+    query: Annotated[list[str], typer.Argument(metavar="QUERY", help="Prose, keywords, a formula or a near name.")],
+    file: Annotated[
+        Path | None, typer.Option(metavar="File.lean", help="Search the libraries that this file can import.")
+    ] = None,
+    loogle: Annotated[bool, typer.Option("--loogle", help="Read the query as Loogle's filters.")] = False,
+    limit: Annotated[int, typer.Option(min=1, metavar="N", help="How many hits.")] = 6,
+    online_search: o.OnlineSearch = False,
+    no_sandbox: o.NoSandbox = False,
+    json: o.Json = False,
+    yes: o.Yes = False,
+) -> None:
+    """Search the toolchain's library and the project's dependencies. The first search waits for the index."""
+    import asyncio
+
+    from coprover.agent.configuration import load_settings
+    from coprover.agent.feedback import describe_hits
+    from coprover.cli.tending import offer_missing_tools
+
+    settings = load_settings(file or Path.cwd(), o.flags(context))
+    offer_missing_tools(file.parent if file else Path.cwd(), settings, yes)
+    results = asyncio.run(_search(" ".join(query), file, settings, loogle, limit))
+    if json:
+        say_json([hit.model_dump(mode="json") for hit in results.hits])
+        for notice in results.notices:
+            warn(notice)
+    else:
+        say(describe_hits(results))
+
+
+async def _search(query: str, file: Path | None, settings: "Settings", loogle: bool, limit: int) -> "Results":
+    from coprover.agent.sandboxing import confine, open_library
+    from coprover.lean.header import parse_header
+    from coprover.lean.project import open_folder, open_project, starting_text
+    from coprover.lean.source import read_source
+
+    project = open_project(file) if file else open_folder(Path.cwd())
     imports = parse_header(starting_text(project, read_source(file).text if file else "")).imports
     library = open_library(await confine(project, settings), settings)
     try:

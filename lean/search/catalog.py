@@ -1,14 +1,22 @@
 """Which modules there are, how they import each other, and which of them are indexed."""
 
 import sqlite3
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from coprover.lean.errors import BadInput
+from coprover.lean.header import parse_header
+from coprover.lean.modules import module_name, name_parts
 from coprover.lean.project import Project
 from coprover.lean.search.shelves import Imports, Shelf, closure
 from coprover.lean.search.store import Module, Store
+from coprover.lean.source import read_source
+
+RETRY_SECONDS = 24 * 3600
+"""When a module that Lean could not read is tried again."""
 
 
 @dataclass
@@ -31,12 +39,15 @@ class Stock:
                 self.close()
                 self.store, self.identity = Store(self.shelf.database), identity
             if (version := self.store.version()) != self.version:
-                stamps = self.shelf.stamps
-                self.modules = {name: m for name, m in self.store.modules().items() if stamps.get(name) == m.stamp}
+                self.modules = {name: m for name, m in self.store.modules().items() if self._is_current(name, m)}
                 self.version = version
         except (OSError, sqlite3.Error):  # Not written yet, or damaged. Either way the indexer makes it.
             self.close()
         return before != (self.identity, self.version)
+
+    def _is_current(self, name: str, module: Module) -> bool:
+        is_due = 0 < module.failed_at < time.time() - RETRY_SECONDS
+        return self.shelf.stamps.get(name) == module.stamp and not is_due
 
     def close(self) -> None:
         if self.store:
@@ -76,22 +87,26 @@ class Catalog:
 
     def visible(self, imports: Sequence[str]) -> set[str]:
         """The modules whose declarations a text with these imports can name. A `module` sees only public imports."""
-        if not self._project.setup.get("isModule"):
-            return set(self.in_import_order(["Init", *imports]))
-        return set(closure(["Init", *imports], lambda m: (name for name, private in self.imports(m) if not private)))
+        roots = ["Init", *(module_name(name_parts(name)) for name in imports)]
+        sees_all = not self._is_module
+        return set(closure(roots, lambda m: (name for name, private in self.imports(m) if sees_all or not private)))
+
+    @cached_property
+    def _is_module(self) -> bool:
+        with suppress(BadInput):
+            return parse_header(read_source(self._project.file).text).is_module
+        return False
 
     @cached_property
     def forbidden(self) -> set[str]:
         """The challenge's own module and those that import it."""
-        found = {self._project.module}
-        if home := self._home.get(self._project.module) or (self.stocks[-1] if self._project.own else None):
-            # Only the challenge's package, and packages that come after it, can import it.
-            modules = [module for stock in self.stocks[self.stocks.index(home) :] for module in stock.shelf.stamps]
-            inside = set(modules)
-            for module in closure(modules, lambda m: (name for name, _ in self.imports(m) if name in inside)):
-                if any(name in found for name, _ in self.imports(module)):
-                    found.add(module)
-        return found
+        if self._project.own is None:
+            return set()
+        found, own = {self._project.module}, self.stocks[-1].shelf.stamps
+        for module in closure(own, lambda module: (name for name, _ in self.imports(module) if name in own)):
+            if any(name in found for name, _ in self.imports(module)):
+                found.add(module)
+        return found & own.keys()
 
     def missing(self, stock: Stock) -> set[str]:
         return stock.shelf.stamps.keys() - stock.modules.keys() - self.forbidden
@@ -102,7 +117,7 @@ class Catalog:
         return total - sum(len(self.missing(stock)) for stock in self.stocks), total
 
     def failed(self) -> list[str]:
-        return [name for stock in self.stocks for name, module in stock.modules.items() if module.failed]
+        return [name for stock in self.stocks for name, module in stock.modules.items() if module.failed_at]
 
     def declares_unindexed(self, module: str, name: str) -> bool:
         """Whether a built module that the indexer has not reached declares `name`."""

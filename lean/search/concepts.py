@@ -12,7 +12,7 @@ from coprover.lean.lexer import NAME
 from coprover.lean.search.formula import Statement, guess_formula, is_variable, split_arrows, subtrees
 from coprover.lean.search.notation import SPELLINGS, SYMBOL_WORDS
 from coprover.lean.search.vocabulary import LOOSE, Spelling, base_forms, longest_phrase, meanings, spelling_of
-from coprover.lean.search.words import STOP_WORDS, atoms, head_word, stem
+from coprover.lean.search.words import STOP_WORDS, atoms, head_word, stem, word_set
 
 Style: TypeAlias = Literal["words", "formula", "name"]
 
@@ -23,15 +23,13 @@ FAINT = 0.3
 
 _PIECE = re.compile(r"[^\W_]+(?:[._][^\W_]+)*|(?<= )-(?= )|[^\w\s,.;()`'\"-]+")
 _SYMBOL = re.compile(r"[^\w\s,.;'\"`?!-]|\s-\s|^[!-]")
-_GRAMMAR = frozenset(
+_GRAMMAR = word_set(
     """and or each every all other no not nor neither never cannot fail value result new base start end back only always
     still after before number element item entry same both term argument input output expression case part point place
-    first equal left right many more once""".split()
+    first equal left right many more once"""
 )
 """In a sentence these are more often its scaffolding than its subject."""
-_BEFORE_NUMERAL = frozenset(
-    "by plus minus than of to least most equal equals times modulo mod or with add adding".split()
-)
+_BEFORE_NUMERAL = word_set("by plus minus than of to least most equal equals times modulo mod or with add adding")
 
 
 @dataclass
@@ -63,7 +61,7 @@ def read_query(text: str, known: Collection[str]) -> Query:
         word for word in plain if word in STOP_WORDS - {"as", "then", "in"} or (len(word) > 3 and word not in known)
     ]
     variables = sum(len(word.strip("()")) == 1 for word in text.split())
-    is_term = "(" in text or "." in text.rstrip(".") and variables > 0
+    is_term = "(" in text or ("." in text.rstrip(".") and variables > 0)
     if len(english) > (2 if _SYMBOL.search(text) else 0) or not (_SYMBOL.search(text) or is_term):
         return Query(text, "words", _merged(_sentence(text, known)))
     tree = guess_formula(text)
@@ -127,10 +125,10 @@ def _word(word: str, known: Collection[str], trust: float) -> Concept:
         if form in known:
             weight = 1.0 if form == word and (trust < 1 or not listed) else 0.7 if listed else 0.9 * trust
             spellings[(form,)] = max(weight, spellings.get((form,), 0))
-    if not listed:
-        # Names abbreviate by cutting words short.
-        if prefix := next((word[:n] for n in range(len(word) - 1, 2 + bool(spellings), -1) if word[:n] in known), None):
-            spellings.setdefault((prefix,), LOOSE)
+    # Names abbreviate by cutting words short.
+    starts = (word[:n] for n in range(len(word) - 1, 2 + bool(spellings), -1))
+    if not listed and (prefix := next((start for start in starts if start in known), None)):
+        spellings.setdefault((prefix,), LOOSE)
     if not listed and word not in known and len(word) > 2:
         shortest = 2 if trust < 1 else 3
         for cut in range(shortest, len(word) - shortest + 1):

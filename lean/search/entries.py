@@ -5,9 +5,10 @@ A term starts with its field: `n:` a word of the last part of the name, `s:` of 
 """
 
 import re
+from functools import lru_cache
 from typing import Any
 
-from coprover.lean.search.formula import parse_signature
+from coprover.lean.search.formula import Tree, parse_signature
 from coprover.lean.search.store import Declaration, Traits
 from coprover.lean.search.words import (
     atoms,
@@ -40,12 +41,11 @@ def entry(module: str, printed: list[Any]) -> tuple[Declaration, Traits, list[st
         # Nothing is parsed twice here, so the cache would only hold memory.
         statement = parse_signature.__wrapped__(signature)
         said = statement_shapes(statement)
-        premises = set(statement.premises)
-        words = (name_words(head_word(head)) for head in heads(statement.conclusion, *premises))
-        fields["t:"] = frozenset().union(*words)
+        premises = [_premise_terms(premise) for premise in statement.premises]
+        fields["t:"] = _words(statement.conclusion).union(*(words for words, _ in premises))
         fields["d:"] = frozenset(doc_words(doc) | doc_words(" ".join(name_words(module.rpartition(".")[2]))))
         fields["e:"] = frozenset(said)
-        fields["b:"] = frozenset().union(*map(shapes, premises - set(statement.hypotheses))) - said
+        fields["b:"] = frozenset().union(*(found for _, found in premises)) - said
         fields["c:"] = frozenset(constants)
     traits = Traits(
         name_length=len(atoms(last)),
@@ -58,6 +58,16 @@ def entry(module: str, printed: list[Any]) -> tuple[Declaration, Traits, list[st
     )
     terms = [field + word for field, words_of_field in fields.items() for word in words_of_field]
     return Declaration(name, kind, module, signature, doc, replacement), traits, terms
+
+
+def _words(tree: Tree) -> frozenset[str]:
+    return frozenset().union(*(name_words(head_word(head)) for head in heads(tree)))
+
+
+@lru_cache(maxsize=4096)
+def _premise_terms(premise: Tree) -> tuple[frozenset[str], set[str]]:
+    """Neighbouring declarations share most of their binders."""
+    return _words(premise), shapes(premise)
 
 
 def _cut(text: str, limit: int) -> str:

@@ -99,7 +99,7 @@ def parse_signature(signature: str) -> Statement:
 
 
 def split_arrows(tree: Tree) -> Statement:
-    premises = []
+    premises: list[Tree] = []
     while tree[0] in ("→", "∀") and len(tree) > 1:
         premises += tree[1:-1]
         tree = tree[-1]
@@ -278,9 +278,9 @@ class _Parser:
             tree = HOLE
         elif first[:1] == "?":
             tree = HOLE if first == "?_" else (first,)
-        elif first in self.bound or (self.guesses_variables and _VARIABLE.fullmatch(first)):
-            tree = (f"?{first}",)
-        elif fields and first[:1].islower() and self.guesses_variables:
+        elif first in self.bound or (
+            self.guesses_variables and (_VARIABLE.fullmatch(first) or (fields and first[:1].islower()))
+        ):
             tree = (f"?{first}",)
         else:
             return (name,)

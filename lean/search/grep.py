@@ -19,8 +19,10 @@ async def grep(
 ) -> Matches:
     if not 0 <= context <= MAX_CONTEXT:
         raise BadQuery(f"The context must be from 0 to {MAX_CONTEXT} lines.")
-    folders = [folder.resolve() for package in project.dependencies for folder in package.source_folders]
-    roots = [*reversed(dict.fromkeys(folders)), project.toolchain.sources.resolve()]
+    *dependencies, toolchain = (package for package in project.packages if package != project.own)
+    # Mathlib comes after the packages that it needs, and Lake's sources before Lean's.
+    folders = [folder for package in (toolchain, *dependencies) for folder in package.source_folders]
+    roots = list(dict.fromkeys(folder.resolve() for folder in reversed(folders)))
     # A dependency's folder may hold the project, or another dependency.
     hidden = [*roots, project.file, *([project.root.resolve()] if project.root else [])]
     order = {

@@ -1,7 +1,7 @@
 """All packages' indexes as one: declarations are numbered across them, and postings are arrays of those numbers."""
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import Any, TypeAlias
 
@@ -28,7 +28,8 @@ class Index:
         self._catalog = catalog
         self._parts = []
         self._ranges: dict[str, slice] = {}
-        traits, uses, words, self.size = [b""], [np.zeros(0)], set(), 0
+        uses: list[Array] = [np.zeros(0)]
+        traits, words, self.size = [b""], set(), 0
         for stock in catalog.stocks:
             if (store := stock.store) is None:
                 continue
@@ -50,7 +51,7 @@ class Index:
         self.words = frozenset(word.decode() for word in words)
         """Every word that occurs in a name."""
         self.live = self._mask(self._ranges)
-        self.postings = lru_cache(maxsize=128)(self._postings)
+        self.postings = lru_cache(maxsize=256)(self._postings)
         self.namespace_popularity = lru_cache(maxsize=4096)(self._namespace_popularity)
         self.standings: dict[str, Array] = {}
         """Kept here for ranking, so that they go when this snapshot does."""
@@ -68,8 +69,9 @@ class Index:
     def _postings(self, term: str) -> Array:
         found = [np.zeros(0, np.intp)]
         for store, _, start, size in self._parts:
-            ids = np.frombuffer(store.postings(term), np.int32)
-            found.append(ids[: ids.searchsorted(size)].astype(np.intp) + start)
+            if stored := store.postings(term):
+                ids = np.frombuffer(stored, np.int32)
+                found.append(ids[: ids.searchsorted(np.int32(size))].astype(np.intp) + start)
         return np.concatenate(found)
 
     def having(self, *terms: str) -> Array:
@@ -78,6 +80,13 @@ class Index:
         for term in terms:
             mask[self.postings(term)] = True
         return mask
+
+    def tally(self, weights: Mapping[str, float]) -> Array:
+        """For every declaration, the sum of the weights of the terms that it has."""
+        sums = np.zeros(self.size, np.float32)
+        for term, weight in weights.items():
+            sums[self.postings(term)] += np.float32(weight)
+        return sums
 
     def having_all(self, terms: Iterable[str]) -> Array:
         first, *others = terms
@@ -110,7 +119,7 @@ class Index:
 
     def declarations(self, numbers: Collection[int]) -> dict[int, Declaration]:
         """In the order of `numbers`."""
-        found = {}
+        found: dict[int, Declaration] = {}
         for store, _, start, size in self._parts:
             if here := [number - start for number in numbers if start <= number < start + size]:
                 found |= {number + start: declaration for number, declaration in store.declarations(here)}

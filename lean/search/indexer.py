@@ -1,6 +1,7 @@
 """The indexing process. It reads the pickled arguments of `index`, and ends as soon as its input is closed."""
 
 import asyncio
+import gc
 import json
 import os
 import pickle
@@ -8,8 +9,8 @@ import sqlite3
 import sys
 import threading
 import time
-from collections.abc import AsyncGenerator, Sequence
-from contextlib import aclosing, closing, suppress
+from collections.abc import Sequence
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from coprover.lean.search.store import Batch, Module, Store
 from coprover.lean.search.words import is_internal
 
 MAX_THREADS = 4
+MAX_CRASHES = 50
 FIRST_SAVE_SECONDS = 0.1
 """Doubled at each save: a short run keeps what it did, and a long one writes few batches."""
 LONGEST_SAVE_SECONDS = 15.0
@@ -33,7 +35,7 @@ class Writer:
     """Adds modules to one shelf's index."""
 
     def __init__(self, shelf: Shelf) -> None:
-        self._shelf = shelf
+        self.shelf = shelf
         self._store = Store(shelf.database, write=True)
         self._numbers = self._store.numbers()
         self._batch = Batch(self._store.size())
@@ -45,11 +47,11 @@ class Writer:
         for declaration in printed or ():
             self._numbers[declaration[0]] = batch.end
             batch.add(*entry(module, declaration))
-        for name, uses, _ in self._shelf.references(module):
+        for name, uses, _ in self.shelf.references(module):
             if uses and name in self._numbers:
                 batch.uses[self._numbers[name]] += uses
-        stamp, imports = self._shelf.stamps[module], self._shelf.imports(module)
-        batch.modules[module] = Module(stamp, imports, first, batch.end - first, printed is None)
+        stamp, imports = self.shelf.stamps[module], self.shelf.imports(module)
+        batch.modules[module] = Module(stamp, imports, first, batch.end - first, time.time() * (printed is None))
         if time.monotonic() - self._saved > self._patience:
             self._save()
             self._patience = min(2 * self._patience, LONGEST_SAVE_SECONDS)
@@ -80,51 +82,56 @@ def plan(catalog: Catalog, imports: Sequence[str]) -> list[tuple[Shelf, list[str
     return [(catalog.stocks[position].shelf, modules) for (_, position), modules in sorted(jobs.items())]
 
 
-async def read_modules(lean: Lean, modules: Sequence[str]) -> AsyncGenerator[Any, None]:
-    """The lines of `Declarations.lean`, up to its end or its death."""
+async def read_modules(lean: Lean, writer: Writer, modules: Sequence[str]) -> tuple[str, int]:
+    """The last stage that `Declarations.lean` reached, and how many of the modules it printed."""
     threads = str(min(MAX_THREADS, os.cpu_count() or 1))
     program = Path(__file__).with_name("Declarations.lean").read_text(encoding="utf-8")
     files = {"Declarations.lean": program, "modules.txt": "\n".join(modules)}
-    arguments = f"--threads={threads}", "--run", "Declarations.lean", threads
+    # A pinned library has no open theorems, and looking for them would read every proof from disk.
+    proofs = "check" if writer.shelf.can_change else "trust"
+    stage, done, other = "", 0, b""
+    arguments = f"--threads={threads}", "--run", "Declarations.lean", threads, proofs
     async with await lean.spawn(*arguments, files=files, background=True) as process:
-        complaints, other, started = asyncio.create_task(process.stderr.read()), b"", False
-        with suppress(TimeoutError, LeanFailure, ValueError):
+        complaints = asyncio.create_task(process.stderr.read())
+        with suppress(TimeoutError, ValueError):
             while line := await asyncio.wait_for(process.stdout.readline(), SILENCE_SECONDS):
-                if line.startswith(_MARK):
-                    started = True
-                    yield json.loads(line[len(_MARK) :])
-                elif not started:
-                    other += line
+                if not line.startswith(_MARK):
+                    other = (other + line)[:500]
+                elif isinstance(message := json.loads(line[len(_MARK) :]), str):
+                    stage = message
+                else:
+                    writer.add(modules[done], message)
+                    done += 1
         process.kill()
-        other += await complaints
-        if not started:
-            raise EnvironmentFault(f"Lean could not run the indexer: {other.decode(errors='replace').strip()[:500]}")
+        if not stage:
+            await process.wait()
+            said = (other + await complaints).decode(errors="replace").strip()[:500]
+            raise EnvironmentFault(f"Lean could not import {modules[0]} and the modules after it. {said}".strip())
+    return stage, done
 
 
 async def index_modules(lean: Lean, writer: Writer, modules: list[str]) -> None:
-    groups = [modules]
+    groups, crashes = [modules], 0
     while groups:
-        group, done, imported = groups.pop(), 0, False
-        async with aclosing(read_modules(lean, group)) as lines:
-            async for line in lines:
-                imported = imported or line == "imported"
-                if isinstance(line, dict):
-                    writer.add(group[done], line.get("declarations"))
-                    done += 1
+        group = groups.pop()
+        stage, done = await read_modules(lean, writer, group)
         rest = group[done:]
+        crashes += bool(rest) and stage == "imported"
+        if crashes > MAX_CRASHES:
+            raise EnvironmentFault(f"Lean keeps dying, last on {rest[0]}. It may be short of memory.")
         if len(group) == 1 and rest:
             writer.add(group[0], None)
         elif rest:
-            # Modules that declare the same name cannot be imported together, and one may crash Lean.
-            half = 1 if imported else len(rest) // 2
-            groups += [part for part in (rest[half:], rest[:half]) if part]
+            # Modules that declare the same name cannot be imported together. After a crash, the next goes alone.
+            cut = len(rest) // 2 if stage == "refused" else 1
+            groups += [part for part in (rest[cut:], rest[:cut]) if part]
 
 
 def discard_if_spoiled(stock: Stock) -> None:
     """An index is begun again if it is damaged, or holds mostly modules that have since been rebuilt."""
     if stock.store:
         stale = stock.store.size() - sum(module.size for module in stock.modules.values())
-        if not any(stock.shelf.stamps.values()) or 2 * stale <= stock.store.size():
+        if not stock.shelf.can_change or 2 * stale <= stock.store.size():
             return
     stock.close()
     for suffix in ("", "-wal", "-shm"):
@@ -147,9 +154,10 @@ def end_with_parent() -> None:
 
 
 if __name__ == "__main__":
+    gc.set_threshold(100_000)  # It makes millions of small objects, and no cycles.
     order = pickle.load(sys.stdin.buffer)
     threading.Thread(target=end_with_parent, daemon=True).start()
     try:
         asyncio.run(index(*order))
-    except (EnvironmentFault, OSError, sqlite3.Error) as error:
+    except (EnvironmentFault, LeanFailure, OSError, sqlite3.Error) as error:
         sys.exit(str(error))

@@ -185,7 +185,8 @@ class Library:
                     if not await is_complete():
                         raise EnvironmentFault(complaint or "the indexer was ended")
         except (EnvironmentFault, OSError) as error:
-            self._fault = f"Indexing stopped: {error}. Check that {self._folder} is writable and has room."
+            advice = f"Check that {self._folder} is writable and has room, and run `coprover doctor`."
+            self._fault = f"Indexing stopped: {str(error).rstrip('.')}. {advice}"
 
     async def _run_indexer(self, imports: Sequence[str], report: Callable[[], Awaitable[object]]) -> str:
         """What the indexer said of a failure."""

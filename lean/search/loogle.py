@@ -11,7 +11,6 @@ from coprover.lean.search.formula import (
     BadFormula,
     Statement,
     Tree,
-    last_part,
     parse_formula,
     parse_signature,
     split_arrows,
@@ -73,12 +72,7 @@ def loogle(index: Index, query: str, imports: Sequence[str], limit: int, *, comp
         wanted = split_arrows(pattern)
         for shape in _required_shapes(wanted, rooted=body != text):
             possible &= index.having(f"e:{shape}", f"b:{shape}")
-        if body != text:
-            tests.append(partial(concludes, wanted))
-        else:
-            tests.append(
-                lambda found, p=pattern, w=wanted: mentions(p, found) or (bool(w.premises) and concludes(w, found))
-            )  # type: ignore[misc]
+        tests.append(partial(concludes, wanted) if body != text else partial(mentions, pattern))
     traits = index.traits
     deprecated = traits["is_deprecated"] > 0
     standing = index.popularity + 2 * index.imported(tuple(imports)) - np.log1p(traits["statement_size"]) * 2
@@ -121,12 +115,14 @@ def _mentioning(index: Index, name: str, imports: Sequence[str], *, alone: bool,
     numbers = index.named(name)
     if any(index.current(number) == number for number in numbers):
         return index.having(f"c:{name}")
-    short = [f"{field}{last_part(name)}" for field in ("e:", "b:")]
-    if not numbers and "." not in name and (not alone or name in ("true", "false", "some", "none", "Type", "Prop")):
-        if (mask := index.having(*short)).any():
+    may_be_short = "." not in name and (not alone or name in ("true", "false", "some", "none", "Type", "Prop"))
+    if not numbers:
+        # A generated constant has no entry of its own, but statements may use it.
+        for terms in ([f"e:{name}", f"b:{name}"] * may_be_short, [f"c:{name}"]):
+            if (mask := index.having(*terms)).any():
+                return mask
+        if not complete:
             return mask
-    if (mask := index.having(f"c:{name}")).any() and not numbers or not complete:
-        return mask
     near = nearest(index, name, imports, 3)
     suggestion = f" Did you mean {', '.join(f'`{hit.name}`' for hit in near)}?" if near else ""
     problem = "is deprecated" if numbers else "is not a known constant"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
-from coprover.lean.search.formula import Statement, Tree, is_variable, last_part, subtrees
+from coprover.lean.search.formula import Statement, Tree, is_variable, last_part, split_arrows, subtrees
 
 Bindings: TypeAlias = dict[str, Tree]
 
@@ -71,5 +71,8 @@ def concludes(pattern: Statement, statement: Statement) -> bool:
 
 
 def mentions(pattern: Tree, statement: Statement) -> bool:
+    """Some part of the statement matches. The statement's own binders count as arrows."""
+    if pattern[0] == "→" and concludes(split_arrows(pattern), statement):
+        return True
     terms = (term for tree in (statement.conclusion, *statement.premises) for term in subtrees(tree))
     return any(True for term in terms for _ in matches(pattern, term, {}))

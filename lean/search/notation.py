@@ -39,11 +39,11 @@ BRACKETS = {"(": ")", "[": "]", "#[": "]", "#v[": "]", "{": "}", "⟨": "⟩", "
 BRACKETS |= {"⁅": "⁆", "⟦": "⟧", "|": "|", "‖": "‖"}
 RELATIONS = {symbol for symbol, (level, _) in INFIX.items() if level == 50} | {"↔", "→", "∧", "∨", "¬", "∀", "∃"}
 
-SPELLINGS = {
-    **{"->": "→", "<->": "↔", "<=>": "↔", "==>": "→", "⇒": "→", "⇔": "↔", "<=": "≤", ">=": "≥", "!=": "≠", "**": "^"},
-    **{"/\\": "∧", "\\/": "∨", "↦": "=>", "λ": "fun", "forall": "∀", "exists": "∃", "−": "-", "|-": "⊢", "bif": "if"},
-    **{"ℕ": "Nat", "ℤ": "Int", "ℚ": "Rat", "ℝ": "Real", "ℂ": "Complex", "π": "Real.pi", "𝓝": "nhds"},
-}
+_SPELLING_PAIRS = """
+-> → <-> ↔ <=> ↔ ==> → ⇒ → ⇔ ↔ <= ≤ >= ≥ != ≠ ** ^ /\\ ∧ \\/ ∨ ↦ => λ fun forall ∀ exists ∃ − - |- ⊢ bif if
+ℕ Nat ℤ Int ℚ Rat ℝ Real ℂ Complex π Real.pi 𝓝 nhds
+"""
+SPELLINGS = dict(zip(_SPELLING_PAIRS.split()[::2], _SPELLING_PAIRS.split()[1::2], strict=True))
 """Other ways to write the same thing."""
 
 _OTHER_WORDS = """

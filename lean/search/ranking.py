@@ -51,7 +51,9 @@ WEIGHTS: dict[str, tuple[float, float, float]] = {
 }
 """What each signal is worth in each of `STYLES`, from judgement, then adjusted on the tuning queries."""
 
-SHORTLIST = {"words": 120, "formula": 80, "name": 50}
+STANDS_IN_FOR = {"shapes": ("conclusion", "whole statement"), "name explained": ("spelling",)}
+"""Signals that are too costly for the first step, by the rough signal that takes their weight."""
+SHORTLIST = {"words": 100, "formula": 60, "name": 30}
 IN_STATEMENT = {"words": 0.7, "formula": 0.9, "name": 0.0}
 IN_DOC = 0.5
 """What a word counts there, beside one in the name."""
@@ -77,24 +79,28 @@ class Ranking:
         """Each word that the query may mean, and how surely."""
         self._places: dict[str, int] = {}
         self._rarities: list[float] = []
+        self._shapes = sorted(statement_shapes(query.statement))[:MAX_SHAPES] if query.statement else []
         for place, concept in enumerate(query.concepts):
             for spelling, weight in concept.spellings.items():
                 for word in spelling:
                     if (sure := weight * math.sqrt(concept.emphasis)) > self._sure.get(word, 0):
                         self._sure[word], self._places[word] = sure, place
 
-    def candidates(self) -> list[Candidate]:
+    def candidates(self, wanted: int) -> list[Candidate]:
         """Best first."""
-        index, weights, rough = self._index, self._weights, self._rough_signals()
-        scores = self._standing() + np.float32(weights["imported"]) * self._imported
+        index, weights = self._index, self._weights
+        found = self._found()
+        numbers = np.flatnonzero(found["found"] > 0)
+        rough = {name: values[numbers] for name, values in found.items()} | self._rough_signals(numbers)
+        scores = self._standing()[numbers] + np.float32(weights["imported"]) * self._imported[numbers]
         for name, values in rough.items():
-            stands_in_for = {"shapes": ("conclusion", "whole statement"), "name explained": ("spelling",)}.get(name, ())
-            scores += np.float32(sum(weights[key] for key in (name, *stands_in_for))) * values
-        scores[rough["found"] + rough.get("shapes", 0) == 0] = -np.inf
-        numbers = best(scores, SHORTLIST[self._query.style]) + index.named(self._query.text)
+            scores += np.float32(sum(weights[key] for key in (name, *STANDS_IN_FOR.get(name, ())))) * values
+        places = {int(numbers[place]): place for place in best(scores, max(SHORTLIST[self._query.style], 2 * wanted))}
         judged = []
-        for number, declaration in index.declarations(numbers).items():
-            signals = {name: float(values[number]) for name, values in rough.items()}
+        for number, declaration in index.declarations([*places, *index.named(self._query.text)]).items():
+            signals = {
+                name: float(values[places[number]]) if number in places else 1.0 for name, values in rough.items()
+            }
             signals |= self._standing_signals(number, declaration) | self._name_signals(declaration.name)
             if self._query.style != "name" and declaration.kind != "deprecated":
                 signals |= self._statement_signals(declaration.signature)
@@ -120,49 +126,51 @@ class Ranking:
             index.standings[style] = np.where(index.live, scores, np.float32(-np.inf))
         return index.standings[style]
 
-    def _rough_signals(self) -> dict[str, Array]:
+    def _found(self) -> dict[str, Array]:
+        """For every declaration, the share of the query that it has, counting rare concepts most."""
         index, query = self._index, self._query
-        signals = {name: np.zeros(index.size, np.float32) for name in ("found", "found in name")}
+        found, in_name = np.zeros((2, index.size), np.float32)
         for concept in query.concepts:
             named = self._marks(concept, "n:", 1) + self._marks(concept, "s:", 1)
             elsewhere = self._marks(concept, "t:", IN_STATEMENT[query.style])
             if query.style == "words" and concept.stems:
-                elsewhere.append((IN_DOC, index.having_all(f"d:{stem}" for stem in concept.stems)))
-            anywhere = self._presence(named + elsewhere)
-            frequency = float(anywhere.sum())
+                elsewhere.append((IN_DOC, False, index.having_all(f"d:{stem}" for stem in concept.stems)))
+            marks, unmarked = [], np.ones(index.size, bool)
+            for value, is_name, numbers in sorted(named + elsewhere, key=lambda mark: -mark[0]):
+                marks.append((value, is_name, numbers[unmarked[numbers]]))
+                unmarked[numbers] = False
+            frequency = sum(value * len(numbers) for value, _, numbers in marks)
             # A word that hardly occurs is more often an accident of phrasing than the point, so rarity has a ceiling.
             rarity = concept.emphasis * math.log(2 + index.size / (frequency + index.size / 300)) if frequency else 0
             self._rarities.append(rarity)
-            signals["found"] += np.float32(rarity) * anywhere
-            signals["found in name"] += np.float32(rarity) * self._presence(named)
-        for values in signals.values():
-            values /= sum(self._rarities) or 1
+            for value, is_name, numbers in marks:
+                for signal in (found, in_name) if is_name else (found,):
+                    signal[numbers] += np.float32(rarity * value)
+        for shape in self._shapes:
+            # Notation that has no word in names is still found.
+            found[index.postings(f"e:{shape}")] += np.float32(1e-6)
+        total = np.float32(sum(self._rarities) or 1)
+        return {"found": np.divide(found, total, found), "found in name": np.divide(in_name, total, in_name)}
+
+    def _rough_signals(self, numbers: Array) -> dict[str, Array]:
+        index, signals = self._index, {}
         for name, field in (("name", "n:"), ("namespace", "s:")):
-            explained = np.zeros(index.size, np.float32)
-            for word, weight in self._sure.items():
-                explained[index.postings(field + word)] += np.float32(weight)
-            signals[f"{name} explained"] = np.minimum(explained / np.maximum(index.traits[f"{name}_length"], 1), 1)
-        if query.statement:
-            wanted = sorted(statement_shapes(query.statement))[:MAX_SHAPES]
-            shared = np.zeros(index.size, np.float32)
-            for shape in wanted:
-                shared[index.postings(f"e:{shape}")] += 2
-            signals["shapes"] = shared / (index.traits["statement_size"] + np.float32(len(wanted) or 1))
+            explained = index.tally({field + word: sure for word, sure in self._sure.items()})[numbers]
+            signals[f"{name} explained"] = np.minimum(
+                explained / np.maximum(index.traits[f"{name}_length"][numbers], 1), 1
+            )
+        if self._shapes:
+            shared = index.tally({f"e:{shape}": 2 for shape in self._shapes})[numbers]
+            signals["shapes"] = shared / (index.traits["statement_size"][numbers] + np.float32(len(self._shapes)))
         return signals
 
-    def _marks(self, concept: Concept, field: str, worth: float) -> list[tuple[float, Array]]:
-        """Each spelling's worth in `field`, and the declarations that have it there."""
+    def _marks(self, concept: Concept, field: str, worth: float) -> list[tuple[float, bool, Array]]:
+        """Each spelling's worth in `field`, whether that is part of the name, and the declarations that have it."""
         return [
-            (weight * worth ** len(spelling), self._index.having_all(field + word for word in spelling))
+            (weight * worth ** len(spelling), field != "t:", self._index.having_all(field + word for word in spelling))
             for spelling, weight in concept.spellings.items()
             if worth
         ]
-
-    def _presence(self, marks: list[tuple[float, Array]]) -> Array:
-        presence = np.zeros(self._index.size, np.float32)
-        for value, numbers in sorted(marks, key=lambda mark: mark[0]):
-            presence[numbers] = value
-        return presence
 
     def _standing_signals(self, number: int, declaration: Declaration) -> dict[str, float]:
         index = self._index
@@ -232,7 +240,7 @@ def nearest(index: Index, name: str, imports: Sequence[str], limit: int) -> tupl
             return bool(signals["same name"])
         return signals["spelling"] >= 0.8 or (signals["found"] >= 0.5 and signals["name explained"] >= 0.6)
 
-    candidates = Ranking(index, read_name(name, index.words), imports).candidates()
+    candidates = Ranking(index, read_name(name, index.words), imports).candidates(limit)
     return index.hits((candidate.number for candidate in candidates if is_near(candidate.signals)), imports, limit)
 
 

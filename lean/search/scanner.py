@@ -1,4 +1,4 @@
-"""The process that greps, so that a runaway pattern can be ended. It is run as a script, and imports only the standard library."""
+"""The process that greps, so that a runaway pattern can be ended. It imports only the standard library."""
 
 import fnmatch
 import json
@@ -59,7 +59,7 @@ def scan(order: dict[str, Any]) -> dict[str, Any]:
             room -= 1
     if order["path"] and not searched:
         return {
-            "error": f"No library source is at `{order['path']}`. Give a folder, file or glob, such as `Init/Data/List`."
+            "error": f"No library source is at `{order['path']}`. Give a folder, file or glob, like `Init/Data/List`."
         }
     return {"text": "\n".join(shown)}
 

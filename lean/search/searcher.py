@@ -24,7 +24,7 @@ class Searcher:
         self.failed = catalog.failed()
 
     def explore(self, query: str, imports: Sequence[str], limit: int) -> Results:
-        candidates = Ranking(self._index, read_query(query, self._index.words), imports).candidates()
+        candidates = Ranking(self._index, read_query(query, self._index.words), imports).candidates(limit)
         return Results(hits=self._index.hits((candidate.number for candidate in candidates), imports, limit))
 
     def nearest(self, name: str, imports: Sequence[str], limit: int) -> Results:

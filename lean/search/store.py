@@ -15,7 +15,7 @@ _SCHEMA = """
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
 BEGIN;
-CREATE TABLE IF NOT EXISTS modules (name TEXT PRIMARY KEY, stamp, imports, first, count, failed) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS modules (name TEXT PRIMARY KEY, stamp, imports, first, size, failed_at) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS declarations (id INTEGER PRIMARY KEY, name, kind, module, signature, doc, replacement);
 CREATE INDEX IF NOT EXISTS by_name ON declarations (name);
 CREATE TABLE IF NOT EXISTS postings (term, ids);
@@ -52,7 +52,8 @@ class Module(NamedTuple):
     imports: Imports
     first: int
     size: int
-    failed: bool
+    failed_at: float
+    """The time at which Lean could not read it, or 0."""
 
 
 @dataclass
@@ -99,7 +100,7 @@ class Store:
             database.executemany(
                 "INSERT OR REPLACE INTO modules VALUES (?, ?, ?, ?, ?, ?)",
                 [
-                    (name, m.stamp, json.dumps(m.imports), m.first, m.size, m.failed)
+                    (name, m.stamp, json.dumps(m.imports), m.first, m.size, m.failed_at)
                     for name, m in batch.modules.items()
                 ],
             )

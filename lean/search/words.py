@@ -14,13 +14,18 @@ _INTERNAL = re.compile(
 )
 DOC_WORDS = 60
 
-STOP_WORDS = frozenset(
+
+def word_set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+STOP_WORDS = word_set(
     """a about an any anything are as at be been being by can could did do does doing either fact for from gets give
     given gives had has have here holds how i in into is it its just lemma lean let made make makes mathlib may me means
     must need of on onto our out over property prove rule say says shall should show so some something statement such
     than that the their them then theorem there these they thing things this those to up us use used using was way we
-    were what when where whether which while whose will with would yields you your
-    whatever whenever return returns returned produce produces amount actually already also enough indeed really simply""".split()
+    were what when where whether which while whose will with would yields you your whatever whenever return returns
+    returned produce produces amount actually already also enough indeed really simply"""
 )
 
 
@@ -41,6 +46,7 @@ def is_doubled(name: str) -> bool:
     return any(word in atoms(name)[i + 1 : i + 3] for i, word in enumerate(atoms(name)[:2]))
 
 
+@lru_cache(maxsize=8192)
 def head_word(head: str) -> str:
     """What a head is called in names: `add` for `+`, `map` for `List.map`."""
     return SYMBOL_WORDS.get(head) or last_part(head)
@@ -84,5 +90,4 @@ def shapes(tree: Tree) -> set[str]:
 
 def statement_shapes(statement: Statement) -> set[str]:
     """The shapes of what a statement says, leaving out the types of its variables."""
-    found = shapes(statement.conclusion).union(*map(shapes, statement.hypotheses))
-    return found | shapes(("⊢", statement.conclusion)) - {"⊢"}
+    return shapes(("⊢", statement.conclusion)).union(*map(shapes, statement.hypotheses)) - {"⊢"}
