@@ -145,8 +145,8 @@ def main():
         searcher, baseline = Searcher(Catalog(project, [shelf])), plain_bm25(shelf)
         for name in ("tuning", "more_tuning"):
             report_quality(name, searcher, baseline, options.misses)
-        if options.held_out:
-            report_quality("held_out", searcher, baseline, show_misses=False)
+        for name in ("held_out", "sampled") * options.held_out:
+            report_quality(name, searcher, baseline, show_misses=False)
         report_speed(
             project, [shelf], sum(module.size for module in Catalog(project, [shelf]).stocks[0].modules.values())
         )

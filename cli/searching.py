@@ -58,7 +58,7 @@ async def _search(query: str, file: Path | None, settings: "Settings", loogle: b
     imports = parse_header(starting_text(project, read_source(file).text if file else "")).imports
     library = open_library(await confine(project, settings), settings)
     try:
-        library.start_indexing(imports, _show_progress)
+        library.start_indexing(imports, _show_progress, background=False)
         await library.wait_indexed()
         return await (library.loogle if loogle else library.explore)(query, imports, limit)
     finally:

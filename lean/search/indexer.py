@@ -82,7 +82,7 @@ def plan(catalog: Catalog, imports: Sequence[str]) -> list[tuple[Shelf, list[str
     return [(catalog.stocks[position].shelf, modules) for (_, position), modules in sorted(jobs.items())]
 
 
-async def read_modules(lean: Lean, writer: Writer, modules: Sequence[str]) -> tuple[str, int]:
+async def read_modules(lean: Lean, writer: Writer, modules: Sequence[str], background: bool) -> tuple[str, int]:
     """The last stage that `Declarations.lean` reached, and how many of the modules it printed."""
     threads = str(min(MAX_THREADS, os.cpu_count() or 1))
     program = Path(__file__).with_name("Declarations.lean").read_text(encoding="utf-8")
@@ -91,7 +91,7 @@ async def read_modules(lean: Lean, writer: Writer, modules: Sequence[str]) -> tu
     proofs = "check" if writer.shelf.can_change else "trust"
     stage, done, other = "", 0, b""
     arguments = f"--threads={threads}", "--run", "Declarations.lean", threads, proofs
-    async with await lean.spawn(*arguments, files=files, background=True) as process:
+    async with await lean.spawn(*arguments, files=files, background=background) as process:
         complaints = asyncio.create_task(process.stderr.read())
         with suppress(TimeoutError, ValueError):
             while line := await asyncio.wait_for(process.stdout.readline(), SILENCE_SECONDS):
@@ -110,11 +110,11 @@ async def read_modules(lean: Lean, writer: Writer, modules: Sequence[str]) -> tu
     return stage, done
 
 
-async def index_modules(lean: Lean, writer: Writer, modules: list[str]) -> None:
+async def index_modules(lean: Lean, writer: Writer, modules: list[str], background: bool) -> None:
     groups, crashes = [modules], 0
     while groups:
         group = groups.pop()
-        stage, done = await read_modules(lean, writer, group)
+        stage, done = await read_modules(lean, writer, group, background)
         rest = group[done:]
         crashes += bool(rest) and stage == "imported"
         if crashes > MAX_CRASHES:
@@ -138,14 +138,15 @@ def discard_if_spoiled(stock: Stock) -> None:
         Path(f"{stock.shelf.database}{suffix}").unlink(missing_ok=True)
 
 
-async def index(lean: Lean, shelves: Sequence[Shelf], imports: Sequence[str]) -> None:
+async def index(lean: Lean, shelves: Sequence[Shelf], imports: Sequence[str], background: bool) -> None:
+    os.nice(19 * background)
     with closing(Catalog(lean.project, shelves)) as catalog:
         for stock in catalog.stocks:
             discard_if_spoiled(stock)
         jobs = plan(catalog, imports)
     for shelf, modules in jobs:
         with closing(Writer(shelf)) as writer:
-            await index_modules(lean, writer, modules)
+            await index_modules(lean, writer, modules, background)
 
 
 def end_with_parent() -> None:

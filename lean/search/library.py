@@ -51,15 +51,20 @@ class Library:
         self._fault: str | None = None
         self._searcher: Searcher | None = None
 
-    def start_indexing(self, imports: Sequence[str], progress: Callable[[int, int], None] = lambda *_: None) -> None:
-        """Returns at once. `progress` is told the modules done and the modules in all, on the event loop."""
+    def start_indexing(
+        self, imports: Sequence[str], progress: Callable[[int, int], None] = lambda *_: None, *, background: bool = True
+    ) -> None:
+        """Returns at once. `progress` is told the modules done and the modules in all, on the event loop.
+
+        In the `background` it has the lowest priority, and hardly moves on a busy machine.
+        """
         if self._indexing is None or self._indexing.done():
-            self._indexing = asyncio.create_task(self._index(tuple(imports), progress))
+            self._indexing = asyncio.create_task(self._index(tuple(imports), progress, background))
 
     async def wait_indexed(self) -> None:
         """Raises `EnvironmentFault` if indexing stopped short."""
         if self._indexing is None:
-            self.start_indexing(())
+            self.start_indexing((), background=False)
         assert self._indexing
         await asyncio.shield(self._indexing)
         if self._fault:
@@ -155,7 +160,7 @@ class Library:
         answers = await online.ask(query, loogle=loogle)
         return await self._in_thread(lambda: self._current_searcher().merge(local, answers, imports, limit))
 
-    async def _index(self, imports: Sequence[str], progress: Callable[[int, int], None]) -> None:
+    async def _index(self, imports: Sequence[str], progress: Callable[[int, int], None], background: bool) -> None:
         reported = None
 
         def count() -> tuple[int, int]:
@@ -178,7 +183,7 @@ class Library:
                 self._folder.mkdir(parents=True, exist_ok=True)
                 try:
                     with FileLock(self._folder / "indexer.lock", blocking=False):
-                        complaint = await self._run_indexer(imports, is_complete)
+                        complaint = await self._run_indexer(imports, background, is_complete)
                 except Timeout:  # Another process is indexing, perhaps the very modules that are needed here.
                     await asyncio.sleep(POLL_SECONDS)
                 else:
@@ -188,10 +193,12 @@ class Library:
             advice = f"Check that {self._folder} is writable and has room, and run `coprover doctor`."
             self._fault = f"Indexing stopped: {str(error).rstrip('.')}. {advice}"
 
-    async def _run_indexer(self, imports: Sequence[str], report: Callable[[], Awaitable[object]]) -> str:
+    async def _run_indexer(
+        self, imports: Sequence[str], background: bool, report: Callable[[], Awaitable[object]]
+    ) -> str:
         """What the indexer said of a failure."""
-        order = (self._lean, [stock.shelf for stock in self._catalog.stocks], imports)
-        command = "nice", "-n", "19", sys.executable, "-P", "-m", "coprover.lean.search.indexer"
+        order = (self._lean, [stock.shelf for stock in self._catalog.stocks], imports, background)
+        command = sys.executable, "-P", "-m", "coprover.lean.search.indexer"
         pipe, nowhere = asyncio.subprocess.PIPE, asyncio.subprocess.DEVNULL
         indexer = await asyncio.create_subprocess_exec(
             *command, stdin=pipe, stdout=nowhere, stderr=pipe, process_group=0
