@@ -14,7 +14,7 @@ partial def isValue (env : Environment) (term : Expr) : Bool :=
   | .const name _ =>
     if [``True, ``False, ``OfNat.ofNat, ``OfScientific.ofScientific].contains name then true
     else if name == ``Neg.neg then term.isApp && isValue env term.appArg!
-    else match env.find? name with
+    else match env.lookUp name with
       | some (.ctorInfo c) => (term.getAppArgs.extract c.numParams term.getAppNumArgs).all (isValue env)
       | _ => false
   | _ => false
@@ -26,7 +26,7 @@ def hasHole (a : Answers) (term : Expr) : Bool := term.hasSorry || term.getUsedC
 /-- The definitions of the submission's making that `term` is written in. -/
 partial def definitionsIn (a : Answers) (term : Expr) (found : Array DefinitionVal := #[]) : Array DefinitionVal :=
   term.getUsedConstants.foldl (init := found) fun found name =>
-    match a.env.find? name with
+    match a.env.lookUp name with
     | some (.defnInfo d) =>
       if (a.holes.contains name || a.isAdded name) && !found.any (·.name == name) then a.definitionsIn d.value (found.push d)
       else found
@@ -34,7 +34,7 @@ partial def definitionsIn (a : Answers) (term : Expr) (found : Array DefinitionV
 
 /-- `term` with the submission's definitions unfolded at its head. -/
 partial def unfolded (a : Answers) (term : Expr) : Expr :=
-  match term.getAppFn.constName?.bind (a.env.find? ·) with
+  match term.getAppFn.constName?.bind a.env.lookUp with
   | some (.defnInfo d) =>
     if a.holes.contains d.name || a.isAdded d.name then
       a.unfolded ((d.value.instantiateLevelParams d.levelParams term.getAppFn.constLevels!).beta term.getAppArgs)

@@ -2,6 +2,9 @@
 
 def standardAxioms : Array Name := #[``propext, ``Classical.choice, ``Quot.sound]
 
+/-- The kernel's own record. `Environment.find?` answers from the elaborator's, which can lack a constant. -/
+def _root_.Lean.Environment.lookUp (env : Environment) (name : Name) : Option ConstantInfo := env.toKernelEnv.find? name
+
 /-- The constants that the kernel needs in order to check `info`. No cycle runs through safe constants.
 
 A projection's structure is not listed. The kernel infers it from the types of constants, which are. -/
@@ -9,8 +12,8 @@ def mentions (env : Environment) : ConstantInfo → Array Name
   | .ctorInfo c => #[c.induct]
   | .recInfo r => r.all.toArray
   | .inductInfo i =>
-    let types := i.all.toArray.filterMap (env.find? ·)
-    let constructors := types.flatMap (·.inductiveVal!.ctors.toArray.filterMap (env.find? ·))
+    let types := i.all.toArray.filterMap env.lookUp
+    let constructors := types.flatMap (·.inductiveVal!.ctors.toArray.filterMap env.lookUp)
     (types ++ constructors).flatMap (·.type.getUsedConstants) |>.filter (!i.all.contains ·)
   | .thmInfo { type, value, .. } | .defnInfo { type, value, .. } | .opaqueInfo { type, value, .. } =>
     (Expr.app type value).getUsedConstants
@@ -45,7 +48,7 @@ def isStandard (w : Walk) (name : Name) : Bool := standardAxioms.contains name &
 def permits (w : Walk) (name : Name) : Bool := w.isStandard name || w.assumed.contains name
 
 def uses (w : Walk) (name : Name) : Array Name :=
-  (w.unchecked.find? name <|> (w.env.find? name).map (mentions w.env)).getD #[]
+  (w.unchecked.find? name <|> (w.env.lookUp name).map (mentions w.env)).getD #[]
 
 /-- An assumption stands for its own proof. Whatever is missing, unsafe or unchecked counts as an axiom. -/
 partial def axioms (w : Walk) (name : Name) : BaseIO (Array Name) := do
@@ -53,7 +56,7 @@ partial def axioms (w : Walk) (name : Name) : BaseIO (Array Name) := do
   if let some answer := (← known.get)[name]? then return answer
   let union (names start : Array Name) : BaseIO (Array Name) := names.foldlM (init := start) fun all used => do
     return (← w.axioms used).foldl (fun all a => if all.contains a then all else all.push a) all
-  let answer ← match w.env.find? name with
+  let answer ← match w.env.lookUp name with
     | none => pure #[name]
     | some info => do
       if info.isUnsafe || info.isPartial then pure #[name] else

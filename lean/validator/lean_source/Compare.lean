@@ -72,7 +72,7 @@ def pruned (template own : ConstantInfo) : ConstantInfo :=
 
 /-- The body of a recursive definition as it was written, if a checked equation vouches for it. -/
 def unrolled (env : Environment) (own : ConstantInfo) : Option ConstantInfo := do
-  let equation ← env.find? (own.name ++ `eq_def)
+  let equation ← env.lookUp (own.name ++ `eq_def)
   guard <| own matches .defnInfo _ && equation matches .thmInfo _ && equation.levelParams == own.levelParams
   let rec body (arity : Nat) : Expr → Option Expr
     | .forallE n t b i => (body (arity + 1) b).map (.lam n t · i)
@@ -111,11 +111,11 @@ def copy (c : Comparison) (template : ConstantInfo) : Comparison :=
   { env, bound := c.bound.insert template.name { template, filled := template, term, survives := false } }
 
 def agreesOnInductive (c : Comparison) (levelParams : List Name) (parameters : Nat) (types : List InductiveType) : Bool :=
-  let agrees (name : Name) (type : Expr) := (c.env.find? name).any fun own =>
+  let agrees (name : Name) (type : Expr) := (c.env.lookUp name).any fun own =>
     own.levelParams.length == levelParams.length &&
       let ownType := own.type.instantiateLevelParams own.levelParams (levelParams.map .param)
       sameType c.env levelParams ((fill (c.translate type) ownType).run' #[]) ownType
-  types.all fun type => match c.env.find? type.name with
+  types.all fun type => match c.env.lookUp type.name with
     | some (.inductInfo own) =>
       own.numParams == parameters && own.all == types.map (·.name) && own.ctors == type.ctors.map (·.name) &&
         agrees type.name type.type && type.ctors.all fun constructor => agrees constructor.name constructor.type

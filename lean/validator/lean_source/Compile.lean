@@ -21,8 +21,9 @@ def compile : IO Unit := do
   let some (env, options) ← loadImports start | return
   let request ← receive CompileRequest
   let (env, spans) ← elaborate env options start.file request.text request.is_challenge
-  let inMeta {α} (action : MetaM α) := action.run'.toIO
-    { fileName := start.file, fileMap := .ofString request.text, maxHeartbeats := 0, maxRecDepth := 100000 } { env }
+  let unlimited := maxHeartbeats.set (maxRecDepth.set {} 100000) 0
+  let inMeta {α} (action : MetaM α) :=
+    action.run'.toIO { fileName := start.file, fileMap := .ofString request.text, options := unlimited } { env }
   let holes ← receive (Array String)
   let env ← if holes.isEmpty then pure env else (·.2.env) <$> inMeta (unfoldAnswers holes)
   let mut constants := ownConstants env

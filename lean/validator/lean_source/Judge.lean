@@ -37,7 +37,7 @@ def walk (case : Case) (s : Submission) (assumed : Array Name := #[]) : BaseIO W
   assumed := assumed.foldl (·.insert ·) case.importedAssumptions }
 
 def disproofOf (original : Original) (s : Submission) : Option ConstantInfo :=
-  s.declared.find? (fun name => name matches .str _ "disproof" && shown name == s!"{original.name}.disproof") |>.bind (s.env.find? ·)
+  s.declared.find? (fun name => name matches .str _ "disproof" && shown name == s!"{original.name}.disproof") |>.bind s.env.lookUp
 
 /-- The submission's constants that could stand for `name`. Lean numbers examples and unnamed instances. -/
 def candidates (case : Case) (s : Submission) (declared : NameSet) (name : Name) : Array Name :=
@@ -60,11 +60,11 @@ def compareInductive (case : Case) (c : Comparison) (declared : NameSet) (levelP
   let name := shown (types.map (·.name)).head!
   let listed (constructors : List (Name × Expr)) := return String.join <| ← constructors.mapM fun (name, type) =>
     return s!"\n    {shown name} : {← display c.env type}"
-  let some (.inductInfo own) := c.env.find? (types.map (·.name)).head! | reject s!"The type `{name}` of the original file is missing. Restore it."
+  let some (.inductInfo own) := c.env.lookUp (types.map (·.name)).head! | reject s!"The type `{name}` of the original file is missing. Restore it."
   let original := types.flatMap fun type => (type.name, type.type) :: type.ctors.map fun k => (k.name, k.type)
-  let yours := (own.all.filterMap (c.env.find? ·)).flatMap fun type => type.name :: type.inductiveVal!.ctors
+  let yours := (own.all.filterMap c.env.lookUp).flatMap fun type => type.name :: type.inductiveVal!.ctors
   reject s!"The type `{name}` has changed. Restore it.\n  original:{← listed original}\n  yours:\
-    {← listed (yours.filterMap fun name => (c.env.find? name).map (name, ·.type))}"
+    {← listed (yours.filterMap fun name => (c.env.lookUp name).map (name, ·.type))}"
 
 /-- Every declaration of the challenge must survive, unless it is disproved. -/
 def compare (case : Case) (s : Submission) : IO Comparison := do
@@ -79,7 +79,7 @@ def compare (case : Case) (s : Submission) : IO Comparison := do
     let isProof := info matches .axiomInfo _ && original.all (·.is_proof)
     let mut found : Option Binding := none
     for name in case.candidates s declared info.name do
-      let some own := s.env.find? name | continue
+      let some own := s.env.lookUp name | continue
       let isAnswer := original.any fun o => o.hole && case.isTarget o
       let some binding := (guard isAnswer *> unrolled s.env own).bind (c.agree template · isProof) <|> c.agree template own isProof <|>
         guard (isExample info.name) *> c.agree (pruned template own) own isProof | continue
@@ -90,7 +90,7 @@ def compare (case : Case) (s : Submission) : IO Comparison := do
     if let some binding := found then return { c with bound := c.bound.insert info.name binding }
     if let some original := original.filter (!·.failed) then
       unless case.isTarget original && (disproofOf original s).isSome do
-        if let some own := (s.env.find? info.name).filter fun _ => declared.contains info.name then
+        if let some own := (s.env.lookUp info.name).filter fun _ => declared.contains info.name then
           if !isExample info.name || s.declared.countP isExample ≥ case.originals.countP (isExample ·.key) then
             reject (← explainChange c.env template own)
         let moved := s.declared.find? fun name => name.isStr && info.name.isStr && name.getString! == info.name.getString! &&
@@ -122,7 +122,7 @@ def settle (case : Case) (s : Submission) (c : Comparison) (w : Walk) (target : 
   let fault (subject : String) (names : Array Name) : IO (Option String) := names.findSomeM? fun name => do
     (← w.forbidden name).mapM (case.explainAxiom w (if name == names[0]! then subject else s!"`{shown name}`") name)
   let proof := #[binding.term.constName!] ++ (target.auxiliaries.push (binding.term.constName! ++ `eq_def)).filter fun name =>
-    (s.env.find? name).any fun info => !info.isUnsafe && !info.isPartial
+    (s.env.lookUp name).any fun info => !info.isUnsafe && !info.isPartial
   let unproved ← if binding.survives then fault s!"`{target.name}`" proof else pure (some s!"`{target.name}` is missing or has changed.")
   let some unproved := unproved | do
     unless proves c.env binding.filled.levelParams binding.filled.type binding.term do
@@ -142,11 +142,11 @@ def settle (case : Case) (s : Submission) (c : Comparison) (w : Walk) (target : 
 def checkBystander (case : Case) (c : Comparison) (w : Walk) (survivors : NameSet) (original : Original) : IO Unit := do
   let some binding := (c.bound.find? original.key).filter (·.survives) | return
   let name := binding.term.constName!
-  let isAxiom (name : Name) := w.env.find? name matches some (.axiomInfo _) && !w.unchecked.contains name
+  let isAxiom (name : Name) := w.env.lookUp name matches some (.axiomInfo _) && !w.unchecked.contains name
   let inside (name : Name) := if w.isImported name || survivors.contains name || isAxiom name then none else w.uses name
   let before : NameHashSet := original.uses.foldl (init := {}) fun all used =>
     (all.insert used).insert ((c.bound.find? used).elim used (·.term.constName!))
-  if (w.env.find? name).any (·.isUnsafe) then return
+  if (w.env.lookUp name).any (·.isUnsafe) then return
   for used in frontier inside (w.uses name) ++ (if isAxiom name then #[name] else #[]) do
     if before.contains used then continue
     if let some culprit := (← w.axioms used).find? fun a => !w.isStandard a && !(original.isOpen && (a == ``sorryAx || w.permits a)) then
@@ -187,7 +187,7 @@ def decide (case : Case) (s : Submission) : IO Ruling := do
   let known : NameSet := case.originals.foldl (fun all o => o.auxiliaries.foldl (·.insert ·) all) survivors
   let isAdded (name : Name) := !w.isImported name && !known.contains name
   for name in s.declared.filter isAdded do
-    let some info := s.env.find? name | continue
+    let some info := s.env.lookUp name | continue
     if info.isUnsafe then continue
     let isOwnFault := info matches .axiomInfo _ || (w.uses name).contains ``sorryAx
     unless isOwnFault || case.strict do continue

@@ -9,7 +9,7 @@ def check (env : Environment) (declaration : Declaration) (heartbeats : USize :=
 
 partial def freshName (env : Environment) (base : Name) (number := 0) : Name :=
   let name := Name.num `challenge number ++ base.eraseMacroScopes
-  if env.contains name then freshName env base (number + 1) else name
+  if (env.lookUp name).isSome then freshName env base (number + 1) else name
 
 def proves (env : Environment) (levelParams : List Name) (statement proof : Expr) (heartbeats : USize := 0) : Bool :=
   let name := freshName env `verdict
@@ -58,7 +58,7 @@ def Submission.add (s : Submission) (declaration : Declaration) : IO Submission 
   let mut s := { s with declared := s.declared ++ names.toArray }
   let mut declaration := declaration
   if let some info := constantOf declaration then
-    if let some earlier := s.env.find? info.name then
+    if let some earlier := s.env.lookUp info.name then
       -- A `module` does not see all of its imports, so Lean may derive one of their lemmas a second time.
       if earlier matches .thmInfo _ && info matches .thmInfo _ && earlier.type == info.type then return s
     let used := mentions s.env info

@@ -53,11 +53,11 @@ def writeName (name : Name) : WriteM Json := do
 partial def writeLevel (level : Level) : WriteM Json := do
   if let some index := (← get).levels[level]? then return number index
   let entry : Array Json ← match level with
-    | .zero => pure #["0"]
-    | .succ a => pure #["+", ← writeLevel a]
-    | .max a b => pure #["max", ← writeLevel a, ← writeLevel b]
-    | .imax a b => pure #["imax", ← writeLevel a, ← writeLevel b]
-    | .param name => pure #["u", ← writeName name]
+    | .zero => pure #[Json.str "0"]
+    | .succ a => pure #[Json.str "+", ← writeLevel a]
+    | .max a b => pure #[Json.str "max", ← writeLevel a, ← writeLevel b]
+    | .imax a b => pure #[Json.str "imax", ← writeLevel a, ← writeLevel b]
+    | .param name => pure #[Json.str "u", ← writeName name]
     | .mvar _ => throw (.userError "a declaration holds a universe metavariable")
   modifyGet fun w =>
     (number w.levels.size, { w with levels := w.levels.insert level w.levels.size, newLevels := w.newLevels.push (.arr entry) })
@@ -69,15 +69,15 @@ partial def writeTerm (term : Expr) : WriteM Json := do
   if let some index := (← get).terms[ExprStructEq.mk term]? then return number index
   let entry : Array Json ← match term with
     | .app f a => pure #[← writeTerm f, ← writeTerm a]
-    | .bvar i => pure #["#", number i]
-    | .sort level => pure #["sort", ← writeLevel level]
-    | .const name levels => pure #["const", ← writeName name, .arr (← levels.toArray.mapM writeLevel)]
-    | .lam n t b i => pure #["fun", ← writeName n, ← writeTerm t, ← writeTerm b, number i.toUInt64.toNat]
-    | .forallE n t b i => pure #["all", ← writeName n, ← writeTerm t, ← writeTerm b, number i.toUInt64.toNat]
-    | .letE n t v b _ => pure #["let", ← writeName n, ← writeTerm t, ← writeTerm v, ← writeTerm b]
-    | .lit (.natVal n) => pure #["nat", number n]
-    | .lit (.strVal s) => pure #["str", .str s]
-    | .proj s i e => pure #["proj", ← writeName s, number i, ← writeTerm e]
+    | .bvar i => pure #[Json.str "#", number i]
+    | .sort level => pure #[Json.str "sort", ← writeLevel level]
+    | .const name levels => pure #[Json.str "const", ← writeName name, .arr (← levels.toArray.mapM writeLevel)]
+    | .lam n t b i => pure #[Json.str "fun", ← writeName n, ← writeTerm t, ← writeTerm b, number i.toUInt64.toNat]
+    | .forallE n t b i => pure #[Json.str "all", ← writeName n, ← writeTerm t, ← writeTerm b, number i.toUInt64.toNat]
+    | .letE n t v b _ => pure #[Json.str "let", ← writeName n, ← writeTerm t, ← writeTerm v, ← writeTerm b]
+    | .lit (.natVal n) => pure #[Json.str "nat", number n]
+    | .lit (.strVal s) => pure #[Json.str "str", .str s]
+    | .proj s i e => pure #[Json.str "proj", ← writeName s, number i, ← writeTerm e]
     | _ => throw (.userError "a declaration holds a free variable or a metavariable")
   let index ← modifyGet fun w =>
     (w.terms.size, { w with terms := w.terms.insert ⟨term⟩ w.terms.size, newTerms := w.newTerms.push (.arr entry) })
@@ -200,16 +200,18 @@ def Reader.read (r : Reader) (line : String) : Except String (Reader × Option D
   let levels ← newLevels.foldlM (init := levels) fun levels entry => do return levels.push (← readLevel names levels entry)
   let terms ← newTerms.foldlM (init := terms) fun terms entry => do return terms.push (← readTerm names levels terms entry)
   let r : Reader := ⟨names, levels, terms⟩
-  return (r, ← if declaration.isNull then pure none else some <$> r.declaration declaration)
+  if declaration.isNull then return (r, none)
+  return (r, some (← r.declaration declaration))
 
 /-- Reads up to an empty line, also after a failure, so that the next stream starts in the right place. -/
 partial def fold (state : σ) (step : σ → Declaration → IO σ) (r : Reader := {}) : IO σ := do
   let line ← (← IO.getStdin).getLine
   if line.utf8ByteSize ≤ 1 then return state
-  let next ← IO.toEIO id (do
+  let next : IO (Reader × σ) := do
     let (r, declaration) ← IO.ofExcept <| (r.read line).mapError (s!"The compiled file cannot be read: {·}.")
-    return (r, ← match declaration with | some d => step state d | none => pure state)) |>.toBaseIO
-  match next with
+    let some declaration := declaration | return (r, state)
+    return (r, ← step state declaration)
+  match ← next.toBaseIO with
   | .ok (r, state) => fold state step r
   | .error failure =>
     while (← (← IO.getStdin).getLine).utf8ByteSize > 1 do pure ()
