@@ -51,15 +51,19 @@ class Checker:
 
     async def ask(self, text: str, question: Callable[[Worker], Awaitable[T]]) -> T:
         """Asks about the text last checked, while its check may still be under way."""
-        await self._whole.wait()
-        if self._worker is None or not self._worker.can_take(text):
-            await self.check(text)
-        assert self._worker
-        try:
-            async with asyncio.timeout(self.seconds):
-                return await question(self._worker)
-        except TimeoutError:
-            raise LeanFailure("time", f"Lean timed out after {self.seconds:g} s") from None
+
+        async def attempt() -> T:
+            await self._whole.wait()
+            if self._worker is None or not self._worker.can_take(text):
+                await self.check(text)
+            assert self._worker
+            try:
+                async with asyncio.timeout(self.seconds):
+                    return await question(self._worker)
+            except TimeoutError:
+                raise LeanFailure("time", f"Lean timed out after {self.seconds:g} s") from None
+
+        return await _twice_if_crashed(attempt)
 
     async def ask_about(self, text: str, question: Callable[[Worker], Awaitable[T]]) -> T:
         """Asks about another text, such as the last one with commands appended."""
@@ -100,15 +104,9 @@ class Checker:
             self._worker.update(text)
 
     async def _attempt(self, text: str, read: Callable[[Worker], Awaitable[T]]) -> T:
-        """A crash gets a second try, since the process may have been killed from outside."""
         if self._upkeep:
             self._upkeep.cancel()
-        try:
-            return await self._within_limits(text, read)
-        except LeanFailure as failure:
-            if failure.cause != "crash":
-                raise
-        return await self._within_limits(text, read)
+        return await _twice_if_crashed(lambda: self._within_limits(text, read))
 
     async def _within_limits(self, text: str, read: Callable[[Worker], Awaitable[T]]) -> T:
         worker = await self._worker_on(text)
@@ -191,6 +189,16 @@ class Checker:
                 return
             await self._discard()
             await self._worker_on(worker.text)
+
+
+async def _twice_if_crashed(attempt: Callable[[], Awaitable[T]]) -> T:
+    """The process may have been killed from outside."""
+    try:
+        return await attempt()
+    except LeanFailure as failure:
+        if failure.cause != "crash":
+            raise
+    return await attempt()
 
 
 async def _falls_idle(worker: Worker) -> bool:

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlparse
 
-from coprover.lean.positions import Position, to_lsp
+from coprover.lean.declarations import declarations
+from coprover.lean.positions import Position, position_at, to_lsp
 from coprover.lean.project import Project
 from coprover.lean.worker import Worker
 
@@ -43,6 +44,14 @@ async def definition(worker: Worker, project: Project, position: Position) -> De
         path = Path(unquote(urlparse(link["targetUri"]).path)).resolve()
         if path.suffix == ".lean" and path.is_file() and is_library_source(project, path):
             return Definition(path, path.read_text(encoding="utf-8"), first, last)
+    return None
+
+
+def own_definition(text: str, name: str) -> Definition | None:
+    """Lean finds a declaration only from a use of it, and the text may have none."""
+    for found in declarations(text):
+        if f".{found.name}".endswith(f".{name}"):
+            return Definition(None, text, position_at(text, found.start).line, position_at(text, found.stop - 1).line)
     return None
 
 

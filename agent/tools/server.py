@@ -91,8 +91,9 @@ async def lean_declaration_file(bench: Workbench, wanted: Symbol) -> str:
     if not re.fullmatch(NAME, wanted.symbol):
         raise ToolError(f"`{wanted.symbol}` is not a name.")
     text, project = bench.file.text, bench.session.lean.project
-    found = None
-    if mention := re.search(rf"(?<![\w.]){re.escape(wanted.symbol)}(?![\w.'!?])", code_only(text)):
+    found = navigation.own_definition(text, wanted.symbol)
+    mention = re.search(rf"(?<![\w.]){re.escape(wanted.symbol)}(?![\w.'!?])", code_only(text))
+    if found is None and mention:
         position = position_at(text, mention.end() - 1)
         found = await bench.ask(partial(navigation.definition, project=project, position=position))
     if found is None:

@@ -1,0 +1,73 @@
+"""Spending and time, over whole runs."""
+
+from itertools import pairwise
+
+import pytest
+
+from coprover.agent import protocol
+from coprover.agent.journal import events
+from tests.runs import edit, engine, submit
+from tests.scripted import Gate, ScriptedServer, call, say
+
+A_DOLLAR = {"uncached": 999_000, "output": 1_000}
+VIEW = call("view_working_file").using(**A_DOLLAR)
+
+
+def test_no_call_starts_once_the_budget_is_spent_and_a_resume_remembers_it(tmp_path):
+    script = [VIEW, say("Notes.").using(**A_DOLLAR), edit("sorry", "omega").using(**A_DOLLAR)]
+    with ScriptedServer(script) as server, engine(tmp_path, server=server, price="1,1", budget=1.5, turns=1) as run:
+        spent = run.finish()
+        assert (spent.ended.outcome, spent.cost_usd, server.request_count) == ("unsolved", 2, 2)
+        assert {role: bill.usd for role, bill in spent.spending.items()} == {"prover": 1, "reflection": 1}
+        run.resume()
+        assert (run.finish().ended.outcome, server.request_count) == ("unsolved", 2)
+        run.resume(budget=2.5)
+        proved = run.finish()
+    assert (proved.ended.outcome, proved.cost_usd) == ("proved", 3)
+    assert proved.active_seconds > spent.active_seconds
+
+
+def test_the_file_is_validated_one_last_time_at_the_limit(tmp_path):
+    script = [edit("sorry", "omega").using(**A_DOLLAR)]
+    with ScriptedServer(script) as server, engine(tmp_path, server=server, price="1,1", budget=1) as run:
+        assert run.finish().ended.outcome == "proved"
+
+
+def test_a_watched_run_waits_at_the_limit_until_it_is_raised(tmp_path):
+    with (
+        ScriptedServer([VIEW, edit("sorry", "omega") + submit()]) as server,
+        engine(tmp_path, server=server, price="1,1", budget=1, attended=True) as run,
+    ):
+        assert run.until(lambda state: state.paused).paused.reason == "limit"
+        run.send(protocol.ChangeSettings(changes={"budget": 5}))
+        assert run.finish().ended.outcome == "proved"
+    assert server.requests[1].extends(server.requests[0])
+
+
+def test_the_time_limit_cuts_a_reply_short(tmp_path):
+    with ScriptedServer([VIEW.held(Gate())]) as server, engine(tmp_path, server=server, time_limit=2) as run:
+        ended = run.finish().ended
+    assert (ended.outcome, ended.detail) == ("unsolved", "The time limit of 2 s is reached.")
+
+
+@pytest.mark.parametrize("api", ["anthropic", "openai"])
+@pytest.mark.usefixtures("keys")
+def test_nearly_all_input_is_read_from_the_cache(tmp_path, api):
+    def script(request):
+        if not request.tools:
+            return say(f"Notes {request.number}.")
+        return say(f"Step {request.number}. " + "Let me think. " * 30) + call(
+            "view_original_file", limit=request.number
+        )
+
+    with ScriptedServer(script) as server, engine(tmp_path, server=server, dialect=api, iterations=2) as run:
+        state = run.finish()
+    proving = [request for request in server.requests if request.tools]
+    assert len(proving) == 100
+    assert all(later.extends(earlier) for earlier, later in pairwise(proving) if later.turn)
+    assert proving[50].usage["cache_read"] > 0.8 * proving[0].tokens
+    usage = state.spending["prover"].usage
+    assert usage.cache_read >= 0.95 * usage.input
+    assert state.cost_usd == pytest.approx(
+        sum(event.charge.usd for event in run.events(events.Replied | events.Reflected))
+    )
