@@ -27,5 +27,6 @@ def open_library(lean: Lean, settings: Settings) -> "Library":
     from coprover.lean.search.records import OnlineSearch
 
     urls = {service: getattr(settings, f"{service}_url") for service in OnlineSearch.model_fields}
-    online = OnlineSearch(**{service: url for service, url in urls.items() if url})
+    # Whoever hosts a service of their own does not expect queries to reach the public ones too.
+    online = OnlineSearch(**urls) if any(urls.values()) else OnlineSearch()
     return Library(lean, online if settings.online_search else None)

@@ -1,5 +1,6 @@
 """One search from the shell, after waiting for the index."""
 
+import re
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -16,7 +17,8 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 
-@commands.command()
+# A formula may start with a minus, so this command has no short options, which would be sought among its letters.
+@commands.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
 def search(
     context: typer.Context,
     query: Annotated[list[str], typer.Argument(metavar="QUERY", help="Prose, keywords, a formula or a near name.")],
@@ -28,7 +30,7 @@ def search(
     online_search: o.OnlineSearch = False,
     no_sandbox: o.NoSandbox = False,
     json: o.Json = False,
-    yes: o.Yes = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Download Lean or bubblewrap, if missing.")] = False,
 ) -> None:
     """Search the toolchain's library and the project's dependencies. The first search waits for the index."""
     import asyncio
@@ -37,6 +39,11 @@ def search(
     from coprover.agent.feedback import describe_hits
     from coprover.cli.tending import offer_missing_tools
 
+    if "-h" in query:
+        say(context.get_help())
+        return
+    if unknown := next((word for word in query if re.fullmatch(r"--[a-z][\w=-]*|-y", word)), None):
+        context.fail(f"No such option: {unknown}")
     settings = load_settings(file or Path.cwd(), o.flags(context))
     offer_missing_tools(file.parent if file else Path.cwd(), settings, yes)
     results = asyncio.run(_search(" ".join(query), file, settings, loogle, limit))
@@ -52,20 +59,30 @@ async def _search(query: str, file: Path | None, settings: "Settings", loogle: b
     from coprover.agent.sandboxing import confine, open_library
     from coprover.lean.header import parse_header
     from coprover.lean.project import open_folder, open_project, starting_text
+    from coprover.lean.search.library import check_query
     from coprover.lean.source import read_source
 
-    project = open_project(file) if file else open_folder(Path.cwd())
+    check_query(query, limit)
+    project = open_project(file, warn) if file else open_folder(Path.cwd())
     imports = parse_header(starting_text(project, read_source(file).text if file else "")).imports
     library = open_library(await confine(project, settings), settings)
     try:
-        library.start_indexing(imports, _show_progress, background=False)
+        library.start_indexing(imports, _Progress(), background=False)
         await library.wait_indexed()
         return await (library.loogle if loogle else library.explore)(query, imports, limit)
     finally:
         await library.close()
 
 
-def _show_progress(done: int, total: int) -> None:
-    if sys.stderr.isatty():
-        line = f"Indexing, which happens once: {done} of {total} modules" if done < total else ""
-        print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
+class _Progress:
+    """A counter on a terminal, and one line elsewhere."""
+
+    _has_spoken = False
+
+    def __call__(self, done: int, total: int) -> None:
+        line = f"Indexing, which happens once: {done:,} of {total:,} modules" if done < total else ""
+        if sys.stderr.isatty():
+            print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
+        elif line and not self._has_spoken:
+            warn(line)
+        self._has_spoken = True

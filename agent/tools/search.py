@@ -13,7 +13,7 @@ class Query(Arguments):
 
 class Grep(Arguments):
     pattern: str = Field(description="A regular expression, matched against each line.")
-    path: str | None = Field(None, description="Only files whose path contains this, such as `Data/List`.")
+    path: str | None = Field(None, description="Only this folder, file, module or glob, such as `Data/List`.")
     ignore_case: bool = False
     context: int = Field(0, ge=0, le=20, description="Lines to show around each match.")
 
@@ -21,6 +21,7 @@ class Grep(Arguments):
 @tool()
 async def lean_leanexplore(bench: Workbench, search: Query) -> str:
     """Finds declarations in this project's libraries, from prose, keywords, a formula or an inexact name."""
+    bench.start_indexing()
     return describe_hits(await bench.session.library.explore(search.query, bench.imports))
 
 
@@ -31,6 +32,7 @@ async def lean_loogle(bench: Workbench, search: Query) -> str:
     A filter is a constant (`List.reverse`), a part of the name in quotes (`"comm"`), a pattern
     (`_ * (_ + _)`, `?a - ?a`), or a pattern for the conclusion (`⊢ _ ≤ _ * _`).
     """
+    bench.start_indexing()
     return describe_hits(await bench.session.library.loogle(search.query, bench.imports))
 
 

@@ -1,5 +1,6 @@
 """Which modules there are, how they import each other, and which of them are indexed."""
 
+import os
 import sqlite3
 import time
 from collections.abc import Sequence
@@ -38,6 +39,7 @@ class Stock:
             if self.store is None or identity != self.identity:
                 self.close()
                 self.store, self.identity = Store(self.shelf.database), identity
+                os.utime(self.shelf.database)  # An index that nothing opens is deleted in the end.
             if (version := self.store.version()) != self.version:
                 self.modules = {name: m for name, m in self.store.modules().items() if self._is_current(name, m)}
                 self.version = version

@@ -9,8 +9,8 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from coprover.lean.lexer import NAME
-from coprover.lean.search.formula import Statement, guess_formula, is_variable, split_arrows, subtrees
-from coprover.lean.search.notation import SPELLINGS, SYMBOL_WORDS
+from coprover.lean.search.formula import Statement, guess_statement, is_variable, subtrees
+from coprover.lean.search.notation import LATEX, SPELLINGS, SYMBOL_WORDS
 from coprover.lean.search.vocabulary import LOOSE, Spelling, base_forms, longest_phrase, meanings, spelling_of
 from coprover.lean.search.words import STOP_WORDS, atoms, head_word, stem, word_set
 
@@ -23,6 +23,8 @@ FAINT = 0.3
 
 _PIECE = re.compile(r"[^\W_]+(?:[._][^\W_]+)*|(?<= )-(?= )|[^\w\s,.;()`'\"-]+")
 _SYMBOL = re.compile(r"[^\w\s,.;'\"`?!-]|\s-\s|^[!-]")
+_DECLARATION = re.compile(rf"(?:(?:theorem|lemma)\s+{NAME}|example)\s*([({{\[:].*?)(?::=.*)?", re.DOTALL)
+_TYPE = re.compile(r":\s*([A-Z]\w+|[ℕℤℚℝℂ])")
 _GRAMMAR = word_set(
     """and or each every all other no not nor neither never cannot fail value result new base start end back only always
     still after before number element item entry same both term argument input output expression case part point place
@@ -53,7 +55,7 @@ class Query:
 
 def read_query(text: str, known: Collection[str]) -> Query:
     """`known` holds every word that occurs in a name."""
-    text = text.strip().strip("`")
+    text = _as_lean(text.strip().strip("`"))
     if re.fullmatch(NAME, text) and (len(atoms(text)) > 1 or not text.islower()):
         return read_name(text, known)
     plain = [word for word in text.lower().split() if word.isalpha() and len(word) > 1]
@@ -64,11 +66,25 @@ def read_query(text: str, known: Collection[str]) -> Query:
     is_term = "(" in text or ("." in text.rstrip(".") and variables > 0)
     if len(english) > (2 if _SYMBOL.search(text) else 0) or not (_SYMBOL.search(text) or is_term):
         return Query(text, "words", _merged(_sentence(text, known)))
-    tree = guess_formula(text)
-    heads = [node[0] for node in subtrees(tree) if not is_variable(node) and node[0] != "→"]
+    statement = guess_statement(text)
+    nodes = (node for tree in (*statement.hypotheses, statement.conclusion) for node in subtrees(tree))
+    heads = [node[0] for node in nodes if not is_variable(node) and node[0] != "→"]
     names = [*map(head_word, heads), *(head.rpartition(".")[0] for head in heads if head[0].isupper())]
+    names += [SPELLINGS.get(kind, kind) for kind in _TYPE.findall(text) if kind not in ("Type", "Sort", "Prop")]
     concepts = [_word(word, known, SYNONYM) for name in names for word in spelling_of(name)]
-    return Query(text, "formula", _merged(concepts), split_arrows(tree))
+    return Query(text, "formula", _merged(concepts), statement)
+
+
+def _as_lean(text: str) -> str:
+    """A pasted theorem or goal becomes binders, a colon and a type, and LaTeX becomes Lean's symbols."""
+    if declaration := _DECLARATION.fullmatch(text):
+        return declaration[1]
+    context, turnstile, target = text.partition("⊢")
+    if turnstile:
+        lines = re.split(r"\n(?! )", context)
+        return "".join(f"({line}) " for line in lines if " : " in line) + f": {target}"
+    text = re.sub(r"\\([A-Za-z]+(?:\{[A-Z]\})?)", lambda command: f" {LATEX.get(command[1], command[1])} ", text)
+    return re.sub(r"(?<!\S)\$(?=\S)|(?<=\S)\$(?![\w>])", "", text)
 
 
 def read_name(text: str, known: Collection[str]) -> Query:

@@ -82,20 +82,18 @@ def parse_formula(text: str) -> Tree:
     return tree
 
 
-def guess_formula(text: str) -> Tree:
-    """Like `parse_formula`, making the best of a mistake."""
-    return _Parser(text, None).sequence("", "(·)")
+def guess_statement(text: str) -> Statement:
+    """What a person typed, with or without binders and a colon before it. It makes the best of a mistake."""
+    parser = _Parser(text, None)
+    binders = parser.binders()
+    return parser.statement(binders) if parser.peek() == ":" else _Parser(text, None).statement([])
 
 
 @lru_cache(maxsize=2048)
 def parse_signature(signature: str) -> Statement:
     """`signature` is what follows the name: binders, a colon and a type."""
     parser = _Parser(signature, set())
-    binders = parser.binders()
-    parser.skip(":")
-    rest = split_arrows(parser.sequence("", "(·)"))
-    hypotheses = [kind for name, kind in binders if kind[0] in RELATIONS - {"→"} or name[:1] in ("h", "H")]
-    return Statement(rest.conclusion, (*(kind for _, kind in binders), *rest.premises), (*hypotheses, *rest.premises))
+    return parser.statement(parser.binders())
 
 
 def split_arrows(tree: Tree) -> Statement:
@@ -167,6 +165,13 @@ class _Parser:
             kind = self.sequence(BRACKETS[opener], "(·)")
             found += [(name, kind[1] if kind[0] == ":=" else kind) for name in names]
         return found
+
+    def statement(self, binders: list[tuple[str, Tree]]) -> Statement:
+        self.skip(":")
+        rest = split_arrows(self.sequence("", "(·)"))
+        hypotheses = [kind for name, kind in binders if kind[0] in RELATIONS - {"→"} or name[:1] in ("h", "H")]
+        premises = (*(kind for _, kind in binders), *rest.premises)
+        return Statement(rest.conclusion, premises, (*hypotheses, *rest.premises))
 
     def sequence(self, closer: str, head: str) -> Tree:
         """The terms up to and including `closer`. Parentheses around one term leave no trace."""

@@ -1,4 +1,4 @@
-"""The indexing process. It reads the pickled arguments of `index`, and ends as soon as its input is closed."""
+"""The indexing process. It reads a pickled `Order`, and ends as soon as its input is closed."""
 
 import asyncio
 import gc
@@ -16,8 +16,10 @@ from typing import Any
 
 from coprover.lean.errors import EnvironmentFault
 from coprover.lean.process import Lean, LeanFailure
+from coprover.lean.sandbox.base import Unavailable
 from coprover.lean.search.catalog import Catalog, Stock
 from coprover.lean.search.entries import entry
+from coprover.lean.search.order import Order
 from coprover.lean.search.shelves import Shelf
 from coprover.lean.search.store import Batch, Module, Store
 from coprover.lean.search.words import is_internal
@@ -28,6 +30,8 @@ FIRST_SAVE_SECONDS = 0.1
 """Doubled at each save: a short run keeps what it did, and a long one writes few batches."""
 LONGEST_SAVE_SECONDS = 15.0
 SILENCE_SECONDS = 1800
+UNUSED_SECONDS = 90 * 24 * 3600
+"""Every update of a package leaves an index behind."""
 _MARK = b"coprover "
 
 
@@ -134,19 +138,27 @@ def discard_if_spoiled(stock: Stock) -> None:
         if not stock.shelf.can_change or 2 * stale <= stock.store.size():
             return
     stock.close()
+    discard(stock.shelf.database)
+
+
+def discard(database: Path) -> None:
     for suffix in ("", "-wal", "-shm"):
-        Path(f"{stock.shelf.database}{suffix}").unlink(missing_ok=True)
+        Path(f"{database}{suffix}").unlink(missing_ok=True)
 
 
-async def index(lean: Lean, shelves: Sequence[Shelf], imports: Sequence[str], background: bool) -> None:
-    os.nice(19 * background)
-    with closing(Catalog(lean.project, shelves)) as catalog:
+async def index(order: Order) -> None:
+    os.nice(19 * order.background)
+    with closing(Catalog(order.project, order.shelves)) as catalog:
         for stock in catalog.stocks:
             discard_if_spoiled(stock)
-        jobs = plan(catalog, imports)
+        jobs = plan(catalog, order.imports)
+    for database in order.shelves[0].database.parent.glob("*.sqlite"):
+        if database.stat().st_mtime < time.time() - UNUSED_SECONDS:
+            discard(database)
+    lean = Lean(order.project, order.sandbox(order.access), order.memory_limit)
     for shelf, modules in jobs:
         with closing(Writer(shelf)) as writer:
-            await index_modules(lean, writer, modules, background)
+            await index_modules(lean, writer, modules, order.background)
 
 
 def end_with_parent() -> None:
@@ -159,6 +171,6 @@ if __name__ == "__main__":
     order = pickle.load(sys.stdin.buffer)
     threading.Thread(target=end_with_parent, daemon=True).start()
     try:
-        asyncio.run(index(*order))
-    except (EnvironmentFault, LeanFailure, OSError, sqlite3.Error) as error:
+        asyncio.run(index(order))
+    except (EnvironmentFault, LeanFailure, Unavailable, OSError, sqlite3.Error) as error:
         sys.exit(str(error))

@@ -2,6 +2,7 @@
 
 import asyncio
 import pickle
+import re
 import sqlite3
 import sys
 from collections.abc import Awaitable, Callable, Sequence
@@ -17,6 +18,7 @@ from coprover.lean.errors import EnvironmentFault
 from coprover.lean.process import Lean
 from coprover.lean.search.catalog import Catalog
 from coprover.lean.search.grep import grep
+from coprover.lean.search.order import Order
 from coprover.lean.search.records import BadQuery, Matches, OnlineSearch, Results
 from coprover.lean.search.shelves import TOOLCHAIN_MODULES, find_shelves
 from coprover.lean.toolchain import cache_folder
@@ -72,12 +74,12 @@ class Library:
 
     async def explore(self, query: str, imports: Sequence[str], limit: int = 6) -> Results:
         """Takes prose, keywords, a formula or a name that is nearly right."""
-        _check(query, limit, "`reversing a list keeps its length`, `a * b = b * a` or `Nat.add_comm`")
+        check_query(query, limit)
         local = await self._search(lambda searcher: searcher.explore(query, imports, limit))
         return await self._add_online(local, query, imports, limit, loogle=False)
 
     async def loogle(self, query: str, imports: Sequence[str], limit: int = 6) -> Results:
-        _check(query, limit, '`List.map, "length"` or `⊢ _ + _ ≤ _`')
+        check_query(query, limit, '`List.map, "length"` or `⊢ _ + _ ≤ _`')
         local = await self._search(lambda searcher: searcher.loogle(query, imports, limit))
         return await self._add_online(local, query, imports, limit, loogle=True)
 
@@ -89,7 +91,7 @@ class Library:
         self, pattern: str, *, ignore_case: bool = False, path: str | None = None, context: int = 0, limit: int = 50
     ) -> Matches:
         """`pattern` is a Python regular expression, and `limit` counts all lines shown."""
-        _check(pattern, 1, "`theorem \\w+_comm`")
+        check_query(pattern, 1, "`theorem \\w+_comm`")
         return await grep(self._lean.project, pattern, ignore_case, path, context, max(limit, 1))
 
     async def close(self) -> None:
@@ -175,7 +177,6 @@ class Library:
                 progress(done, total)
             return done == total
 
-        self._fault = None
         try:
             while not await is_complete():
                 from filelock import FileLock, Timeout
@@ -189,6 +190,7 @@ class Library:
                 else:
                     if not await is_complete():
                         raise EnvironmentFault(complaint or "the indexer was ended")
+            self._fault = None
         except (EnvironmentFault, OSError) as error:
             advice = f"Check that {self._folder} is writable and has room, and run `coprover doctor`."
             self._fault = f"Indexing stopped: {str(error).rstrip('.')}. {advice}"
@@ -197,7 +199,10 @@ class Library:
         self, imports: Sequence[str], background: bool, report: Callable[[], Awaitable[object]]
     ) -> str:
         """What the indexer said of a failure."""
-        order = (self._lean, [stock.shelf for stock in self._catalog.stocks], imports, background)
+        lean, shelves = self._lean, [stock.shelf for stock in self._catalog.stocks]
+        order = Order(
+            lean.project, type(lean.sandbox), lean.sandbox.access, lean.memory_limit, shelves, imports, background
+        )
         command = sys.executable, "-P", "-m", "coprover.lean.search.indexer"
         pipe, nowhere = asyncio.subprocess.PIPE, asyncio.subprocess.DEVNULL
         indexer = await asyncio.create_subprocess_exec(
@@ -223,10 +228,12 @@ class Library:
             await asyncio.to_thread(psutil.wait_procs, family, 2)
 
 
-def _check(query: str, limit: int, examples: str) -> None:
+def check_query(query: str, limit: int, examples: str = "`a * b = b * a` or `reversing a list twice`") -> None:
     if not query.strip():
         raise BadQuery(f"The query is empty. Try one like {examples}.")
     if len(query) > MAX_QUERY:
         raise BadQuery(f"The query is longer than the limit of {MAX_QUERY:,} characters. Ask for one fact at a time.")
+    if re.search(r"[\ud800-\udfff]", query):
+        raise BadQuery("The query is not valid Unicode. Set the terminal to UTF-8.")
     if not 1 <= limit <= MAX_HITS:
         raise BadQuery(f"The number of hits must be from 1 to {MAX_HITS}.")

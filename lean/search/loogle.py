@@ -61,7 +61,7 @@ def loogle(index: Index, query: str, imports: Sequence[str], limit: int, *, comp
             possible &= index.names_containing(quoted[1])
             continue
         body = text.removeprefix("⊢").removeprefix("|-")
-        pattern = _parse(body, index)
+        pattern = _parse(body)
         for node in subtrees(pattern):
             if re.fullmatch(NAME, node[0]) and node[0] not in ("_", "if", "fun"):
                 possible &= _mentioning(
@@ -77,6 +77,9 @@ def loogle(index: Index, query: str, imports: Sequence[str], limit: int, *, comp
     deprecated = traits["is_deprecated"] > 0
     standing = index.popularity + 2 * index.imported(tuple(imports)) - np.log1p(traits["statement_size"]) * 2
     standing -= 6.0 * (traits["is_internal"] | traits["is_instance"]) + 20.0 * deprecated
+    # Asking for a constant alone is the way to see its own signature.
+    itself = index.named(query.strip())
+    possible[itself], standing[itself] = True, np.inf
     total = int(np.count_nonzero(possible & ~deprecated))
     if not tests:
         hits = index.hits(best(np.where(possible, standing, -np.inf), 2 * limit), imports, limit)
@@ -88,17 +91,18 @@ def loogle(index: Index, query: str, imports: Sequence[str], limit: int, *, comp
         page = index.declarations(candidates[compared : compared + PAGE])
         found += [n for n, d in page.items() if all(test(parse_signature(d.signature)) for test in tests)]
         compared += len(page)
-    notice = f"Only the {compared:,} most used of {total:,} candidates were compared. Add a constant or a name part."
-    return Results(
-        hits=index.hits(found, imports, limit),
-        total=len(found) if compared == total else None,
-        notices=(notice,) if len(found) < limit and compared < total else (),
-    )
+    hits = index.hits(found, imports, limit)
+    if compared == total:
+        return Results(hits=hits, total=len(found))
+    reach = "More may match" if len(found) >= limit else f"Only {compared:,} of {total:,} candidates were compared"
+    return Results(hits=hits, notices=(f"{reach}. Add a constant or a name part to narrow them.",))
 
 
-def _parse(text: str, index: Index) -> Tree:
+def _parse(text: str) -> Tree:
     if not text.strip() or text.count('"') % 2 or text == '""':
         raise BadQuery(f"A filter is empty or has an open quote. {FORMS}")
+    if re.match(r'"[^"]*"\s*["\w]', text):
+        raise BadQuery(f"`{text}` lacks a comma. {FORMS}")
     try:
         return parse_formula(text)
     except BadFormula as error:

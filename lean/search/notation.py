@@ -6,9 +6,11 @@ _INFIX_ROWS = """
 10 right <| app $ app
 20 right ↔ iff
 25 right → imp ≃ equiv ↪ embedding ⟶ hom ⥤ functor ≅ iso →+ hom →* hom →+* hom ≃+ equiv ≃* equiv ≃+* equiv
-30 right ∨ or || or ⊕ sum
+30 right ∨ or ⊕ sum
+30 left || or
 33 left ^^ xor
-35 right ∧ and && and × prod
+35 right ∧ and × prod
+35 left && and
 50 left = eq ≠ ne < lt ≤ le > lt ≥ le == beq ∈ mem ∉ mem ⊆ subset ⊂ ssubset ⊇ subset ∣ dvd ≡ modEq ≍ heq ≈ equiv
 50 left ~ perm <+ sublist <+: prefix <:+ suffix <:+: infix <+~ subperm ⋖ covBy =O isBigO =o isLittleO
 55 left >>= bind ||| or
@@ -46,10 +48,17 @@ _SPELLING_PAIRS = """
 SPELLINGS = dict(zip(_SPELLING_PAIRS.split()[::2], _SPELLING_PAIRS.split()[1::2], strict=True))
 """Other ways to write the same thing."""
 
+_LATEX_PAIRS = """
+le ≤ leq ≤ ge ≥ geq ≥ lt < gt > ne ≠ neq ≠ cdot * times * mid ∣ bmod % mod % to → implies → Rightarrow → iff ↔ in ∈
+notin ∉ subseteq ⊆ cup ∪ cap ∩ land ∧ wedge ∧ lor ∨ vee ∨ neg ¬ lnot ¬ sum ∑ prod ∏ sqrt √ circ ∘ mathbb{N} Nat
+mathbb{Z} Int mathbb{Q} Rat mathbb{R} Real mathbb{C} Complex
+"""
+LATEX = dict(zip(_LATEX_PAIRS.split()[::2], _LATEX_PAIRS.split()[1::2], strict=True))
+
 _OTHER_WORDS = """
 ¬ not !· not -· neg ~~~ not √ sqrt ⁻¹ inv ᶜ compl ᵀ transpose ᴴ conjTranspose ˣ units ↑ cast ∀ forall ∃ exists
 ∃! existsUnique ∀ᶠ eventually ∃ᶠ frequently ∀ᵐ ae ⋃ iUnion ⋂ iInter ⨆ iSup ⨅ iInf ∫ integral ∫⁻ lintegral ∑ sum ∏ prod
-∑' tsum ∏' tprod [] nil #[] empty #v[] empty ∅ empty ⊤ top ⊥ bot ∞ top || or |·| abs ‖·‖ norm ⌊·⌋ floor ⌈·⌉ ceil
+∑' tsum ∏' tprod [] nil #[] empty #v[] empty ∅ empty ⊤ top ⊥ bot ∞ top |·| abs ‖·‖ norm ⌊·⌋ floor ⌈·⌉ ceil
 ⟪·⟫ inner ⁅·⁆ lie ·[·] getElem ·[·]? getElem ·[·]! getElem [·] singleton #[·] singleton if ite 0 zero 1 one 2 two
 3 three 4 four
 """

@@ -1,6 +1,7 @@
 """Ranked search in two steps: score every declaration roughly from the postings, then judge the best few closely."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
@@ -8,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from rapidfuzz import fuzz
+from rapidfuzz.distance import OSA
 
 from coprover.lean.search.concepts import Concept, Query, Style, read_name
 from coprover.lean.search.formula import Tree, parse_signature
@@ -38,6 +40,7 @@ WEIGHTS: dict[str, tuple[float, float, float]] = {
     "whole statement": (0, 7.7, 0),
     "same statement": (0, 5, 0),
     "spelling": (0, 0, 2.8),
+    "one slip": (0, 0, 6),
     "same name": (0, 0, 10),
     # How likely the declaration is to be wanted at all.
     "popularity": (1.1, 0.8, 0.8),
@@ -62,6 +65,9 @@ ECHO = 0.8
 GLUE = {"of", "eq", "iff", "is", "to", "left", "right", "self", "def", "true", "imp"}
 """Words that names and statements need, and queries leave out."""
 MAX_SHAPES = 40
+SHORTEST_SLIP = 5
+"""In a name no longer than this, another letter makes another word."""
+_LOCAL = re.compile(r"(?:\w{1,2}|h\w\w)[\d₀-₉']*")
 
 
 class Candidate(NamedTuple):
@@ -202,7 +208,9 @@ class Ranking:
             "in order": _mean(steps),
         }
         if query.style == "name":
-            signals["spelling"] = fuzz.ratio(_bare(query.text.rpartition(".")[2]), _bare(last)) / 100
+            typed = _bare(query.text.rpartition(".")[2])
+            signals["spelling"] = fuzz.ratio(typed, _bare(last)) / 100
+            signals["one slip"] = len(typed) > SHORTEST_SLIP and OSA.distance(typed, _bare(last)) <= 1
             is_same = _bare(name) == _bare(query.text) or name.endswith(f".{query.text}")
             signals["same name"] = (is_same + (name == query.text)) / 2
         return signals
@@ -238,8 +246,11 @@ def nearest(index: Index, name: str, imports: Sequence[str], limit: int) -> tupl
     def is_near(signals: dict[str, float]) -> bool:
         if signals["is_internal"] and not signals["namespace explained"] > 0.5:
             return bool(signals["same name"])
-        return signals["spelling"] >= 0.8 or (signals["found"] >= 0.5 and signals["name explained"] >= 0.6)
+        has_the_words = len(atoms(name)) > 1 and signals["found"] >= 0.5 and signals["name explained"] >= 0.6
+        return signals["spelling"] >= 0.8 or has_the_words
 
+    if _LOCAL.fullmatch(name):
+        return ()
     candidates = Ranking(index, read_name(name, index.words), imports).candidates(limit)
     return index.hits((candidate.number for candidate in candidates if is_near(candidate.signals)), imports, limit)
 

@@ -13,7 +13,7 @@ from typing import TypeAlias
 from coprover.lean.modules import Package, module_name, module_path, modules_under, name_parts
 from coprover.lean.project import Project
 
-FORMAT = 3
+FORMAT = 4
 """Raise it whenever the same modules would be indexed differently."""
 TOOLCHAIN_MODULES = ("Init", "Std", "Lean", "Lake")
 

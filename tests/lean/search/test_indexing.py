@@ -1,0 +1,148 @@
+import asyncio
+import os
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing, suppress
+
+import psutil
+import pytest
+
+from coprover.lean.errors import EnvironmentFault
+from coprover.lean.process import open_lean
+from coprover.lean.project import open_folder
+from coprover.lean.search.catalog import Catalog
+from coprover.lean.search.indexer import plan
+from coprover.lean.search.shelves import TOOLCHAIN_MODULES, find_shelves
+from tests.lean.search.libraries import names, opened
+from tests.projects import lake, lake_project, write
+from tests.runs import eventually
+
+GCD = ("Init.Data.Nat.Gcd",)
+HOST = """
+import asyncio, pathlib
+from coprover.lean.process import open_lean
+from coprover.lean.project import open_folder
+from coprover.lean.search.library import Library
+
+async def main():
+    library = Library(await open_lean(open_folder(pathlib.Path.cwd())), folder=pathlib.Path("index"))
+    library.start_indexing((), lambda done, _: print(done, flush=True), background=False)
+    await library.wait_indexed()
+
+asyncio.run(main())
+"""
+
+
+def running(processes):
+    found = []
+    for process in processes:
+        with suppress(psutil.Error):
+            if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                found.append(process)
+    return found
+
+
+def started(argument):
+    """This process's descendants that have `argument`."""
+    found = []
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            found += [process] * (argument in process.cmdline())
+    return found
+
+
+def rows(folder, query):
+    (file,) = folder.glob("*.sqlite")
+    with closing(sqlite3.connect(file)) as database:
+        return database.execute(query).fetchall()
+
+
+async def test_a_killed_indexer_leaves_no_process_and_is_resumed(lean, tmp_path):
+    folder = tmp_path / "index"
+    with subprocess.Popen([sys.executable, "-c", HOST], cwd=tmp_path, stdout=subprocess.PIPE) as host:  # noqa: ASYNC220
+        try:
+            assert any(map(int, host.stdout))
+            family = psutil.Process(host.pid).children(recursive=True)
+        finally:
+            host.kill()
+    assert len(family) >= 2
+    eventually(lambda: not running(family), "the indexer's end")
+    kept = rows(folder, "SELECT name, first, size FROM modules")
+
+    reports = asyncio.Queue()
+    async with opened(lean, folder=folder) as library:
+        results = await library.explore("Nat.add_comm", [])
+        assert f"The index is partial ({len(kept)} of " in results.notices[0]
+        assert names(await library.loogle("Std.HashMap.insert", [])) == []
+        library.start_indexing((), lambda done, _: reports.put_nowait(done), background=False)
+        assert await reports.get() == len(kept) < await reports.get()
+        family = started("coprover.lean.search.indexer") + started("Declarations.lean")
+    assert family
+    eventually(lambda: not running(family), "the indexer's end")
+    assert set(kept) < set(rows(folder, "SELECT name, first, size FROM modules"))
+    assert rows(folder, "SELECT name FROM declarations GROUP BY name, module HAVING count(*) > 1") == []
+
+
+async def test_background_indexing_has_the_lowest_priority_and_blocks_no_search(lean, tmp_path):
+    async with opened(lean, folder=tmp_path / "index") as library:
+        library.start_indexing(())
+        assert "The index is partial" in (await library.explore("sum", [])).notices[0]
+        await asyncio.to_thread(
+            eventually, lambda: [p for p in started("coprover.lean.search.indexer") if p.nice() == 19]
+        )
+
+
+async def test_one_indexer_serves_all_and_none_starts_once_it_is_cached(lean, tmp_path, monkeypatch):
+    commands, start = [], asyncio.create_subprocess_exec
+
+    def counted(*command, **options):
+        commands.append(command)
+        return start(*command, **options)
+
+    async def search():
+        async with opened(lean, folder=tmp_path, toolchain_modules=GCD) as library:
+            await library.wait_indexed()
+            return names(await library.explore("gcd is commutative", [], 1))
+
+    monkeypatch.setattr(asyncio, "create_subprocess_exec", counted)
+    abandoned, recent = write(tmp_path, {"old.sqlite": "", "new.sqlite": ""}) / "old.sqlite", tmp_path / "new.sqlite"
+    os.utime(abandoned, (0, 0))
+    assert [*await asyncio.gather(search(), search(), search()), await search()] == [["Nat.gcd_comm"]] * 4
+    assert len(commands) == 1
+    assert (abandoned.exists(), recent.exists()) == (False, True)
+
+
+def test_the_imports_come_first_and_internals_last(tmp_path):
+    project = open_folder(tmp_path)
+    catalog = Catalog(project, find_shelves(project, tmp_path, TOOLCHAIN_MODULES))
+    order = [module for _, modules in plan(catalog, ["Std.Data.HashSet.Lemmas"]) for module in modules]
+    assert len(order) == len(set(order)) == catalog.progress()[1]
+    marks = ["Init.Prelude", "Std.Data.HashSet.Lemmas", "Std.Data.ExtHashMap.Basic", "Lean.Expr"]
+    assert sorted(marks, key=order.index) == marks
+
+
+async def test_a_damaged_index_is_made_again_and_a_rebuilt_module_is_read_again(tmp_path):
+    files = {"Demo.lean": "import Demo.Basic\ndef before := 1\n", "Demo/Basic.lean": "def basic := 1\n"}
+    root = lake_project(tmp_path / "demo", files)
+    lean = await open_lean(open_folder(root))
+
+    async def search():
+        reports = []
+        async with opened(lean, folder=tmp_path, toolchain_modules=()) as library:
+            library.start_indexing((), lambda *report: reports.append(report), background=False)
+            await library.wait_indexed()
+            return reports[0], sorted(names(await library.loogle("⊢ _", [])))
+
+    find_shelves(lean.project, tmp_path, ())[-1].database.write_text("not a database" * 100)
+    assert await search() == ((0, 2), ["basic", "before"])
+    lake(write(root, {"Demo.lean": "import Demo.Basic\ndef after := 1\n"}), "build")
+    assert await search() == ((1, 2), ["after", "basic"])
+
+
+async def test_a_cache_that_cannot_be_written_is_reported(lean, tmp_path):
+    async with opened(lean, folder=write(tmp_path, {"file": ""}) / "file/index", toolchain_modules=GCD) as library:
+        with pytest.raises(EnvironmentFault, match=r"Indexing stopped.*writable"):
+            await library.wait_indexed()
+        library.start_indexing(())
+        assert "Indexing stopped" in (await library.explore("gcd", [])).notices[0]
