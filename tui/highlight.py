@@ -8,7 +8,7 @@ from pygments.lexers.lean import Lean4Lexer  # type: ignore[attr-defined]
 from rich.text import Text
 
 from coprover.lean.lexer import code_only
-from coprover.tui.text import line, visible
+from coprover.tui.text import gist, line, visible
 
 _TACTICS = """
     abel aesop all_goals and_intros any_goals apply apply_fun assumption bound bv_decide bv_omega by_cases by_contra
@@ -69,11 +69,15 @@ def code_lines(source: str) -> list[str]:
 def goal_lines(goal: str, before: str | None = None, target_first: bool = False) -> list[Text]:
     """With `before`, what is new is marked and what is gone is listed."""
     entries, earlier = _entries(goal), _entries(before or goal)
-    names = {_names(entry) for entry in entries}
-    gone = [line(("- ", "bad"), (entry, "gone")) for entry in earlier if _names(entry) not in names]
+    facts, known = ({name: rest for entry in side for name, rest in _facts(entry)} for side in (entries, earlier))
+    gone = [
+        line(("- ", "bad"), (gist(name + rest), "gone"))
+        for name, rest in known.items()
+        if name not in facts and name != "case"
+    ]
     shown = []
     for entry in sorted(entries, key=lambda entry: target_first and _names(entry) not in ("case", "⊢")):
-        new = entry not in earlier and not entry.startswith("case ")
+        new = not entry.startswith("case ") and any(known.get(name) != rest for name, rest in _facts(entry))
         for number, row in enumerate(entry.split("\n")):
             text = lean_line(row)
             if not number:
@@ -121,6 +125,12 @@ def _code_of(source: str) -> str:
 def _entries(goal: str) -> list[str]:
     """Each hypothesis and the target, with their further lines."""
     return re.split(r"\n(?=\S)", goal.expandtabs(2))
+
+
+def _facts(entry: str) -> list[tuple[str, str]]:
+    """`a b : Nat` is two, so that regrouping hypotheses does not look like changing them."""
+    names = _names(entry)
+    return [(name, entry[len(names) :]) for name in names.split()]
 
 
 def _names(entry: str) -> str:

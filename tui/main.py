@@ -1,5 +1,6 @@
 """What the command line calls."""
 
+import gc
 from collections.abc import Callable
 from pathlib import Path
 
@@ -41,6 +42,8 @@ def pick(folder: Path, settings: Settings) -> RunFolder | None:
 
 def _show(settings: Settings, first_screen: Callable[[], KeyedScreen]) -> RunFolder | None:
     app = CoproverApp(settings, first_screen)
+    # What has been imported lives to the end, and looking through it again would show as a slow key.
+    gc.freeze()
     run = app.run()
     if app.return_code:
         raise EnvironmentFault("The screen failed, as shown above. The run is unharmed: `coprover runs` lists it.")

@@ -15,7 +15,7 @@ from coprover.lean.errors import BadInput, CoproverError
 from coprover.lean.positions import position_at
 from coprover.lean.source import read_source
 from coprover.tui import figures
-from coprover.tui.dialogs.choosing import Choice, Chooser, Menu
+from coprover.tui.dialogs.choosing import Choice, DetailedChooser, Menu
 from coprover.tui.dialogs.dialog import Note
 from coprover.tui.highlight import lean_lines
 from coprover.tui.keyboard import Offer
@@ -55,11 +55,13 @@ def _open_in(file: Path, text: str) -> Iterator[OpenDeclaration]:
             yield OpenDeclaration(file, position_at(text, found.keyword_end).line, found.name or found.kind, source)
 
 
-class Picker(Chooser):
+class Picker(DetailedChooser):
+    WAY_OUT = ("cancel", "Quit")
+
     def __init__(self, folder: Path, settings: Settings) -> None:
         self._root, self._settings = project_folder(folder), settings
         self._starting = False
-        super().__init__(f"⊢ coprover · {self._root.name}", [], "Choose a sorry to prove, or a run. Type to narrow")
+        super().__init__(f"⊢ coprover · {self._root.name}", "Choose a sorry to prove, or a run. Type to narrow")
         self.list.placeholder = " Looking…"
 
     def begin(self) -> None:
@@ -69,6 +71,7 @@ class Picker(Chooser):
     async def _look(self) -> None:
         runs = await in_thread(self._runs)
         self.offer(runs)
+        self.redraw()
         found = await in_thread(lambda: list(open_declarations(self._root)))
         self.list.placeholder = (
             " Nothing matches." if runs or found else " No run and no sorry here. Try `coprover demo`."
@@ -90,14 +93,17 @@ class Picker(Chooser):
         )
         age = figures.duration(figures.now() - summary.started_at).split()[0]
         note = f"{figures.dollars(summary.cost_usd)}  {age:>3} ago  {run.id}"
-        return Choice(label, partial(self._attach_to, run), (note, "muted"))
+        facts = f"{summary.model} · iteration {summary.iteration} · {figures.duration(summary.active_seconds)} of work"
+        details = [line((facts, "agent")), *lines(summary.detail)]
+        return Choice(label, partial(self._attach_to, run), (note, "muted"), details)
 
     def _attach_to(self, run: RunFolder) -> None:
         self.replace_with(RunScreen(Link(run)))
 
     def _declaration_choice(self, found: OpenDeclaration) -> Choice:
         place = f"{figures.short_path(found.file, self._root)}:{found.line}"
-        return Choice(line(("sorry".ljust(12), "open"), found.name), partial(self._confirm, found), (place, "muted"))
+        label = line(("sorry".ljust(12), "open"), found.name)
+        return Choice(label, partial(self._confirm, found), (place, "muted"), lean_lines(found.source))
 
     def _confirm(self, found: OpenDeclaration) -> None:
         settings = self._settings

@@ -1,6 +1,7 @@
 """A row of the transcript, on one line and in full."""
 
 import json
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,6 +32,7 @@ _SHORT_NAMES = {
     "lean_file_outline": "outline",
 }
 _CODE_ARGUMENTS = ("new_string", "code", "updated_file")
+CLOCK_FROM_COLUMNS = 60
 
 
 @dataclass(frozen=True)
@@ -65,11 +67,12 @@ def summarize(row: Row) -> Summary:
         case events.HintChanged():
             return Summary("◆", "person", f"hint {event.id}", "withdrawn" if event.text is None else event.text)
         case events.Edited(author="person"):
-            return Summary("◆", "person", "you edit", "\n".join(splice.text for splice in event.splices) or "deleted")
+            written = "\n".join(splice.text for splice in event.splices).strip()
+            return Summary("◆", "person", "you", f"wrote {written}" if written else "edited the file")
         case events.Edited():
             return Summary("↶", "open", "undone", event.reason)
         case events.Submitted():
-            by = {"model": "by the model", "person": "by you"}.get(event.by, f"forced by: {event.by}")
+            by = {"model": "by the agent", "person": "by you"}.get(event.by, f"forced by: {event.by}")
             return Summary("↑", "agent", "submitted", by)
         case events.Judged(verdict=verdict):
             mark, tone = ("✓", "good") if verdict.accepted else ("✗", "bad")
@@ -89,8 +92,8 @@ def summarize(row: Row) -> Summary:
 def _summarize_control(event: events.Event) -> Summary:
     match event:
         case events.RunStarted():
-            targets = "\n".join(target.name for target in event.challenge.targets)
-            return Summary("▸", "muted", "start", f"{targets}\n\nLean {event.lean_version}")
+            targets = ", ".join(target.name for target in event.challenge.targets)
+            return Summary("▸", "muted", "start", f"{targets}, in Lean {event.lean_version}")
         case events.IterationStarted():
             return Summary("─", "agent", f"Iteration {event.number}", event.progress)
         case events.Forked():
@@ -106,7 +109,7 @@ def _summarize_control(event: events.Event) -> Summary:
         case events.Continued():
             return Summary("▸", "muted", "step" if event.step else "goes on", "")
         case events.Ended():
-            return Summary("■", "muted", "ended", f"{event.outcome}\n\n{event.detail}".strip())
+            return Summary("■", "muted", "ended", event.detail or event.outcome)
     return Summary("·", "muted", event.type, "")
 
 
@@ -134,28 +137,29 @@ def _summarize_call(row: Row, event: events.ToolFinished) -> Summary:
 
 
 def _new_part(old: str, new: str) -> str:
-    """From the first word that differs. An edit often quotes a whole statement to change its last line."""
+    """From the first line that differs. An edit often quotes a whole statement to change its proof."""
     start, _, stop = changed_span(old, new)
-    start = max(new.rfind(" ", 0, start), new.rfind("\n", 0, start)) + 1
-    return new[start:] if new[start:stop].strip() else f"removes {old[start:]}"
+    if not new[start:stop].strip() and len(new) < len(old):
+        return f"removes {old[start:]}"
+    return re.split(r"\n|:= by ", new[:start])[-1] + new[start:]
 
 
 def row_line(row: Row, width: int) -> Text:
     summary = summarize(row)
-    clock: Part = (f"{figures.time_of_day(row.event.at)} ", "muted") if width >= 48 else ""
+    clock: Part = (f"{figures.time_of_day(row.event.at)} ", "muted") if width >= CLOCK_FROM_COLUMNS else ""
     if isinstance(row.event, events.IterationStarted):
         title = line(clock, ("── ", "muted"), (summary.name, "heading"), " ")
-        return line(title, ("─" * (width - title.cell_len), "muted"))
+        return line(title, ("─" * (width - title.cell_len - 1), "muted"))
     called = isinstance(row.event, events.ToolFinished)
     turn = f"{row.turn:>2}" if called or isinstance(row.event, events.Replied) else "  "
-    name = fitted(line((summary.name, "strong" if called else summary.tone)), max(9, min(len(summary.name), 12)))
+    name = fitted(line((summary.name, "strong" if called else summary.tone)), max(7, min(len(summary.name), 12)))
     words = (
         gist(summary.text),
         "aside" if summary.name == "thinks" else "" if called or summary.tone != "muted" else "muted",
     )
     seconds = "" if summary.seconds is None else f" {figures.latency(summary.seconds):>4}"
     left = line(clock, (turn, "muted"), (f" {summary.mark} ", summary.tone), name, " ", words)
-    return spread(left, line((summary.outcome, summary.tone), (seconds, "muted")), width)
+    return spread(left, line((summary.outcome, summary.tone), (seconds, "muted"), " "), width)
 
 
 def row_text(row: Row) -> str:

@@ -22,7 +22,7 @@ from coprover.tui.controls.replaying import Replaying
 from coprover.tui.controls.steering import Steering
 from coprover.tui.keyboard import Offer, keyboard_of
 from coprover.tui.link import Link
-from coprover.tui.panes.calls import CallsPane, stream_lines
+from coprover.tui.panes.calls import CallsPane, latest_line, stream_lines
 from coprover.tui.panes.file import FilePane
 from coprover.tui.panes.goals import GoalsPane
 from coprover.tui.panes.layout import TITLES, Pane, Panes
@@ -47,7 +47,7 @@ class RunScreen(KeyedScreen):
         self.goals = GoalsPane()
         self.calls = CallsPane(self.link)
         self.reflection = ReflectionPane(link.run.journal)
-        self._bars = {name: Bar(name) for name in ("header", "tabs", "stream", "banner", "status", "footer")}
+        self._bars = {name: Bar(name) for name in ("header", "tabs", "stream", "latest", "banner", "status", "footer")}
         self.panes = Panes(
             Pane("file", self.file),
             Pane("goals", self.goals),
@@ -70,7 +70,7 @@ class RunScreen(KeyedScreen):
 
     def compose(self) -> ComposeResult:
         yield from (self._bars["header"], self._bars["tabs"], self.panes)
-        yield from (self._bars["banner"], self._bars["status"], self._bars["footer"])
+        yield from (self._bars[name] for name in ("latest", "banner", "status", "footer"))
 
     def begin(self) -> None:
         self.file.moved = self.redraw_soon
@@ -155,14 +155,16 @@ class RunScreen(KeyedScreen):
         self.file.show_checking(() if past or self.editing.changed else link.checking)
         self.consulting.show_goals(state)
         self.calls.sync()
-        self.reflection.show_state(state)
+        self.reflection.show_state(state, guide=self.steering.steerable)
         self._label_panes()
         room = self.panes.by_name["calls"].size
         words, until = self._acknowledgement
         self._bars["header"].show(*header_lines(link, state, width - 2))
         self._bars["tabs"].show(*[self.panes.tabs(self._pane_keys())] * self.panes.tabbed)
         self._bars["stream"].show(*stream_lines(link, room.width, min(room.height // 3 + 1, height // 5)))
-        self._bars["banner"].show(*self._banner_lines(width - 2))
+        self._bars["banner"].show(*(banner := self._banner_lines(width - 2)))
+        unseen = self.panes.tabbed and self.panes.current != "calls" and not (banner or self.box or self.panes.zoomed)
+        self._bars["latest"].show(*latest_line(self.calls, link, width - 2) if unseen else ())
         self._bars["status"].show(status_line(link, past, words if figures.now() < until else "", width))
         self._bars["footer"].show(self.key_line(self._offers(), ["help", *["quit"] * (not self.box)], width - 2))
 
@@ -201,6 +203,7 @@ class RunScreen(KeyedScreen):
         pace: list[Offer] = (
             ["pause", "interrupt"] if going else [("continue", "Continue" if self.link.running else "Resume"), "step"]
         )
+        pace += ["interrupt"] * (self.link.busy and not going)
         in_pane: dict[str, list[Offer]] = {
             "file": ["follow", "try_this", "outline"],
             "goals": ["yank", ("next", "Next goal")],

@@ -63,6 +63,9 @@ class KeyedScreen(Screen[None]):
             self.box.write(" " if key == "space" else key)
         elif name := keyboard_of(self).keymap.action_for(key, self.mode):
             self.perform(name)
+        elif key == "ctrl+c":
+            # It copies while the person types. Anywhere else it is what everyone tries to get out.
+            self.perform("quit")
         else:
             self.unbound(key)
 

@@ -4,20 +4,16 @@ import re
 from functools import partial
 
 from coprover.agent.excerpts import counted
-from coprover.agent.journal import events
-from coprover.agent.journal.history import Row
 from coprover.lean.positions import Position, offset_at, position_at
 from coprover.tui import figures
 from coprover.tui.controls.control import Control
 from coprover.tui.dialogs.asking import Ask
 from coprover.tui.dialogs.choosing import Choice, Chooser, Menu
-from coprover.tui.dialogs.dialog import Page
-from coprover.tui.highlight import diff_lines
+from coprover.tui.pages.details import Details
 from coprover.tui.pages.outline import Outline
 from coprover.tui.pages.timeline import Timeline
-from coprover.tui.rows import detail_lines, row_text, summarize
+from coprover.tui.rows import row_text
 from coprover.tui.text import line
-from coprover.tui.threads import in_thread
 from coprover.tui.transcript import FILTERS
 from coprover.tui.widgets.text_box import from_buffer
 
@@ -145,7 +141,7 @@ class Browsing(Control):
         self.screen.arranging.show("reflection")
 
     def action_timeline(self) -> None:
-        self.screen.open(Timeline(self.link.state))
+        self.screen.open(Timeline(self.link.run, self.link.state))
 
     def action_yank(self) -> None:
         screen = self.screen
@@ -164,22 +160,5 @@ class Browsing(Control):
         return self.screen.panes.current == "calls"
 
     def action_accept(self) -> None:
-        if not (row := self.screen.calls.selected):
-            return
-        name = row.call.name if row.call else summarize(row).name
-        page = Page(f"{name} · iteration {row.iteration}, turn {row.turn} · {figures.date_and_time(row.event.at)}")
-        page.reader.rows = detail_lines(row, [])
-        self.screen.open(page)
-
-        async def add_diff() -> None:
-            old, new = await in_thread(partial(self._texts_around, row))
-            if page.is_attached:
-                await page.ready.wait()
-                page.reader.show(detail_lines(row, diff_lines(old, new, context=3)))
-
-        if row.edit_offset is not None or isinstance(row.event, events.Edited):
-            self.screen.spawn(add_diff)
-
-    def _texts_around(self, row: Row) -> tuple[str, str]:
-        offset = row.offset if row.edit_offset is None else row.edit_offset
-        return self.link.run.load(offset).file.text, self.link.run.load(offset + 1).file.text
+        if self.screen.calls.selected:
+            self.screen.open(Details(self.link.run, self.screen.calls))

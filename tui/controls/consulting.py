@@ -76,7 +76,10 @@ class Consulting(Control):
         try:
             if unchecked:
                 self._draft_check = text, await self.link.remote.send(protocol.CheckDraft(draft=text))
-            self._goals = await self.link.remote.send(protocol.GoalsAt(position=position, draft=draft))
+            check = self._draft_check[1] if draft is not None and self._draft_check else self.link.state.file.check
+            # After a `sorry` Lean sees no goal, but the person is there to close it.
+            place = next((goal.start for goal in check.goals if goal.start < position <= goal.end), position)
+            self._goals = await self.link.remote.send(protocol.GoalsAt(position=place, draft=draft))
             self._answered, self._trouble = (text, position), None
             if draft is not None and self._draft_check and not self._draft_check[1].settled:
                 self.screen.redraw()

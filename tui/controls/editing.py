@@ -61,7 +61,7 @@ class Editing(Control):
             self.draft = open_draft(self.link.run, self.link.state.file.text)
             file.set_text(self.draft.text)
             file.read_only = file.following = self._left_behind = False
-            self.screen.add_class("editing")
+            self.screen.panes.editing = True
             self._tell_hold()
         self.screen.arranging.show("file")
 
@@ -101,7 +101,7 @@ class Editing(Control):
             self.draft, self._unwritable = None, ""
         self.put_draft_aside()
         self.screen.file.read_only = True
-        self.screen.remove_class("editing")
+        self.screen.panes.editing = False
         self._tell_hold()
 
     @property

@@ -77,7 +77,8 @@ class Steering(Control):
             return [line(("No error and no sorry.", "good"), " The validator decides whether it is a proof."), *unsaved]
         found: list[tuple[str, str, Finding, str]] = [("✗", "bad", error, _point(error.text)) for error in errors]
         found += [("○", "open", goal, _point(goal.text)) for goal in goals]
-        rows = [line((f"Still open: {counted(len(errors), 'error')} and {counted(len(goals), 'goal')}.", "strong"))]
+        counts = [counted(len(group), noun) for group, noun in ((errors, "error"), (goals, "goal")) if group]
+        rows = [line((f"Still open: {' and '.join(counts)}.", "strong"))]
         for sign, tone, finding, text in found[:LISTED_FINDINGS]:
             rows.append(
                 line((f"  {sign} ", tone), (f"line {finding.start.line}  ", "muted"), fitted(lean_line(gist(text)), 56))

@@ -112,4 +112,21 @@ class Chooser(ListDialog):
 
     def narrow(self) -> None:
         self.offer(self._all)
-        self.list.place_cursor(0)
+        self.list.move_cursor(0)
+
+
+class DetailedChooser(Chooser):
+    """With the details of the selected choice under the list."""
+
+    def __init__(self, title: str, prompt: str) -> None:
+        super().__init__(title, [], prompt)
+        self.notices: list[Text] = []
+        self._details = Reader(id="details")
+        self._details.can_focus = False
+
+    def contents(self) -> Iterable[Widget]:
+        return *super().contents(), self._details
+
+    def redraw(self) -> None:
+        super().redraw()
+        self._details.show([*self.notices, *(self.choices[self.list.cursor].details if self.choices else [])])

@@ -15,6 +15,8 @@ from coprover.tui.widgets.lines import Bar, Reader
 
 
 class Dialog(KeyedScreen):
+    WAY_OUT: Offer = "cancel"
+
     def __init__(self, title: str) -> None:
         super().__init__()
         self.frame = Vertical(id="frame")
@@ -41,7 +43,7 @@ class Dialog(KeyedScreen):
         self.call_after_refresh(self.redraw)
 
     def redraw(self) -> None:
-        self._keys.show(self.key_line(self.offers(), ["cancel"], self._keys.size.width or self.app.size.width))
+        self._keys.show(self.key_line(self.offers(), [self.WAY_OUT], self._keys.size.width or self.app.size.width))
 
     def close(self) -> None:
         if self.app.screen is self:
@@ -73,6 +75,10 @@ class Page(Dialog):
 
 class Note(Page):
     """A page that is no larger than its text."""
+
+    def __init__(self, title: str, rows: list[Text]) -> None:
+        super().__init__(title, rows)
+        self.reader.rows_spared = 4
 
     def action_accept(self) -> None:
         self.close()

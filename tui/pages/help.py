@@ -8,9 +8,10 @@ from coprover.keymaps.keymap import Keymap
 from coprover.tui.dialogs.dialog import Page
 from coprover.tui.keyboard import keyboard_of
 from coprover.tui.panes.file import CHECKING, SIGNS
-from coprover.tui.text import fitted, heading, line
+from coprover.tui.text import fitted, heading, line, wrapped
 
-COLUMN_WIDTH = 78
+NARROWEST_COLUMN = 56
+KEYS_WIDTH = 11
 _MARKS = [
     (SIGNS["error"], "An error"),
     (SIGNS["sorry"], "A sorry: an open goal"),
@@ -18,6 +19,7 @@ _MARKS = [
     (("▎", "agent"), "The last edit, by the agent"),
     (("▎", "person"), "The last edit, by you"),
     (("+ -", "good"), "In a goal: what the last tactic added or took away"),
+    (("^s", "key"), "A key with ctrl. Most keys on screen can be clicked"),
     (("\\to", "symbol"), "Wherever you type, Lean's abbreviations give → and the rest"),
 ]
 
@@ -27,29 +29,38 @@ class HelpPage(Page):
 
     def __init__(self) -> None:
         super().__init__("Help")
+        self._width = 0
 
     def redraw(self) -> None:
         super().redraw()
-        sections = _sections(keyboard_of(self).keymap)
-        count = max(self.reader.size.width // COLUMN_WIDTH, 1)
+        if self._width == self.reader.scrollable_content_region.width:
+            return
+        self._width = self.reader.scrollable_content_region.width
+        count = max(self._width // NARROWEST_COLUMN, 1)
+        width = self._width // count
+        sections = _sections(keyboard_of(self).keymap, width - 2)
         columns: list[list[Text]] = [[] for _ in range(count)]
         for section in sections:
             min(columns, key=len).extend([*section, line()])
         height = max(map(len, columns))
         padded = [[*column, *[line()] * (height - len(column))] for column in columns]
-        rows = [line(*(fitted(cell, COLUMN_WIDTH) for cell in row[:-1]), row[-1]) for row in zip(*padded, strict=True)]
+        rows = [line(*(fitted(cell, width) for cell in row)) for row in zip(*padded, strict=True)]
         self.reader.show(rows, keep_place=True)
 
 
-def _sections(keymap: Keymap) -> list[list[Text]]:
+def _sections(keymap: Keymap, width: int) -> list[list[Text]]:
     sections = []
     for group, actions in GROUPS.items():
         rows = [heading(group)]
         for action in actions:
             bound = " ".join(map(keys.shown, keymap.keys.get(action.name, ())))
-            rows.append(
-                line(" ", (bound.ljust(11), "key") if bound else ("palette    ", "muted"), " ", action.description)
-            )
+            rows += _entry((bound, "key") if bound else ("palette", "muted"), action.description, width)
         sections.append(rows)
-    marks = [heading("Marks"), *(line(" ", (mark.ljust(12), style), meaning) for (mark, style), meaning in _MARKS)]
+    marks = [heading("Marks"), *(row for mark, meaning in _MARKS for row in _entry(mark, meaning, width))]
     return [*sections[:2], marks, *sections[2:]]
+
+
+def _entry(key: tuple[str, str], meaning: str, width: int) -> list[Text]:
+    indent = max(KEYS_WIDTH, len(key[0]) + 2)
+    first, *rest = wrapped(line(meaning), width - indent)
+    return [line(fitted(line(" ", key), indent), first), *(line(" " * indent, part) for part in rest)]

@@ -1,4 +1,4 @@
-"""Proved lemmas, open goals and cost, iteration by iteration."""
+"""Proved lemmas, open goals and cost over the run."""
 
 from collections.abc import Callable
 from itertools import accumulate
@@ -6,47 +6,58 @@ from itertools import accumulate
 from rich.text import Text
 
 from coprover.agent.excerpts import counted
-from coprover.agent.journal.state import RunState
+from coprover.agent.journal import events
+from coprover.agent.journal.reader import read_events
+from coprover.agent.journal.state import Chapter, RunState
+from coprover.agent.runs import RunFolder
 from coprover.tui import figures
 from coprover.tui.dialogs.dialog import Page
 from coprover.tui.text import line, spread
 
 AXIS_WIDTH = 10
 WIDEST_BAR = 12
+BY_TURN_UP_TO_BYTES = 2 << 20
+"""A longer run has enough iterations to plot, and those need no reading."""
 _EIGHTHS = " ▁▂▃▄▅▆▇█"
 
 
 class Timeline(Page):
-    def __init__(self, state: RunState) -> None:
+    def __init__(self, run: RunFolder, state: RunState) -> None:
         super().__init__("Timeline")
         self._state = state
+        self._by_turn = state.offset <= BY_TURN_UP_TO_BYTES
+        self._samples = _each_turn(run, state.offset) if self._by_turn else list(state.chapters)
 
     def redraw(self) -> None:
         super().redraw()
-        state, (width, height) = self._state, self.reader.size
-        width, height = max(width - AXIS_WIDTH - 1, 10), min(max((height - 8) // 3, 2), 12)
-        chapters = state.chapters
-        proved = accumulate((c.proved for c in chapters), lambda last, new: last if new is None else new, initial=0)
+        state, samples, (width, height) = self._state, self._samples, self.reader.size
+        width, height = max(width - AXIS_WIDTH - 2, 10), min(max((height - 8) // 3, 2), 12)
+        proved = accumulate((c.proved for c in samples), lambda last, new: last if new is None else new, initial=0)
         series: list[tuple[str, str, list[float], Callable[[float], str]]] = [
-            (
-                "Proved lemmas, at the end of each iteration",
-                "good",
-                [float(count or 0) for count in proved][1:],
-                "{:.0f}".format,
-            ),
-            ("Open goals", "open", [chapter.open_goals for chapter in chapters], "{:.0f}".format),
-            ("Cost", "agent", [chapter.usd for chapter in chapters], figures.dollars),
+            ("Lemmas proved when an iteration ended", "good", [count or 0 for count in proved][1:], str),
+            ("Open goals", "open", [sample.open_goals for sample in samples], str),
+            ("Cost", "agent", [sample.usd for sample in samples], figures.dollars),
         ]
-        turns = counted(sum(chapter.turns for chapter in chapters), "turn")
-        rows = [
-            line(f"{counted(state.iteration, 'iteration')}, {turns}, {figures.duration(state.active_seconds)} of work")
-        ]
+        turns = counted(sum(chapter.turns for chapter in state.chapters), "turn")
+        worked = figures.duration(state.active_seconds)
+        rows = [line(f"{counted(state.iteration, 'iteration')}, {turns}, {worked} of work")]
         for title, tone, values, written in series:
             rows += [line(), line((title, f"{tone}.strong"), "  ", written(values[-1]))]
             rows += chart(values, width, height, tone, written)
-        used = len(_columns(list(map(float, range(len(chapters)))), width))
-        ends = spread(line(("start", "muted")), line((f"iteration {state.iteration}", "muted")), max(used, 20))
+        used = len(_columns([0] * len(samples), width))
+        axis = f"{'turn by turn' if self._by_turn else 'by iteration'} →"
+        ends = spread(line((axis, "muted")), line((f"iteration {state.iteration}", "muted")), max(used, 32))
         self.reader.show([*rows, line(" " * AXIS_WIDTH, ends)], keep_place=True)
+
+
+def _each_turn(run: RunFolder, stop: int) -> list[Chapter]:
+    """How things stood before each reply, before each iteration, and at the end."""
+    state, samples = run.load(1), []
+    for _, size, event in read_events(run.journal, state.offset, stop):
+        if isinstance(event, events.Replied) or (isinstance(event, events.IterationStarted) and event.number > 1):
+            samples.append(state.chapters[-1].model_copy())
+        state.apply(event, size)
+    return [*samples, state.chapters[-1]]
 
 
 def chart(values: list[float], width: int, height: int, tone: str, written: Callable[[float], str]) -> list[Text]:

@@ -7,7 +7,7 @@ from rich.text import Text
 from coprover.agent.journal.state import RunState
 from coprover.lean.errors import CoproverError
 from coprover.tui import figures
-from coprover.tui.dialogs.dialog import Page
+from coprover.tui.dialogs.dialog import Note
 from coprover.tui.highlight import diff_lines, lean_lines
 from coprover.tui.keyboard import Offer
 from coprover.tui.link import Link
@@ -15,7 +15,7 @@ from coprover.tui.text import Part, heading, line, lines, table
 from coprover.tui.threads import in_thread
 
 
-class VerdictPage(Page):
+class VerdictPage(Note):
     def __init__(self, link: Link) -> None:
         super().__init__("Verdict", _verdict_lines(link.state))
         self.applies_at_once = False
@@ -60,6 +60,7 @@ class VerdictPage(Page):
     def _report(self, words: str, style: str) -> None:
         if self.is_attached:
             self.reader.show([*lines(words, style), line(), *self._verdict])
+            self.reader.refresh(layout=True)
             self.redraw()
         elif style == "bad":
             self.complain(words)
@@ -72,9 +73,9 @@ def _verdict_lines(state: RunState) -> list[Text]:
     verdict, start = state.judged.verdict, state.start
     badge = (f" {verdict.outcome.upper()} ", "good.badge" if verdict.accepted else "bad.badge")
     rows = [line(badge, "  ", (", ".join(target.name for target in start.challenge.targets), "strong")), line()]
-    rows += [*lines(verdict.reason), line()] if verdict.reason else []
+    rows += [*lines(verdict.reason), line()] if verdict.reason and verdict.outcome != "proved" else []
     if state.accepted_text is None:
-        return rows
+        return rows[:-1]
     for name, answer in verdict.answers.items():
         rows += [line(("Review this answer: ", "open.strong"), name), *lean_lines(answer, "  "), line()]
     if verdict.answers:
@@ -86,4 +87,10 @@ def _verdict_lines(state: RunState) -> list[Text]:
     took = f"{figures.duration(state.active_seconds)} and {figures.dollars(state.cost_usd)}"
     facts.append(("Took", took + ", with your help" * state.helped))
     before = start.challenge.text if start.saved_text is None else start.saved_text
-    return [*rows, *table(facts), line(), heading("Changes", start.file.name), *diff_lines(before, state.accepted_text)]
+    return [
+        *rows,
+        *table(facts),
+        line(),
+        heading("Changes", start.file.name),
+        *diff_lines(before, state.accepted_text, 1),
+    ]

@@ -90,6 +90,15 @@ class CallsPane(RowList):
         return row_line(row, width) if row else line(("Not on disk yet.", "muted"))
 
 
+def latest_line(calls: CallsPane, link: Link, width: int) -> list[Text]:
+    """All that is seen of the transcript while its pane is behind a tab."""
+    if link.stream and calls.following:
+        part, text = link.stream[-1]
+        words = " ".join(text[-2 * width :].split())
+        return [line(("╌╌ ", "muted"), (words[3 - width :], _STREAM_STYLES[part]))]
+    return [row_line(row, width)] if (row := calls.selected) else []
+
+
 def stream_lines(link: Link, width: int, height: int) -> list[Text]:
     """The end of what the model is writing, under a rule that names it. The height is fixed, so nothing jumps."""
     if not link.stream or height < 2:

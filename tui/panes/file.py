@@ -5,9 +5,10 @@ from typing import Any
 
 from rich.segment import Segment
 from rich.text import Text
-from textual.geometry import Offset
+from textual.cache import LRUCache
+from textual.geometry import Offset, Region
 from textual.strip import Strip
-from textual.widgets.text_area import Location, Selection
+from textual.widgets.text_area import DocumentNavigator, Location, Selection
 
 from coprover.agent.journal.events import Edited
 from coprover.agent.journal.state import WorkingText
@@ -16,6 +17,7 @@ from coprover.keymaps.actions import Mode
 from coprover.lean.check import Check, Finding
 from coprover.lean.positions import Position, changed_span, lines_of, position_at
 from coprover.tui.highlight import code_lines, lean_line
+from coprover.tui.widgets.documents import LongDocument, LongWrapping
 from coprover.tui.widgets.text_box import TextBox, to_buffer
 
 WRAPPED_UP_TO_LINES = 1500
@@ -29,6 +31,9 @@ Spans = tuple[tuple[int, int], ...]
 class FilePane(TextBox):
     def __init__(self, text: str) -> None:
         super().__init__(Mode.EDIT)
+        self.document = document = LongDocument()
+        self.wrapped_document = LongWrapping(document, self.indent_width)
+        self.navigator = DocumentNavigator(self.wrapped_document)
         self.read_only = self.show_line_numbers = True
         self.soft_wrap = text.count("\n") <= WRAPPED_UP_TO_LINES
         self.following = True
@@ -38,6 +43,10 @@ class FilePane(TextBox):
         self._text = ""
         self._code: list[str] | None = None
         self._signs: dict[int, tuple[str, str]] = {}
+        self._flaws: dict[int, tuple[tuple[int, int | None], ...]] = {}
+        self._drawn: LRUCache[object, Strip] = LRUCache(512)
+        self._view: object = None
+        self._height = 0
         self._checking: Spans = ()
         self._edit: Edited | None = None
         self._edited: Spans = ()
@@ -75,13 +84,25 @@ class FilePane(TextBox):
         marked = [(found.severity, found) for found in check.diagnostics] + [("sorry", goal) for goal in check.goals]
         marked.sort(key=lambda mark: -list(SIGNS).index(mark[0]))
         self._signs = {found.start.line: SIGNS[kind] for kind, found in marked}
+        self._flaws = {}
+        for start, end in ((error.start, error.end) for error in check.errors if not stale):
+            flaw = start.column - 1, end.column - 1 if end.line == start.line else None
+            self._flaws[start.line] = (*self._flaws.get(start.line, ()), flaw)
         self.notify_style_update()
         self.refresh()
 
     def show_checking(self, spans: Spans) -> None:
-        if spans != self._checking:
-            self._checking = spans
+        # Lean reports its progress many times a second, and mostly on lines that are out of sight.
+        before, self._checking = self._checking, spans
+        if before != spans and self._lines_in_view(before) != self._lines_in_view(spans):
             self.refresh()
+
+    def _lines_in_view(self, spans: Spans) -> set[int]:
+        top, bottom = (
+            self.wrapped_document.offset_to_location(Offset(0, self.scroll_offset.y + y))[0] + 1
+            for y in (0, self.size.height)
+        )
+        return {number for first, last in spans for number in range(max(first, top), min(last, bottom) + 1)}
 
     def splice(self, splice: Splice) -> None:
         text = self.value
@@ -143,38 +164,54 @@ class FilePane(TextBox):
             self.call_after_refresh(lambda: self.follow() if self.following else None)
 
     def get_line(self, line_index: int) -> Text:
+        text = lean_line(self.document.get_line(line_index), self._code_of(line_index))
+        for start, stop in self._flaws.get(line_index + 1, ()):
+            text.stylize("flawed", start, stop)
+        return text
+
+    def _code_of(self, row: int) -> str:
         if self._code is None:
             self._code = code_lines(self.text)
-        text = lean_line(self.document.get_line(line_index), self._code[line_index])
-        number = line_index + 1
-        if not self.stale and self._signs.get(number) == SIGNS["error"]:
-            for error in self.check.errors:
-                if error.start.line == number:
-                    text.stylize(
-                        "flawed", error.start.column - 1, error.end.column - 1 if error.end.line == number else None
-                    )
-        return text
+        return self._code[row]
 
     @property
     def gutter_width(self) -> int:
         """With room for a sign before the number."""
         return super().gutter_width + 2
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self._view = (self.scrollable_content_region.width, self.scroll_offset.x, self.gutter_width, self.soft_wrap)
+        self._height = self.wrapped_document.height
+        return super().render_lines(crop)
+
     def render_line(self, y: int) -> Strip:
-        strip, y = super().render_line(y), y + self.scroll_offset.y
-        if y >= self.wrapped_document.height:
-            return strip
-        row, column = self.wrapped_document.offset_to_location(Offset(0, y))
-        sign = self._signs.get(row + 1) if column == 0 else None
-        if any(first <= row + 1 <= last for first, last in self._checking):
-            sign = CHECKING
-        elif sign and self.stale:
-            sign = (sign[0], "muted")
-        if sign:
-            strip = self._with_mark(strip, 0, *sign)
-        if self._edit and any(first <= row + 1 <= last for first, last in self._edited):
-            strip = self._with_mark(strip, self.gutter_width - 1, "▎", AUTHORS[self._edit.author])
+        """TextArea draws every row anew at each key. Here a row is kept for as long as it looks the same."""
+        place = y + self.scroll_offset.y
+        if place >= self._height:
+            return Strip.blank(self.size.width, self.rich_style)
+        row, column = self.wrapped_document.offset_to_location(Offset(0, place))
+        sign, author = self._sign_of(row + 1, column == 0), self._author_of(row + 1)
+        words = self.document.get_line(row), self._code_of(row), self._flaws.get(row + 1)
+        look = (self._view, row, column, words, sign, author)
+        (first, _), (last, _) = sorted(self.selection)
+        if not first <= row <= last and (kept := self._drawn.get(look)):
+            return kept
+        strip = super().render_line(y)
+        strip = self._with_mark(strip, 0, *sign) if sign else strip
+        strip = self._with_mark(strip, self.gutter_width - 1, "▎", author) if author else strip
+        if not first <= row <= last:
+            self._drawn[look] = strip
         return strip
+
+    def _sign_of(self, number: int, first_row: bool) -> tuple[str, str] | None:
+        if any(first <= number <= last for first, last in self._checking):
+            return CHECKING
+        sign = self._signs.get(number) if first_row else None
+        return (sign[0], "muted") if sign and self.stale else sign
+
+    def _author_of(self, number: int) -> str | None:
+        marked = any(first <= number <= last for first, last in self._edited)
+        return AUTHORS[self._edit.author] if self._edit and marked else None
 
     def _with_mark(self, strip: Strip, x: int, mark: str, style: str) -> Strip:
         cell = Strip([Segment(mark, self.rich_style + self.app.console.get_style(style))])

@@ -16,7 +16,7 @@ TABS_BELOW_ROWS = 22
 THREE_COLUMNS_FROM = 170
 TITLES = {"file": "File", "goals": "Goals", "calls": "Tool calls", "reflection": "Reflection"}
 
-Shape = Literal["three", "two", "pair", "one"]
+Shape = Literal["three", "two", "editing", "pair", "one"]
 
 
 @dataclass
@@ -45,14 +45,17 @@ class Panes(Container):
         super().__init__(*panes)
         self.by_name = {str(pane.id): pane for pane in panes}
         self.current = "file"
-        self.zoomed = False
+        self.zoomed = self.editing = False
         self.shape: Shape = "two"
         self._arranged = ""
         three = {"file": (0, 0, 2), "goals": (1, 0, 1), "calls": (2, 0, 2), "reflection": (1, 1, 1)}
         two = {"file": (0, 0, 2), "goals": (1, 0, 1), "calls": (1, 1, 2), "reflection": (0, 2, 1)}
+        # Shared, so that the file keeps its width and its wrapping when an edit begins.
+        columns = [11, 9]
         self._grids: dict[Shape, Grid] = {
-            "three": Grid([17, 11, 12], [12, 8], three),
-            "two": Grid([11, 9], [8, 6, 6], two),
+            "three": Grid([16, 11, 13], [12, 8], three),
+            "two": Grid(columns, [8, 6, 6], two),
+            "editing": Grid(columns, [13, 7], {"file": (0, 0, 2), "goals": (1, 0, 1), "calls": (1, 1, 1)}),
             # A narrow screen keeps the goals under the file, since editing needs both.
             "pair": Grid([1], [12, 8], {"file": (0, 0, 1), "goals": (0, 1, 1)}),
         }
@@ -62,11 +65,14 @@ class Panes(Container):
         return self.shape in ("pair", "one")
 
     def arrange_for(self, width: int, height: int) -> None:
+        self.by_name["file"].set_class(self.editing, "editing")
         narrow = width < TABS_BELOW_COLUMNS or height < TABS_BELOW_ROWS
         if self.zoomed or narrow:
             self.shape = "pair" if self.current == "file" and not self.zoomed else "one"
+        elif width >= THREE_COLUMNS_FROM:
+            self.shape = "three"
         else:
-            self.shape = "three" if width >= THREE_COLUMNS_FROM else "two"
+            self.shape = "editing" if self.editing and self.current != "reflection" else "two"
         grid = self._grids.get(self.shape) or Grid([1], [1], {self.current: (0, 0, 1)})
         if repr(grid) == self._arranged:
             return

@@ -6,11 +6,19 @@ from rich.text import Text
 
 from coprover.agent.journal import events, history
 from coprover.agent.journal.state import Hint, RunState
+from coprover.keymaps.actions import Mode
 from coprover.tui.highlight import diff_lines, prose_lines
+from coprover.tui.keyboard import keyboard_of
 from coprover.tui.text import gist, line
 from coprover.tui.widgets.lines import Reader
 
 LISTED_HINTS = 5
+_GUIDE = [
+    ("hint", "Give a hint. It stands until you withdraw it."),
+    ("edit", "Edit the file yourself, with live goals."),
+    ("pause", "Pause. Nothing is lost, and nothing is spent."),
+    ("submit", "Have the validator judge the file now."),
+]
 
 
 def hint_state(hint: Hint) -> Text:
@@ -29,21 +37,26 @@ class ReflectionPane(Reader):
         self._chosen: int | None = None
         self._shown: object = None
 
-    def show_state(self, state: RunState) -> None:
+    def show_state(self, state: RunState, guide: bool) -> None:
+        """With `guide`, a pane that has nothing to show yet tells a newcomer how to join in."""
         hints = {number: (hint.text, hint.told) for number, hint in state.hints.items()}
-        showing = (state.reflection, state.reflected_in, self._chosen, self.comparing, hints)
+        showing = (state.reflection, state.reflected_in, self._chosen, self.comparing, hints, guide)
         if showing == self._shown:
             return
         self._shown = showing
         offsets = enumerate(chapter.reflection_offset for chapter in state.chapters)
         self._written = [(iteration, offset) for iteration, offset in offsets if offset is not None]
-        self.show([*_hint_lines(state), *self._reflection_lines(state)])
+        rows = [*_hint_lines(state), *self._reflection_lines(state)]
+        if guide and not (self._written or state.hints):
+            keyboard = keyboard_of(self)
+            rows += [line(), *(keyboard.button(offer, Mode.WATCH) for offer in _GUIDE)]
+        self.show(rows)
 
     def _reflection_lines(self, state: RunState) -> list[Text]:
         self.title = self.text = ""
         if not self._written:
             off = state.settings.reflection == "off"
-            none = "Reflection is off." if off else "No reflection yet. One is written after each rejected submission."
+            none = "Reflection is off." if off else "A reflection comes after each rejected submission."
             return [line((none, "muted"))]
         index = self._index
         event = self._read(index)
@@ -89,7 +102,7 @@ def _hint_lines(state: RunState) -> list[Text]:
                 (f"◆ hint {number} ", "person"),
                 hint_state(state.hints[number]),
                 " ",
-                gist(text.partition("\n")[0], 120),
+                gist(text, 120),
             )
         )
     return [*rows, line()] if rows else []

@@ -18,17 +18,17 @@ _DOING = {
     "starting": "starting Lean",
     "model": "asking the model",
     "retrying": "retrying",
-    "tool": "running",
+    "tool": "",
     "validating": "validating",
     "reflecting": "reflecting",
-    "held": "waiting for your edit",
+    "held": "the agent waits for your edit",
     "waiting": "waiting",
 }
 _PAUSES: dict[str, tuple[str, list[Offer]]] = {
     "breakpoint": ("Breakpoint.", ["continue", "step", "breakpoints"]),
     "tool": ("Breakpoint.", ["review_call", ("continue", "Let it run")]),
     "limit": ("At a limit.", [("budget", "Raise the budget"), ("settings", "Other limits")]),
-    "stuck": ("Over to you.", [("hint", "Hint a tactic or lemma"), ("edit", "Edit the proof")]),
+    "stuck": ("Over to you.", [("hint", "Hint a tactic"), ("edit", "Add a lemma, or edit")]),
     "provider": ("The model cannot be reached.", [("continue", "Try again"), ("settings", "Change the model")]),
     "lean": ("Lean is in trouble.", [("continue", "Try again"), "edit"]),
     "disk": ("The disk is full.", [("continue", "Try again")]),
@@ -52,7 +52,7 @@ def header_lines(link: Link, state: RunState, width: int) -> list[Text]:
     unsafe = (" no sandbox ", "bad.strong") if settings.sandbox == "none" else ""
     rows = [spread(left, line(unsafe, (model, "agent"), (f"  run {link.run.id}" * (width >= 100), "muted")), width)]
     if settings.model == "tactics":
-        rows.append(line((NO_MODEL if width >= len(NO_MODEL) else NO_MODEL_BRIEFLY, "muted")))
+        rows.append(line((NO_MODEL if width >= len(NO_MODEL) else NO_MODEL_BRIEFLY, "open")))
     return rows
 
 
@@ -80,7 +80,9 @@ def _situation(link: Link) -> tuple[str, str, str]:
     doing = ""
     if activity and link.busy:
         elapsed = figures.duration(figures.now() - activity.since)
-        doing = " ".join(filter(None, [_DOING[activity.kind], gist(activity.detail, 120), "·", elapsed]))
+        verb = "choosing a tactic" if activity.kind == "model" and state.active.model == "tactics" else None
+        detail = "" if activity.kind == "held" else gist(activity.detail, 120)
+        doing = " ".join(filter(None, [verb or _DOING[activity.kind], detail, "·", elapsed]))
     if link.indexing:
         doing = f"{doing} · indexing {link.indexing.done}/{link.indexing.total}".lstrip(" ·")
     if state.paused:
@@ -137,5 +139,7 @@ def run_banner(link: Link) -> Banner | None:
         return Banner("person", "In an outside editor.", text, ["hand_back"])
     if state.paused and state.paused.reason in _PAUSES:
         title, offers = _PAUSES[state.paused.reason]
-        return Banner("open", title, state.paused.detail, offers)
+        # The header says how to add a model, and the offers say the rest.
+        text = state.paused.detail.partition(" Give a hint")[0]
+        return Banner("open", title, text, offers)
     return None

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 
+from rich.style import Style
 from rich.text import Text
 from textual import events
-from textual.geometry import Size
+from textual.cache import LRUCache
+from textual.geometry import Region, Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.widget import Widget
@@ -12,12 +14,28 @@ from textual.widget import Widget
 from coprover.tui.text import fitted, line, wrapped
 
 
-def strip_of(text: Text, widget: Widget) -> Strip:
-    drawn = Strip(text.render(widget.app.console))
-    return drawn.adjust_cell_length(widget.size.width).apply_style(widget.rich_style)
+class Lines(Widget):
+    """Draws rows of text, each only once for as long as it looks the same."""
+
+    def __init__(self, id: str | None = None) -> None:  # noqa: A002
+        super().__init__(id=id)
+        self._strips: LRUCache[object, Strip] = LRUCache(256)
+        self._paper = (0, Style())
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self._paper = self.size.width, self.rich_style
+        return super().render_lines(crop)
+
+    def strip_of(self, text: Text) -> Strip:
+        look = (text.plain, tuple(text.spans), self._paper)
+        if (strip := self._strips.get(look)) is None:
+            width, style = self._paper
+            strip = Strip(text.render(self.app.console)).adjust_cell_length(width).apply_style(style)
+            self._strips[look] = strip
+        return strip
 
 
-class Bar(Widget):
+class Bar(Lines):
     """A few lines that take no focus. It is hidden while it has none."""
 
     def __init__(self, id: str) -> None:  # noqa: A002
@@ -34,15 +52,16 @@ class Bar(Widget):
         self.refresh()
 
     def render_line(self, y: int) -> Strip:
-        return strip_of(self.rows[y] if y < len(self.rows) else line(), self)
+        return self.strip_of(self.rows[y] if y < len(self.rows) else line())
 
 
-class Reader(ScrollView, can_focus=True):
+class Reader(Lines, ScrollView, can_focus=True):
     """Lines that wrap and scroll."""
 
     def __init__(self, rows: list[Text] | None = None, id: str | None = None) -> None:  # noqa: A002
         super().__init__(id=id)
         self.rows = rows or []
+        self.rows_spared = 12
         self._wrapped: list[Text] = []
         self._width = 0
 
@@ -58,8 +77,10 @@ class Reader(ScrollView, can_focus=True):
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         """In a dialog, which must keep room for its answers."""
-        most = max(viewport.height - 12, 3)
-        return min(sum(len(wrapped(row, width)) for row in self.rows[:most]), most)
+        most = max(viewport.height - self.rows_spared, 3)
+        return min(
+            sum(len(wrapped(row, width - self.styles.scrollbar_size_vertical)) for row in self.rows[:most]), most
+        )
 
     def _wrap(self) -> None:
         self._width = self.scrollable_content_region.width
@@ -69,7 +90,7 @@ class Reader(ScrollView, can_focus=True):
 
     def render_line(self, y: int) -> Strip:
         y += self.scroll_offset.y
-        return strip_of(self._wrapped[y] if y < len(self._wrapped) else line(), self)
+        return self.strip_of(self._wrapped[y] if y < len(self._wrapped) else line())
 
     def _scroll(self, rows: int) -> None:
         self.scroll_to(y=self.scroll_y + rows, animate=False, immediate=True)
@@ -96,7 +117,7 @@ class Reader(ScrollView, can_focus=True):
     action_cursor_line_end = action_to_bottom
 
 
-class RowList(ScrollView, can_focus=True):
+class RowList(Lines, ScrollView, can_focus=True):
     """Any number of one-line rows, and a cursor."""
 
     def __init__(self, draw: Callable[[int, int], Text], id: str | None = None) -> None:  # noqa: A002
@@ -139,11 +160,11 @@ class RowList(ScrollView, can_focus=True):
     def render_line(self, y: int) -> Strip:
         index, width = y + self.scroll_offset.y, self.scrollable_content_region.width
         if index >= self.count:
-            return strip_of(line((self.placeholder * (index == 0), "muted")), self)
+            return self.strip_of(line((self.placeholder * (index == 0), "muted")))
         text = fitted(self._draw(index, width), width)
         if index == self.cursor:
             text.stylize("selected" if self.has_focus or not self.can_focus else "selected.elsewhere")
-        return strip_of(text, self)
+        return self.strip_of(text)
 
     def action_cursor_up(self) -> None:
         self.move_cursor(self.cursor - 1)

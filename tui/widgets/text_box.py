@@ -60,6 +60,9 @@ class TextBox(TextArea):
     def get_line(self, line_index: int) -> Text:
         return Text(visible(self.document.get_line(line_index)), end="", no_wrap=True)
 
+    def find_matching_bracket(self, bracket: str, search_from: Location) -> None:
+        """TextArea would search to the end of the text for the partner of a bracket that has none yet."""
+
     def edit(self, edit: Edit) -> EditResult:
         result = super().edit(edit)
         self.text_changed()

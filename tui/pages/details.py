@@ -1,0 +1,52 @@
+"""One row of the transcript in full."""
+
+from functools import partial
+
+from rich.text import Text
+
+from coprover.agent.journal import events
+from coprover.agent.journal.history import Row
+from coprover.agent.runs import RunFolder
+from coprover.tui import figures
+from coprover.tui.dialogs.dialog import Page
+from coprover.tui.highlight import diff_lines
+from coprover.tui.keyboard import Offer
+from coprover.tui.panes.calls import CallsPane
+from coprover.tui.rows import detail_lines, summarize
+from coprover.tui.threads import in_thread
+
+
+class Details(Page):
+    def __init__(self, run: RunFolder, calls: CallsPane) -> None:
+        super().__init__("")
+        self._run, self._calls = run, calls
+
+    def begin(self) -> None:
+        super().begin()
+        self._move(0)
+
+    def offers(self) -> list[Offer]:
+        return [("previous", "Earlier row"), ("next", "Later row"), "yank"]
+
+    def action_next(self) -> None:
+        self._move(1)
+
+    def action_previous(self) -> None:
+        self._move(-1)
+
+    def _move(self, step: int) -> None:
+        self._calls.move_cursor(self._calls.cursor + step)
+        self._calls.let_go()
+        if row := self._calls.selected:
+            name = row.call.name if row.call else summarize(row).name
+            self.retitle(f"{name} · iteration {row.iteration}, turn {row.turn} · {figures.date_and_time(row.event.at)}")
+            self.reader.show(detail_lines(row, []))
+            self.spawn(partial(self._add_diff, row), only_latest="diff")
+
+    async def _add_diff(self, row: Row) -> None:
+        offset = row.offset if isinstance(row.event, events.Edited) else row.edit_offset
+        if offset is not None:
+            self.reader.show(detail_lines(row, await in_thread(partial(self._diff_at, offset))))
+
+    def _diff_at(self, offset: int) -> list[Text]:
+        return diff_lines(self._run.load(offset).file.text, self._run.load(offset + 1).file.text, context=3)
