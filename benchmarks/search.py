@@ -1,15 +1,19 @@
 """Search quality beside plain BM25, and query times on an index enlarged to Mathlib's size.
 
-python -m benchmarks.search [--held-out] [--misses] [--cold] [--index FOLDER]
+python -m benchmarks.search [--held-out] [--misses] [--cold]
+
+The queries are model-labelled. Ranking was tuned on `tuning` and `more_tuning`. `sampled` was written afterwards, for
+120 theorems drawn at random from the short, often used ones of `Init` about numbers, collections and logic.
 """
 
 import argparse
-import asyncio
 import json
+import os
 import re
-import resource
 import sqlite3
 import statistics
+import subprocess
+import sys
 import tempfile
 import time
 from collections import defaultdict
@@ -17,10 +21,8 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from coprover.lean.process import open_lean
-from coprover.lean.project import open_project
+from coprover.lean.project import open_folder
 from coprover.lean.search.catalog import Catalog
-from coprover.lean.search.library import Library
 from coprover.lean.search.searcher import Searcher
 from coprover.lean.search.shelves import TOOLCHAIN_MODULES, find_shelves
 from coprover.lean.search.words import name_words
@@ -41,7 +43,14 @@ PATTERNS = [
     "⊢ _ < _ → _ ≤ _",
     "⊢ _ = _",
     "⊢ (_ ++ _).length = _",
+    "?a - ?b + ?b = ?a",
+    "0 < ?n → _ % ?n < ?n",
+    "⊢ ?a ≤ ?a",
+    "_ ∣ _, _ % _",
+    "List ?a → ?a",
 ]
+VAGUE_PATTERNS = ["?f (?f ?a) = ?a", "?f ?a ?b = ?f ?b ?a", "⊢ ?a = ?b → ?b = ?a", "⊢ ?a < ?b → ?b < ?a"]
+"""These have nothing that the index can narrow by, and few matches."""
 
 
 def load(name):
@@ -105,6 +114,7 @@ def report_speed(project, shelves, size):
     }
     work["nearest"] = ("nearest", [case["query"] for case in cases if case["style"] == "near-name"])
     work["loogle"] = ("loogle", PATTERNS)
+    work["vague"] = ("loogle", VAGUE_PATTERNS)
     start = time.process_time()
     searcher = Searcher(Catalog(project, shelves))
     print(f"\n{size:,} declarations, opened in {1000 * (time.process_time() - start):.0f} ms. CPU ms a query:")
@@ -117,31 +127,36 @@ def report_speed(project, shelves, size):
         print(f"  {label:10} median {statistics.median(times):5.1f}   worst {max(times):5.1f}")
 
 
-async def index(project, folder):
-    library = Library(await open_lean(project), folder=folder)
+def time_command(folder, cache):
+    command = [Path(sys.executable).with_name("coprover"), "search", "the length of a reversed list"]
     start = time.monotonic()
-    try:
-        await library.wait_indexed()
-    finally:
-        await library.close()
-    cpu = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    print(f"The index was ready in {time.monotonic() - start:.1f} s ({cpu:.0f} s of CPU).")
+    subprocess.run(command, cwd=folder, env=os.environ | cache, check=True, stdout=subprocess.DEVNULL)
+    return time.monotonic() - start
+
+
+def empty_cache(folder):
+    """The environment for a cache that has Lean, and no index."""
+    (folder / "coprover").mkdir()
+    for kept in cache_folder().iterdir():
+        if kept.name != "search":
+            (folder / "coprover" / kept.name).symlink_to(kept)
+    return {"XDG_CACHE_HOME": str(folder)}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--held-out", action="store_true", help="also score the held-out queries; never tune on them")
     parser.add_argument("--misses", action="store_true", help="show the tuning queries that fail")
-    parser.add_argument("--cold", action="store_true", help="index from nothing, in a temporary folder")
-    parser.add_argument("--index", type=Path, default=cache_folder() / "search", help="where the index is kept")
+    parser.add_argument("--cold", action="store_true", help="also time a first search, which indexes the toolchain")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
         scratch = Path(temporary)
-        (scratch / "Main.lean").touch()
-        project = open_project(scratch / "Main.lean")
-        folder = scratch if options.cold else options.index.absolute()
-        asyncio.run(index(project, folder))
-        (shelf,) = find_shelves(project, folder, TOOLCHAIN_MODULES)
+        if options.cold:
+            print(f"`coprover search` with no index: {time_command(scratch, empty_cache(scratch)):.0f} s")
+        _, *warm = (time_command(scratch, {}) for _ in range(8))
+        print(f"`coprover search` with the index: {statistics.median(warm):.2f} s")
+        project = open_folder(scratch)
+        (shelf,) = find_shelves(project, cache_folder() / "search", TOOLCHAIN_MODULES)
         searcher, baseline = Searcher(Catalog(project, [shelf])), plain_bm25(shelf)
         for name in ("tuning", "more_tuning"):
             report_quality(name, searcher, baseline, options.misses)

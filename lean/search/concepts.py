@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal, TypeAlias
 
 from rapidfuzz import process
@@ -28,9 +29,12 @@ _TYPE = re.compile(r":\s*([A-Z]\w+|[ℕℤℚℝℂ])")
 _GRAMMAR = word_set(
     """and or each every all other no not nor neither never cannot fail value result new base start end back only always
     still after before number element item entry same both term argument input output expression case part point place
-    first equal left right many more once"""
+    first equal left right many more once find existing"""
 )
 """In a sentence these are more often its scaffolding than its subject."""
+_PARTICLES = word_set("away off")
+_NEGATIONS = word_set("not never cannot no")
+_SAME = word_set("same equal identical agree coincide")
 _BEFORE_NUMERAL = word_set("by plus minus than of to least most equal equals times modulo mod or with add adding")
 
 
@@ -108,6 +112,8 @@ def _sentence(text: str, known: Collection[str]) -> Iterator[Concept]:
         piece = SPELLINGS.get(piece, piece)
         words += spelling_of(piece if piece[0].isalnum() else SYMBOL_WORDS.get(piece, ""))
     is_prose = sum(word in STOP_WORDS for word in words) > 1
+    # "Take it away" is "take away".
+    words = [word for word, after in pairwise([*words, ""]) if word not in STOP_WORDS or after not in _PARTICLES]
     at, is_assumed = 0, False
     while at < len(words):
         phrase = longest_phrase(words[at:])
@@ -124,6 +130,8 @@ def _sentence(text: str, known: Collection[str]) -> Iterator[Concept]:
             concept.is_assumed = is_assumed
             if word + after in known and after and not is_prose:
                 concept.spellings[(word + after,)] = 1.0
+            if ("lt",) in concept.spellings and not _NEGATIONS.isdisjoint(words[max(0, at - 5) : at]):
+                concept.spellings |= {("le",): 1.0, ("lt",): LOOSE, ("not", "lt"): 1.0}
             # "Two lists" and "the shorter one" are not about numbers.
             is_count = word in ("one", "ones", "two", "three") and (
                 before not in _BEFORE_NUMERAL or after.endswith("s")
@@ -131,6 +139,9 @@ def _sentence(text: str, known: Collection[str]) -> Iterator[Concept]:
             if is_prose and (is_count or not _GRAMMAR.isdisjoint(base_forms(word))):
                 concept.emphasis = FAINT
             yield concept
+    # Things that are the same in one way and so are equal.
+    if sum(not _SAME.isdisjoint(base_forms(word)) for word in words) > 1:
+        yield Concept({("ext",): 1.0, ("eq", "of"): 1.0, ("inj",): SYNONYM, ("congr",): SYNONYM})
 
 
 def _word(word: str, known: Collection[str], trust: float) -> Concept:

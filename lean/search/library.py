@@ -219,10 +219,11 @@ class Library:
         finally:
             complaint.cancel()
             family = []
-            with suppress(psutil.Error, ProcessLookupError):
+            with suppress(psutil.Error):
                 if indexer.returncode is None:
-                    family = psutil.Process(indexer.pid).children(recursive=True)
-                    indexer.kill()
+                    process = psutil.Process(indexer.pid)
+                    family = process.children(recursive=True)
+                    process.kill()  # asyncio's own `kill` may reap it first, and then warns of an unknown child.
             indexer.stdin.close()
             await indexer.wait()
             await asyncio.to_thread(psutil.wait_procs, family, 2)

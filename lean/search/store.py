@@ -126,7 +126,10 @@ class Store:
 
     def modules(self) -> dict[str, Module]:
         rows = self._database.execute("SELECT * FROM modules")
-        return {name: Module(stamp, json.loads(imports), *rest) for name, stamp, imports, *rest in rows}
+        # Tuples, because the garbage collector stops walking those.
+        return {
+            name: Module(stamp, tuple(map(tuple, json.loads(imports))), *rest) for name, stamp, imports, *rest in rows
+        }
 
     def column(self, name: str, version: int) -> list[bytes]:
         rows = self._database.execute(f"SELECT CAST({name} AS BLOB) FROM batches WHERE id <= ? ORDER BY id", (version,))

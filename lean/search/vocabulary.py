@@ -6,7 +6,7 @@ from itertools import product
 from pathlib import Path
 from typing import TypeAlias
 
-from coprover.lean.search.words import atoms
+from coprover.lean.search.words import STOP_WORDS, atoms
 
 Spelling: TypeAlias = tuple[str, ...]
 """Words that must all be in a name."""
@@ -59,5 +59,9 @@ def meanings(phrase: Sequence[str]) -> dict[Spelling, float]:
 
 
 def longest_phrase(words: Sequence[str]) -> Sequence[str]:
-    """The longest start of `words` that is listed, or else the first word."""
-    return next((words[:n] for n in range(min(_LONGEST_PHRASE, len(words)), 1, -1) if meanings(words[:n])), words[:1])
+    """The longest start of `words` that is listed, or else the first word. In "is in order", "in" goes with "order"."""
+    for length in range(min(_LONGEST_PHRASE, len(words)), 1, -1):
+        if meanings(words[:length]):
+            gives_way = words[length - 1] in STOP_WORDS and len(longest_phrase(words[length - 1 :])) > 1
+            return words[: 1 if gives_way else length]
+    return words[:1]

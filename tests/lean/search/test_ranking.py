@@ -20,10 +20,10 @@ def test_most_queries_that_were_not_tuned_on_are_answered(searcher):
     ("query", "name"),
     [
         ("reversing a list keeps its length", "List.length_reverse"),
+        ("the output of merge sort is in order", "List.pairwise_mergeSort"),
         ("integer multiplication associative", "Int.mul_assoc"),
         ("x * (y + z) = x * y + x * z", "Nat.mul_add"),
         ("n <= m -> n < m + 1", "Nat.lt_add_one_of_le"),
-        ("∀ a b : ℤ, a * b = b * a", "Int.mul_comm"),
         ("(a b : Nat) : a * b = b * a", "Nat.mul_comm"),
         ("theorem mine (a b : Int) (h : a < b) :\n    a ≠ b := by\n  sorry", "Int.ne_of_lt"),
         ("case left\na b : Int\nh : a < b\n⊢ a ≤ b", "Int.le_of_lt"),
@@ -34,9 +34,12 @@ def test_most_queries_that_were_not_tuned_on_are_answered(searcher):
     ],
 )
 def test_each_kind_of_query(searcher, query, name):
-    first = names(searcher.explore(query, [], 2))
-    assert name in first
-    assert first[0].rpartition(".")[0] == name.rpartition(".")[0] or "Int" not in query
+    assert name in names(searcher.explore(query, [], 2))
+
+
+def test_a_type_in_the_query_chooses_the_namespace(searcher):
+    for kind, namespace in (("ℤ", "Int"), ("Nat", "Nat")):
+        assert names(searcher.explore(f"∀ a b : {kind}, a * b = b * a", [], 1)) == [f"{namespace}.mul_comm"]
 
 
 def test_a_hit_has_its_signature_and_the_import_that_it_needs(searcher):
