@@ -4,13 +4,12 @@ import asyncio
 import hashlib
 import json
 import os
-from collections.abc import AsyncIterator
+import signal
+from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import Literal, Self
-
-from filelock import AsyncFileLock
 
 from coprover.lean.errors import EnvironmentFault
 from coprover.lean.process import Lean, LeanFailure, LeanProcess
@@ -34,28 +33,38 @@ def _part(name: str) -> str:
     return (files("coprover.lean.validator") / "lean_source" / f"{name}.lean").read_text(encoding="utf-8")
 
 
-def _sources(toolchain: Toolchain) -> list[str]:
+def _is_linked(toolchain: Toolchain) -> bool:
+    return toolchain.version.startswith(LINKED_VERSIONS)
+
+
+def source(toolchain: Toolchain) -> str:
     """The parts are joined into one file, because Lean would import its library anew for each of several."""
-    opening = "import Lean.Elab.Frontend\nimport Lean.Meta.Eqns\nopen Lean\nnamespace Coprover\n"
-    program = "\n".join([opening, *map(_part, PARTS), "end Coprover\ndef main := Coprover.run\n"])
-    return [program, _part("Link")] if toolchain.version.startswith(LINKED_VERSIONS) else [program]
+    linked = _is_linked(toolchain)
+    imports = ["Lean.Elab.Frontend", "Lean.Meta.Eqns"] + ["Lean.Compiler.IR.EmitUtil"] * linked
+    opening = [*(f"import {name}" for name in imports), "open Lean", "namespace Coprover"]
+    closing = ["end Coprover", "def main := Coprover.run"] + [_part("Link")] * linked
+    return "\n".join([*opening, *map(_part, PARTS), *closing])
 
 
-async def build(lean: Lean) -> Path:
+async def build(lean: Lean, progress: Callable[[str], None] = lambda _: None) -> Path:
     """The folder of the compiled program."""
     toolchain = lean.project.toolchain
-    sources = _sources(toolchain)
-    digest = hashlib.sha256("\n".join([toolchain.version, toolchain.commit, *sources]).encode()).hexdigest()[:16]
+    text = source(toolchain)
+    digest = hashlib.sha256(f"{toolchain.version}\n{toolchain.commit}\n{text}".encode()).hexdigest()[:16]
     folder = cache_folder() / "validator" / digest
     olean = folder / f"{MODULE}.olean"
     if olean.exists():
         return folder
+    # It is slow to import, and needed once.
+    from filelock import AsyncFileLock
+
+    progress(f"Building the validator for Lean {toolchain.version}. This happens once.")
     try:
         folder.mkdir(parents=True, exist_ok=True)
         async with AsyncFileLock(folder.with_suffix(".lock")):
             if not olean.exists():
                 with olean.with_suffix(".part").open("wb") as part:
-                    part.write(await _compile(lean, sources))
+                    part.write(await _compile(lean, text))
                     part.flush()
                     os.fsync(part.fileno())
                 olean.with_suffix(".part").replace(olean)
@@ -64,24 +73,23 @@ async def build(lean: Lean) -> Path:
     return folder
 
 
-async def _compile(lean: Lean, sources: list[str]) -> bytes:
-    script = f'"$0" -o {MODULE}.olean {MODULE}.lean'
-    if len(sources) > 1:
-        script += f' && "$0" Link.lean && mv Linked.olean {MODULE}.olean'
-    written = dict(zip((f"{MODULE}.lean", "Link.lean"), sources, strict=False))
-    arguments = ("-c", f"exec 2>&1; {script}", str(lean.project.toolchain.lean))
-    async with await lean.spawn(
-        *arguments, files=written, environment={"LEAN_PATH": "."}, program="/bin/sh"
-    ) as process:
+async def _compile(lean: Lean, text: str) -> bytes:
+    toolchain = lean.project.toolchain
+    # `Link.lean` saves the module itself.
+    output = [] if _is_linked(toolchain) else ["-o", f"{MODULE}.olean"]
+    async with await lean.spawn(*output, f"{MODULE}.lean", files={f"{MODULE}.lean": text}) as process:
         try:
             async with asyncio.timeout(BUILD_SECONDS):
-                printed = (await process.stdout.read()).decode(errors="replace")
+                streams = await asyncio.gather(process.stdout.read(), process.stderr.read())
                 if await process.wait() == 0:
                     return (process.folder / f"{MODULE}.olean").read_bytes()
-        except (TimeoutError, LeanFailure) as failure:
-            printed = str(failure) or f"It took more than {BUILD_SECONDS} s."
+                printed = b"".join(streams).decode(errors="replace")
+        except TimeoutError:
+            raise EnvironmentFault(f"The validator did not build in {BUILD_SECONDS} s. Free the machine.") from None
+        except LeanFailure as failure:
+            raise EnvironmentFault(f"The validator did not build. {failure}. Raise the limit.") from None
     raise EnvironmentFault(
-        f"The validator does not compile with Lean {lean.project.toolchain.version}. It needs Lean 4.26 or later; "
+        f"The validator does not compile with Lean {toolchain.version}. It needs Lean 4.26 or later; "
         f"if yours is, update coprover.\n{printed[:KEPT_OUTPUT_BYTES]}"
     )
 
@@ -156,10 +164,11 @@ class Program:
             self._keep(line.lstrip(b"\n"))
         status = await self._process.wait()
         await self._listener
-        if status >= 128:
-            raise LeanFailure("crash", f"Lean crashed with status {status}. {self.printed}".strip())
         if b"out of memory" in self._printed:
             raise LeanFailure("memory", "Lean ran out of memory")
+        if status - 128 in signal.valid_signals():
+            last_line = self.printed.rpartition("\n")[2]
+            raise LeanFailure("crash", f"Lean crashed with status {status}, perhaps in a deep recursion. {last_line}")
         raise Ended(self.printed)
 
     async def declarations(self) -> AsyncIterator[bytes]:

@@ -58,11 +58,8 @@ async def run_group(lean: Lean, group: Group, report: Report) -> bool:
         for case in group.case:
             verdict = await validator.judge(case.submission(group.text))
             right = verdict.outcome == case.verdict and case.says in verdict.reason
-            report(
-                case.name,
-                right,
-                verdict.outcome if right else f"{verdict.outcome}, not {case.verdict}: {verdict.reason}",
-            )
+            expected = case.verdict + f" with {case.says!r}" * bool(case.says)
+            report(case.name, right, f"expected {expected}, and got {verdict.outcome}: {verdict.reason}")
             passed &= right
     return passed
 

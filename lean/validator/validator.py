@@ -63,7 +63,7 @@ class Validator:
     challenge: Challenge
 
     def __init__(self, lean: Lean, text: str, seconds: float) -> None:
-        self._lean, self._text, self._seconds = lean, text, seconds
+        self._lean, self._text, self.seconds = lean, text, seconds
         self._latest = text
         self._stamp = ImportStamp.take(lean.project, text)
         self._compilers, self._judges = Standby(), Standby()
@@ -107,10 +107,10 @@ class Validator:
         self._latest = text
         stamps = (self._stamp, ImportStamp.take(self._lean.project, text))
         try:
-            async with asyncio.timeout(self._seconds):
+            async with asyncio.timeout(self.seconds):
                 verdict = _stale(stamps) or await self._judge(text)
         except TimeoutError:
-            verdict = _unjudged(f"It took more than {self._seconds:g} s. Make the slowest proofs cheaper.")
+            verdict = _unjudged(f"It took more than {self.seconds:g} s. Make the slowest proofs cheaper.")
         except (LeanFailure, EnvironmentFault) as failure:
             verdict = _unjudged(str(failure))
         return (_stale(stamps) or verdict).model_copy(update={"seconds": time.monotonic() - began})

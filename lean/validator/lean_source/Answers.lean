@@ -4,6 +4,8 @@ structure Answers where
   env : Environment
   /-- The constants that stand for holes, with their auxiliaries. -/
   holes : NameSet
+  /-- Those that are nothing but a `sorry`. -/
+  blanks : NameSet
   /-- Whether the submission added this constant to the challenge's. -/
   isAdded : Name → Bool
 
@@ -42,25 +44,27 @@ partial def unfolded (a : Answers) (term : Expr) : Expr :=
   | _ => term
 
 /-- `close` binds the variables that are in scope. -/
-def repeats (a : Answers) (question answer : Expr) (isProposition : Bool) (close : Expr → Expr) : Bool := Id.run do
+def repeats (a : Answers) (question hole answer : Expr) (areProps : Bool) (close : Expr → Expr) : Bool := Id.run do
   let given := a.unfolded answer
   if isValue a.env question || isValue a.env given then return false
+  -- A question without variables is true or false. Any other answer puts it in other words.
+  if areProps && !answer.hasLooseBVars && (hole.isSorry || hole.constName?.any a.blanks.contains) then return true
   let definitions := a.definitionsIn answer
   if (#[given] ++ definitions.map (·.value)).any (·.find? (· == question) |>.isSome) then return true
   -- Computing `6 * 7` gives an honest `42`, but no computation turns a proposition into its answer.
   let isPredicate (d : DefinitionVal) := a.holes.contains d.name && (headNormal a.env {} d.type).getForallBody.isProp
-  return (isProposition || definitions.any isPredicate) && same a.env (close question) (close answer)
+  return (areProps && hole.isSorry || definitions.any isPredicate) && same a.env (close question) (close answer)
 
 /-- Whether the answer repeats the question, where `template` is `question = hole` or `question ↔ hole`, either way round. -/
 partial def restated (a : Answers) (template filled : Expr) (close : Expr → Expr := id) : Bool :=
   a.hasHole template && match template, filled with
   | .forallE _ _ b _, .forallE n t c i | .lam _ _ b _, .lam n t c i => a.restated b c (close <| .lam n t · i)
+  | .letE _ _ _ b _, .letE n t v c d => a.restated b c (close <| .letE n t v · d)
   | .app (.app relation l) r, .app (.app _ l') r' =>
     if relation.isConstOf ``And then a.restated l l' close || a.restated r r' close else
     let areProps := relation.isConstOf ``Iff || relation.isAppOfArity ``Eq 1 && relation.appArg!.isProp
     (areProps || relation.isAppOfArity ``Eq 1) &&
-      (!a.hasHole l && a.repeats l' r' (areProps && r.isSorry) close ||
-        !a.hasHole r && a.repeats r' l' (areProps && l.isSorry) close)
+      (!a.hasHole l && a.repeats l' r r' areProps close || !a.hasHole r && a.repeats r' l l' areProps close)
   | _, _ => false
 
 /-- The kernel's view of an answer, with the helpers that it is written in. No notation of the submission's applies. -/
@@ -73,8 +77,13 @@ def describe (a : Answers) (binding : Binding) : IO String := do
   let itself := match binding.filled with
     | .defnInfo d => #[{ d with name := binding.term.constName! }]
     | _ => #[]
-  for helper in (terms.foldl (fun found term => a.definitionsIn term found) itself).toList.drop itself.size do
+  let helpers := (terms.foldl (fun found term => a.definitionsIn term found) itself).toList.drop itself.size
+  for helper in helpers do
     text := text ++ s!"\nwhere {shown helper.name} := {← display a.env helper.value}"
+  -- `Classical.choose h` means nothing without the statement of `h`.
+  for name in ((terms.toList ++ helpers.map (·.value)).flatMap (·.getUsedConstants.toList)).eraseDups do
+    if let some (.thmInfo { type, .. }) := a.env.lookUp name then
+      if type.getForallBody.isAppOf ``Exists then text := text ++ s!"\nwhere {shown name} : {← display a.env type}"
   return text
 
 end Answers

@@ -31,6 +31,7 @@ where
     | none => (seen.insert name, found.push name)
 
 structure Walk where
+  imports : Environment
   env : Environment
   /-- What the constants that were not checked had mentioned. -/
   unchecked : NameMap (Array Name) := {}
@@ -41,7 +42,8 @@ structure Walk where
 
 namespace Walk
 
-def isImported (w : Walk) (name : Name) : Bool := (w.env.getModuleIdxFor? name).isSome
+/-- Not by `getModuleIdxFor?`, which also knows the compiler's names. A submission is free to declare those. -/
+def isImported (w : Walk) (name : Name) : Bool := (w.imports.lookUp name).isSome
 
 def isStandard (w : Walk) (name : Name) : Bool := standardAxioms.contains name && w.isImported name
 

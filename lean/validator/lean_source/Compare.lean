@@ -34,6 +34,8 @@ structure Binding where
 structure Comparison where
   env : Environment
   bound : NameMap Binding := {}
+  /-- What a disproof must refute. The `template` of an example may have lost hypotheses. -/
+  statements : NameMap ConstantInfo := {}
 
 def withParts (info : ConstantInfo) (name : Name) (type : Expr) (value : Option Expr) (levelParams := info.levelParams) :
     ConstantInfo :=
@@ -108,7 +110,7 @@ def copy (c : Comparison) (template : ConstantInfo) : Comparison :=
   let name := freshName c.env template.name
   let env := (check c.env (declarationOf (withParts template name template.type (bodyOf template)))).toOption.getD c.env
   let term := .const name (template.levelParams.map .param)
-  { env, bound := c.bound.insert template.name { template, filled := template, term, survives := false } }
+  { c with env, bound := c.bound.insert template.name { template, filled := template, term, survives := false } }
 
 def agreesOnInductive (c : Comparison) (levelParams : List Name) (parameters : Nat) (types : List InductiveType) : Bool :=
   let agrees (name : Name) (type : Expr) := (c.env.lookUp name).any fun own =>
@@ -141,7 +143,9 @@ def explainChange (env : Environment) (template own : ConstantInfo) : IO String 
       (instances, notation, variables, names).{← sideBySide env template.type own.type}"
   let restore := s!"The definition of `{name}` has changed. Restore it: only a `sorry` may be replaced."
   match template, own with
-  | .defnInfo a, .defnInfo b => return restore ++ (← sideBySide env a.value b.value)
+  | .defnInfo a, .defnInfo b =>
+    let hint := if (env.lookUp (own.name ++ `_unary)).isSome then " Its termination measure must stay too." else ""
+    return restore ++ hint ++ (← sideBySide env a.value b.value)
   | .opaqueInfo a, .opaqueInfo b => return restore ++ (← sideBySide env a.value b.value)
   | .defnInfo _, _ => return s!"`{name}` must stay a definition with a body: not an axiom, `opaque` or `partial`."
   | _, _ => return s!"`{name}` is another kind of declaration than in the original. Restore it."

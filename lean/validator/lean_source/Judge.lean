@@ -33,7 +33,7 @@ def importedAssumptions (case : Case) : NameSet :=
   case.assumed.filter (fun name => !case.originals.any (·.name == name)) |>.foldl (·.insert ·.toName) {}
 
 def walk (case : Case) (s : Submission) (assumed : Array Name := #[]) : BaseIO Walk := return {
-  env := s.env, unchecked := s.unchecked, imported := case.importedAxioms, own := ← IO.mkRef {}
+  imports := case.imports, env := s.env, unchecked := s.unchecked, imported := case.importedAxioms, own := ← IO.mkRef {}
   assumed := assumed.foldl (·.insert ·) case.importedAssumptions }
 
 def disproofOf (original : Original) (s : Submission) : Option ConstantInfo :=
@@ -76,6 +76,7 @@ def compare (case : Case) (s : Submission) : IO Comparison := do
     let some info := constantOf declaration | return c
     let original := case.byKey.find? info.name
     let template := withParts info info.name (c.translate info.type) ((bodyOf info).map c.translate)
+    let c := { c with statements := c.statements.insert info.name template }
     let isProof := info matches .axiomInfo _ && original.all (·.is_proof)
     let mut found : Option Binding := none
     for name in case.candidates s declared info.name do
@@ -133,9 +134,10 @@ def settle (case : Case) (s : Submission) (c : Comparison) (w : Walk) (target : 
   unless case.disprovable.contains target.name do
     reject s!"{unproved} A statement with an answer to fill in cannot be disproved: that would only refute your own answer."
   if let some reason ← fault s!"`{shown disproof.name}`" #[disproof.name] then reject reason
-  unless refutes c.env binding.template disproof do
+  let statement := (c.statements.find? target.key).get!
+  unless refutes c.env statement disproof do
     reject s!"`{shown disproof.name}` does not state the negation of `{target.name}`. State `¬ (…)` of the whole statement.\
-      {← sideBySide c.env (mkNot binding.template.type) disproof.type}"
+      {← sideBySide c.env (mkNot statement.type) disproof.type}"
   return (#[disproof.name], true)
 
 /-- Only what a declaration newly mentions can make it worse than it was. -/
@@ -157,13 +159,15 @@ def answers (case : Case) (c : Comparison) (isAdded : Name → Bool) : IO (Array
   if holes.isEmpty then return #[]
   let bindings (keys : Array Name) := keys.filterMap c.bound.find?
   let parts := bindings (holes.filter (!·.is_proof) |>.flatMap fun o => o.auxiliaries.push o.key)
-  let a : Answers := { env := c.env, isAdded, holes := parts.foldl (·.insert ·.term.constName!) {} }
+  let names (bindings : Array Binding) : NameSet := bindings.foldl (·.insert ·.term.constName!) {}
+  let a : Answers := {
+    env := c.env, isAdded, holes := names parts, blanks := names (parts.filter fun part => (bodyOf part.template).any (·.isSorry)) }
   let relevant := case.originals.filter fun o => case.isTarget o || case.originals.any fun t => case.isTarget t && t.needs.contains o.name
   for binding in bindings (relevant.map (·.key)) do
     let inBody := (bodyOf binding.template).any fun template => (bodyOf binding.filled).any (a.restated template ·)
     if inBody || a.restated binding.template.type binding.filled.type then
       reject s!"The answer in `{shown binding.template.name}` only restates the question. Work the answer out and give it \
-        explicitly: for a proposition, usually `True` or `False`."
+        explicitly: for a proposition without variables, `True` or `False`."
   (bindings (holes.map (·.key))).mapM fun binding => return (shown binding.template.name, ← a.describe binding)
 
 def decide (case : Case) (s : Submission) : IO Ruling := do
@@ -218,7 +222,7 @@ def judge : IO Unit := do
   let declarations ← Wire.fold #[] (return ·.push ·)
   let byKey := brief.originals.foldl (fun all o => all.insert o.key o) {}
   let case : Case := { brief with byKey, declarations, imports, importedAxioms := ← IO.mkRef {} }
-  let unknown := case.importedAssumptions.toArray.filter (!imports.contains ·) |>.map shown
+  let unknown := case.importedAssumptions.toArray.filter (imports.lookUp · |>.isNone) |>.map shown
   let obstacles ← case.obstacles
   repeat
     let request ← (← IO.getStdin).getLine

@@ -63,7 +63,8 @@ def Submission.add (s : Submission) (declaration : Declaration) : IO Submission 
       if earlier matches .thmInfo _ && info matches .thmInfo _ && earlier.type == info.type then return s
     let used := mentions s.env info
     if nativeConstants.any used.contains then
-      s := { s with unchecked := s.unchecked.insert info.name used }
+      -- Only what came before, so that no cycle gets in.
+      s := { s with unchecked := s.unchecked.insert info.name (used.filter fun name => (s.env.lookUp name).isSome) }
       declaration := .axiomDecl { info.toConstantVal with isUnsafe := info.isUnsafe }
   match check s.env declaration with
   | .ok env => return { s with env }

@@ -1,7 +1,3 @@
-import CoproverProgram
-import Lean.Compiler.IR.EmitUtil
-open Lean
-
 /-! Saves the compiled program as a module that imports nothing.
 
 A process that has mapped Lean's library for its own code must copy it, some 500 MB, to import it for a user's file.
@@ -24,7 +20,7 @@ def link (env : Environment) : IO Unit := do
   let names := code.toArray.map (·.1)
   let entriesOf {α} [Inhabited α] (property : ParametricAttribute α) :=
     (property.ext.name, sorted (names.filterMap fun name => (property.getParam? env name).map (name, ·)) (·.1))
-  saveModuleData "Linked.olean" `CoproverProgram {
+  saveModuleData "CoproverProgram.olean" `CoproverProgram {
     isModule := false, imports := #[], extraConstNames := names
     constNames := #[`main], constants := (env.find? `main).toArray
     entries := #[(IR.declMapExt.name, sorted (code.toArray.map (·.2)) (·.name)),

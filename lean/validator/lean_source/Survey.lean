@@ -96,19 +96,21 @@ def describe (spans : Array Span) (inside : Name → Option (Array Name)) (info 
     written_sorry := (types ++ bodies).any (·.hasNonSyntheticSorry) || broken && spans[span]!.mentions_sorry
     hole := statement.inData || !is_proof && body.inData
     open_statement := statement.inProof || statement.inData && info matches .inductInfo _
-    uses := frontier inside (mentions (← getEnv) info) ++ if info matches .axiomInfo _ then #[info.name] else #[] }
+    uses := (frontier inside (mentions (← getEnv) info)).filter (· != info.name) ++
+      if info matches .axiomInfo _ then #[info.name] else #[] }
 
 def survey (spans : Array Span) (constants : Array ConstantInfo) : MetaM (Array Original) := do
   let env ← getEnv
   let groups ← groupConstants spans constants
   let written : NameSet := groups.foldl (·.insert ·.1.name) {}
-  let owned : NameSet := groups.foldl (fun all group => group.2.2.foldl (·.insert ·.name) all) {}
+  let owners : NameMap Name := groups.foldl (fun all group => group.2.2.foldl (·.insert ·.name group.1.name) all) {}
   let own : NameMap ConstantInfo := constants.foldl (fun own info => own.insert info.name info) {}
   let inside (name : Name) := do
     let info ← own.find? name
     guard <| !written.contains name && !info matches .axiomInfo _
-    guard <| owned.contains name || !(mentions env info).contains ``sorryAx
-    return mentions env info
+    let used := mentions env info
+    -- Whatever mentions an open auxiliary depends on the declaration that it belongs to.
+    if used.contains ``sorryAx then (owners.find? name).map used.push else some used
   let originals ← groups.mapM fun (info, span, auxiliaries) => describe spans inside info span auxiliaries
   let byKey : NameMap Original := originals.foldl (fun all o => all.insert o.key o) {}
   -- An open proof is about to be replaced, so only its statement counts.
