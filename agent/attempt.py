@@ -1,5 +1,6 @@
 """The moves that a loop is made of. Each ends in an event, so a run can be cut off and resumed between any two."""
 
+import asyncio
 import hashlib
 import time
 from typing import Literal
@@ -70,13 +71,11 @@ class Attempt:
             self.run.record(events.Paused(reason="tool", detail=f"The model is about to call {call.name}."))
             return
         writes = call.name in TOOLS and TOOLS[call.name].writes
-        if writes and self.run.held and not state.call_has_edited:
-            self.run.announce(Activity(kind="held", detail="The agent's edit waits for yours."))
-            await self.run.until(lambda: not self.run.held or state.paused)
+        if writes and not (state.call_has_edited or await self.may_edit()):
             return
         self.run.announce(Activity(kind="tool", detail=call.name))
         self.bench.submission_reason = None
-        result = await call_tool(self.bench, call, state.active.tools)
+        result = await call_tool(self.bench, call, state.active.offered_tools)
         notes = [result.text, "" if state.call_has_edited else await self.bench.news()]
         if repeated := state.calls_on_this_text.get(call_key(call), 0):
             notes.append(f"You have now made this same call {repeated + 1} times on the same file. Try something else.")
@@ -90,6 +89,14 @@ class Attempt:
             self.run.record(events.Flagged(text=f"The model keeps repeating the same call of {call.name}."))
         if state.breakpoints.on_error and (result.failed or (writes and state.file.check.errors)):
             self.run.record(events.Paused(reason="breakpoint", detail=f"{call.name} ended in an error."))
+
+    async def may_edit(self) -> bool:
+        """False, after a wait, if the person was editing."""
+        if not self.run.held:
+            return True
+        self.run.announce(Activity(kind="held", detail="The agent's edit waits for yours."))
+        await self.run.until(lambda: not self.run.held or self.state.paused)
+        return False
 
     def submit(self, by: Literal["model", "turn limit", "no tool call", "full context"], reason: str = "") -> None:
         self.run.record(events.Submitted(by=by, reason=reason))
@@ -107,7 +114,7 @@ class Attempt:
             verdict = earlier.verdict
         else:
             known = None if file.failure else _known_rejection(self.state.start.challenge, text, check)
-            verdict = known or await self.bench.session.validator.judge(text)
+            verdict = known or await (await asyncio.shield(self.bench.session.validator)).judge(text)
         self.run.record(
             events.Judged(
                 version=version,
@@ -148,6 +155,17 @@ class Attempt:
             return
         raise Halt("provider", "Even the shortest account of the iteration is too long for the reflection model.")
 
+    async def review(self) -> None:
+        if not self._must_wait():
+            system = system_prompt(self.state.settings, "reviewer", self.state.start.challenge)
+            conversation = Conversation(system, (), [Text(text=reflection.for_review(self.state))])
+            try:
+                reply, charge, seconds = await self.models.ask("reflection", conversation)
+            except ContextFull:
+                self.run.record(events.Reviewed(text=""))
+            else:
+                self.run.record(events.Reviewed(text=reply.text.strip(), charge=charge, seconds=seconds))
+
     async def survey(self) -> None:
         """Asks Lean which declarations are finished, so that no model has to be believed about it."""
         enforce_limits(self.state)
@@ -180,7 +198,7 @@ class Attempt:
                 return True
             self.run.record(events.Said(message=Text(text=text), about="changes"))
         elif state.silent_replies and state.messages[-1] is state.last_reply:
-            self.run.record(events.Said(message=Text(text=opening.NUDGE), about="nudge"))
+            self.run.record(events.Said(message=Text(text=opening.nudge(state.active)), about="nudge"))
         for number, hint in state.hints.items():
             if hint.text != hint.told:
                 message = Text(source="person", text=opening.hint_message(number, hint))

@@ -8,7 +8,8 @@ from coprover.agent.conversation import Charge, Conversation, Reply
 from coprover.agent.halt import Halt, enforce_limits
 from coprover.agent.journal import events
 from coprover.agent.models.base import Model, ModelChoice, NeedsPerson
-from coprover.agent.models.catalog import open_model
+from coprover.agent.models.catalog import OUTSIDE, open_model
+from coprover.agent.outside import Outside
 from coprover.agent.protocol import Activity, Streamed
 from coprover.agent.run import Run
 
@@ -22,7 +23,9 @@ class Models:
         active = self._run.state.active
         choice = active.prover() if role == "prover" else active.reflector()
         if choice not in self._open:
-            self._open[choice] = await asyncio.to_thread(open_model, choice)
+            self._open[choice] = (
+                Outside(self._run) if choice.name == OUTSIDE else await asyncio.to_thread(open_model, choice)
+            )
         return self._open[choice]
 
     async def ask(self, role: events.Role, conversation: Conversation) -> tuple[Reply, Charge, float]:

@@ -35,6 +35,8 @@ def transcript(run: RunFolder) -> Iterator[str]:
                 yield from _quoted(f"Verdict: {event.verdict.outcome}", event.verdict.reason)
             case events.Reflected():
                 yield from _quoted(f"Reflection, by the {event.author}", event.text)
+            case events.Reviewed():
+                yield from _quoted("Review", event.text)
             case _:
                 yield from _quoted("Event", narrate(event) or "")
 

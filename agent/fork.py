@@ -10,7 +10,7 @@ from coprover.agent.runs import RunFolder, create_run
 from coprover.lean.errors import BadInput, EnvironmentFault
 
 # These decide the start of a conversation, which cannot change while it goes on.
-OPENING_SETTINGS = {"prompt", "tools"}
+OPENING_SETTINGS = {"prompt", "tools", "strategy", "web_search"}
 CHALLENGE_SETTINGS = {"allow_disproof", "assume", "strict"}
 
 

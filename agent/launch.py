@@ -4,13 +4,14 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
-from coprover.agent.models.catalog import check_choice
+from coprover.agent.models.catalog import TACTICS, check_choice
+from coprover.agent.models.providers import setting
 from coprover.agent.runs import RunFolder, create_run, runs_folder
-from coprover.agent.settings import Settings
+from coprover.agent.settings import WEB_KEY, Settings
 from coprover.lean.errors import BadInput, EnvironmentFault
 from coprover.lean.record import Record
 from coprover.lean.source import read_source
@@ -59,6 +60,10 @@ def check_models(settings: Settings) -> None:
     check_choice(settings.prover())
     if settings.reflection != "off":
         check_choice(settings.reflector())
+    if settings.strategy == "refine" and settings.model == TACTICS:
+        raise BadInput("The `refine` loop needs a language model. Pass --model, or leave out --strategy.")
+    if settings.web_search and not setting(WEB_KEY):
+        raise BadInput(f"Web search needs a Tavily key. Set {WEB_KEY}, or leave out --web-search.")
 
 
 def start(plan: Plan, *, attended: bool = False, paused: bool = False, progress: Progress | None = None) -> RunFolder:
@@ -69,7 +74,7 @@ def start(plan: Plan, *, attended: bool = False, paused: bool = False, progress:
     run = create_run(home)
     plan = plan.model_copy(update={"file": plan.file.absolute()})
     try:
-        _spawn(run, Orders(run=run.path, plan=plan, attended=attended, paused=paused), progress)
+        spawn(run, Orders(run=run.path, plan=plan, attended=attended, paused=paused), progress)
     finally:
         if not run.journal.exists():
             shutil.rmtree(run.path, ignore_errors=True)
@@ -85,10 +90,11 @@ def resume(
     progress: Progress | None = None,
 ) -> None:
     """Blocks until the engine is ready. `changes` are settings, and apply at once."""
-    _spawn(run, Orders(run=run.path, changes=changes or {}, attended=attended, paused=paused), progress)
+    spawn(run, Orders(run=run.path, changes=changes or {}, attended=attended, paused=paused), progress)
 
 
-def _spawn(run: RunFolder, orders: Orders, progress: Progress | None) -> None:
+def spawn(run: RunFolder, orders: Orders, progress: Progress | None, call_off: ExitStack | None = None) -> None:
+    """Closing `call_off`, from any thread, gives up a start that is still under way."""
     # -P: a file in the user's folder must not be taken for one of our modules.
     command = [sys.executable, "-P", "-m", "coprover.agent.engine"]
     with (
@@ -104,6 +110,8 @@ def _spawn(run: RunFolder, orders: Orders, progress: Progress | None) -> None:
             with suppress(BrokenPipeError):
                 parent.stdin.write(orders.model_dump_json().encode() + b"\n")
                 parent.stdin.flush()
+            if call_off:
+                call_off.callback(parent.stdin.close)
             for report in map(Report.model_validate_json, parent.stdout):
                 if report.ready:
                     return

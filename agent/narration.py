@@ -34,6 +34,8 @@ def narrate(event: events.Event) -> str | None:
             return f"{event.verdict.outcome.capitalize()}: {_brief(event.verdict.reason)}"
         case events.Reflected() if event.text and event.author != "harness":
             return f"Reflection: {_brief(event.text)}"
+        case events.Reviewed():
+            return f"Review: {_brief(event.text)}"
         case events.SettingsChanged():
             return f"Settings changed: {_brief(', '.join(f'{name} = {new}' for name, new in event.changes.items()))}"
         case events.Forked():

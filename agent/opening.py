@@ -5,6 +5,7 @@ from coprover.agent.excerpts import VIEW_BYTES, around, cut_middle, line_count, 
 from coprover.agent.journal import events
 from coprover.agent.journal.state import Hint, RunState
 from coprover.agent.prompts import system_prompt
+from coprover.agent.settings import PROPOSE, Settings
 from coprover.agent.splices import unified_diff
 from coprover.agent.tools import TOOLS
 from coprover.agent.workbench import Workbench
@@ -13,10 +14,6 @@ from coprover.lean.declarations import declarations
 from coprover.lean.header import parse_header
 from coprover.lean.positions import position_at
 
-NUDGE = (
-    "Your reply had no tool call. Go on with a tool, or call `submit_working_file`. "
-    "After another reply without one, the file is submitted as it stands."
-)
 DIFF_CHARACTERS = 12_000
 OUTLINE_CHARACTERS = 10_000
 
@@ -36,7 +33,7 @@ def preamble(state: RunState) -> events.Preamble:
     parts.append(feedback.render(challenge.text, state.start.first_check))
     return events.Preamble(
         system=system_prompt(settings, "prover", challenge),
-        tools=tuple(TOOLS[name].spec for name in settings.tools),
+        tools=tuple(TOOLS[name].spec for name in settings.offered_tools),
         challenge="\n\n".join(parts),
     )
 
@@ -57,6 +54,8 @@ async def progress(bench: Workbench) -> str:
         parts += ["# What Lean says is finished", state.facts]
     if state.judged and state.submission:
         parts += ["# The last submission", describe_submission(state.submission, state.judged)]
+    if state.review:
+        parts += ["# A reviewer's comment", state.review]
     if state.reflection:
         parts += ["# Notes on your work so far", state.reflection]
     return "\n\n".join(parts)
@@ -88,6 +87,14 @@ async def changes(bench: Workbench) -> str:
         diff = cut_middle(unified_diff(file.text_told, file.text), DIFF_CHARACTERS)
         parts.append(f"The person edited the working file:\n```diff\n{diff}\n```")
     return "\n\n".join([*parts, report])
+
+
+def nudge(settings: Settings) -> str:
+    last_tool = PROPOSE if settings.strategy == "refine" else "submit_working_file"
+    return (
+        f"Your reply had no tool call. Go on with a tool, or call `{last_tool}`. "
+        "After another reply without one, the file is submitted as it stands."
+    )
 
 
 def hint_message(number: int, hint: Hint) -> str:

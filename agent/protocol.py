@@ -9,7 +9,7 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from pydantic import Field, TypeAdapter
 
-from coprover.agent.conversation import ToolResult
+from coprover.agent.conversation import ToolCall, ToolResult
 from coprover.agent.journal.events import Breakpoints
 from coprover.lean.check import Check, Entry
 from coprover.lean.positions import Position
@@ -111,6 +111,12 @@ class RefuseCall(Request[None]):
     """At a breakpoint before a tool: answer the call with this reason, and continue."""
 
     reason: str
+
+
+class OutsideCall(Request[None]):
+    """The next turn of a run that is served over MCP. Its result comes as an event."""
+
+    call: ToolCall
 
 
 # Queries are not history. One with a `draft` is about that text, in a Lean process of its own.

@@ -7,6 +7,7 @@ from coprover.agent.conversation import Message, Reply, Text
 from coprover.agent.excerpts import VIEW_BYTES, cut_middle
 from coprover.agent.journal.state import RunState
 from coprover.agent.opening import describe_submission, show_file
+from coprover.agent.splices import unified_diff
 
 # The most characters of each thought, call or result.
 TRANSCRIPT_STAGES = (1_000_000, 2_000, 400, 100)
@@ -24,6 +25,22 @@ def inputs(state: RunState) -> Iterator[str]:
         yield _framed(state, size, transcript=None)
 
 
+def attempt_in_brief(state: RunState) -> str:
+    """What the working file adds to the challenge, and what came of it."""
+    assert state.submission
+    assert state.judged
+    file, size = state.file, FILE_STAGES[1]
+    added = cut_middle(unified_diff(state.start.challenge.text, file.text, context=1), 2 * size)
+    report = file.failure or feedback.render(file.text, file.check, limit=size)
+    verdict = cut_middle(describe_submission(state.submission, state.judged), size)
+    return "\n\n".join(filter(None, [f"```diff\n{added}\n```", report, verdict, state.review]))
+
+
+def for_review(state: RunState) -> str:
+    assert state.preamble
+    return f"{state.preamble.challenge}\n\n# The proposal\n\n{attempt_in_brief(state)}"
+
+
 def _framed(state: RunState, size: int, transcript: str | None) -> str:
     assert state.submission
     assert state.judged
@@ -37,6 +54,7 @@ def _framed(state: RunState, size: int, transcript: str | None) -> str:
         "Lean's report on it": file.failure or feedback.render(file.text, file.check, limit=size // 2),
         "What Lean says is finished": cut_middle(state.facts, size // 4),
         "The submission": cut_middle(describe_submission(state.submission, state.judged), size // 2),
+        "A reviewer's comment": cut_middle(state.review or "", size // 4),
     }
     shown = [f"# {title}\n\n{body}" for title, body in sections.items() if body]
     return "\n\n".join([*shown, "Now write the notes."])

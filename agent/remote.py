@@ -2,9 +2,10 @@
 
 import asyncio
 import itertools
+from contextlib import suppress
 from typing import Self
 
-from coprover.agent.protocol import MAX_LINE_BYTES, Answer, Envelope, Request, T
+from coprover.agent.protocol import MAX_LINE_BYTES, Answer, Envelope, Request, Stop, T
 from coprover.agent.runs import RunFolder
 from coprover.lean.errors import BadInput, EnvironmentFault
 
@@ -91,3 +92,10 @@ class Remote:
             for waiting in self._waiting.values():
                 if not waiting.done():
                     waiting.set_result(None)
+
+
+async def stop_run(run: RunFolder) -> None:
+    """Does nothing if it has ended."""
+    with suppress(BadInput):
+        async with Remote(run) as remote:
+            await remote.send(Stop())

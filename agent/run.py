@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Self
 
+from coprover.agent.conversation import ToolCall, ToolResult
 from coprover.agent.journal import events
 from coprover.agent.journal.state import RunState
 from coprover.agent.journal.writer import JournalWriter
@@ -24,6 +25,7 @@ class Run:
         self.subscribers: list[Callable[[bytes], None]] = []
         self.activity = Activity(kind="starting")
         self.streamed: list[Streamed] = []
+        self.outside_calls: list[ToolCall] = []
         self.holders: set[object] = set()
         self.attendants: set[object] = set()
         self._changed = asyncio.Event()
@@ -50,6 +52,12 @@ class Run:
                     self.folder.save_summary(self.state)
         self._publish(line)
         self.wake()
+
+    def decline_call(self, text: str, refused: bool = False) -> None:
+        """Answers the next call without running it."""
+        call = self.state.pending_calls[0]
+        result = ToolResult(call_id=call.id, name=call.name, text=text, failed=True)
+        self.record(events.ToolFinished(result=result, seconds=0, refused=refused))
 
     def announce(self, notice: Live) -> None:
         if isinstance(notice, Activity):

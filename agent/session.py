@@ -4,6 +4,7 @@ import asyncio
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 
+from coprover.agent.models.catalog import import_sdk
 from coprover.agent.sandboxing import open_library
 from coprover.agent.settings import Settings
 from coprover.lean.checker import Checker
@@ -24,7 +25,8 @@ def scratch_seconds(settings: Settings) -> float:
 class Session:
     lean: Lean
     checker: Checker
-    validator: Validator
+    validator: asyncio.Task[Validator]
+    """It compiles the challenge first, which a run that is resumed need not wait for."""
     scratch: Scratch
     library: Library
     imports: ImportStamp
@@ -45,7 +47,20 @@ class Session:
         library = open_library(lean, settings)
         for service in (checker, scratch, library):
             stack.push_async_callback(service.close)
-        opening = Validator.open(lean, challenge, settings.task(select), settings.check_timeout)
-        validator, _ = await asyncio.gather(opening, checker.begin(working))
-        stack.push_async_callback(validator.close)
+
+        async def open_validator() -> Validator:
+            opened = await Validator.open(lean, challenge, settings.task(select), settings.check_timeout)
+            stack.push_async_callback(opened.close)
+            opened.warm()
+            return opened
+
+        validator = asyncio.create_task(open_validator())
+        stack.push_async_callback(_call_off, validator)
+        await checker.begin(working)
+        await asyncio.to_thread(import_sdk, settings.prover())
         return cls(lean, checker, validator, scratch, library, imports)
+
+
+async def _call_off(task: asyncio.Task[Validator]) -> None:
+    task.cancel()
+    await asyncio.gather(task, return_exceptions=True)

@@ -12,7 +12,10 @@ from coprover.lean.errors import BadInput
 
 FILE_NAME = "coprover.toml"
 # A cloned project must not be able to redirect requests, or to widen what the model's code can reach.
-PERSONAL = {"base_url", "online_search", "leanexplore_url", "loogle_url", "leansearch_url", "sandbox", "allow_read"}
+PERSONAL = {
+    *("base_url", "leanexplore_url", "loogle_url", "leansearch_url", "tavily_url"),
+    *("online_search", "web_search", "sandbox", "allow_read"),
+}
 
 
 def user_file() -> Path:

@@ -35,6 +35,8 @@ TOOL_GROUPS = {
     ),
 }
 ALL_TOOLS = tuple(name for group in TOOL_GROUPS.values() for name in group)
+PROPOSE = "propose_proof"
+WEB_KEY = "TAVILY_API_KEY"
 _SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
@@ -90,9 +92,13 @@ class Settings(Record):
     reflection_price: Rates | None = None
     reflection_prompt: str | None = None
 
-    strategy: Literal["h1"] = "h1"
+    strategy: Literal["h1", "refine"] = "h1"
     prompt: str = "detailed"
     tools: Names = ALL_TOOLS
+
+    memory: Literal["none", "history", "notes"] = "notes"
+    history: Count = 5
+    reviewer: bool = True
 
     budget: Annotated[float, Field(ge=0)] = 20
     turns: Count = 50
@@ -110,9 +116,13 @@ class Settings(Record):
     leanexplore_url: str | None = None
     loogle_url: str | None = None
     leansearch_url: str | None = None
+    web_search: bool = False
+    tavily_url: str = "https://api.tavily.com/search"
     sandbox: Literal["auto", "bubblewrap", "landlock", "none"] = "auto"
     allow_read: Annotated[tuple[Path, ...], BeforeValidator(_split)] = ()
     runs_dir: Path | None = None
+    sealed_file: Path | None = None
+    """Set by a batch: the file that the challenge stands in for. Of its project, Lean sees only what it imports."""
 
     keymap: str = "default"
     abbreviations: Path | None = None
@@ -129,10 +139,19 @@ class Settings(Record):
             )
         return tuple(name for name in ALL_TOOLS if name in chosen)
 
+    @property
+    def offered_tools(self) -> tuple[str, ...]:
+        web = ("web_search",) * self.web_search
+        if self.strategy == "refine":
+            return (*(name for name in self.tools if name in TOOL_GROUPS["search"]), *web, PROPOSE)
+        return (*self.tools, *web)
+
     def changed(self, changes: dict[str, Any], origin: str = "") -> Self:
         """Raises `BadInput`, which begins with `origin`."""
         for name in changes.keys() - type(self).model_fields.keys():
             raise BadInput(f"{origin}`{name}` is not a setting. {nearest(name, type(self).model_fields)}")
+        if "sealed_file" in changes and str(changes["sealed_file"]) != str(self.sealed_file):
+            raise BadInput(f"{origin}`sealed_file` is set only by `coprover batch`.")
         kept = self.model_dump()
         if changes.get("model", self.model) != self.model and self.model != "tactics":
             kept = _without_model_details(kept, same_provider=_provider(str(changes["model"])) == _provider(self.model))
@@ -141,6 +160,8 @@ class Settings(Record):
         except ValidationError as invalid:
             error = invalid.errors()[0]
             problem = error["msg"].removeprefix("Value error, ").replace("Input should be", "it should be")
+            if error["type"] == "literal_error":
+                problem = "there is no such choice. " + nearest(str(error["input"]), re.findall("'([^']+)'", problem))
             raise BadInput(f"{origin}`{error['loc'][0]}` cannot be {error['input']!r}: {problem}") from None
 
     def prover(self) -> ModelChoice:

@@ -1,7 +1,7 @@
 """Following a run: through its engine where that can be reached, and otherwise through its journal."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator
 from contextlib import suppress
 
 from coprover.agent.journal.events import EVENTS, Event
@@ -27,7 +27,7 @@ class Viewer:
         """Looks for an engine now, without waiting for the next poll."""
         self._look_again.set()
 
-    async def updates(self, until_abandoned: bool = False) -> AsyncIterator[Event | Live]:
+    async def updates(self, until_abandoned: bool = False) -> AsyncGenerator[Event | Live, None]:
         """An event is part of `state` by the time it is yielded.
 
         As a run can be resumed, this goes on for ever, or else only until the run has no engine.

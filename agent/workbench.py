@@ -93,7 +93,7 @@ class Workbench:
         unknown = {error.text: name for error in check.errors if (name := feedback.unknown_name(error))}
         advice = {}
         # Without the search tools, a run must not get library search by another door.
-        if "lean_leanexplore" in self.state.active.tools:
+        if "lean_leanexplore" in self.state.active.offered_tools:
             for error, name in list(unknown.items())[:NAMES_LOOKED_UP]:
                 if hits := (await self.session.library.nearest(name, self.imports)).hits:
                     advice[error] = "\nThe nearest names:" + "".join(f"\n  {feedback.hit_line(hit)}" for hit in hits)

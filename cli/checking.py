@@ -34,25 +34,15 @@ def verify(
     import asyncio
 
     from coprover.agent.configuration import load_settings
-    from coprover.agent.sandboxing import open_sandboxed
+    from coprover.agent.verifying import verify_texts
     from coprover.cli.tending import offer_missing_tools
-    from coprover.lean.project import starting_text
     from coprover.lean.source import read_source
-    from coprover.lean.validator import validator
-    from coprover.lean.validator.records import Challenge, Verdict
 
     original, claimed, file = read_source(challenge).text, read_source(submission).text, place or challenge
     settings = load_settings(file, o.flags(context))
     offer_missing_tools(file.parent, settings, yes)
 
-    async def judge() -> tuple[Challenge, Verdict]:
-        lean = await open_sandboxed(file, settings, warn)
-        task = settings.task(tuple(target or ()))
-        return await validator.verify(
-            lean, starting_text(lean.project, original), claimed, task, settings.check_timeout
-        )
-
-    loaded, verdict = asyncio.run(judge())
+    loaded, verdict = asyncio.run(verify_texts(file, original, claimed, tuple(target or ()), settings, warn))
     if json:
         targets = [found.name for found in loaded.targets]
         say_json(

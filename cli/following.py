@@ -2,7 +2,6 @@
 
 import asyncio
 import signal
-from contextlib import suppress
 from dataclasses import asdict
 from typing import NoReturn
 
@@ -11,11 +10,10 @@ import typer
 from coprover.agent import protocol
 from coprover.agent.journal import events
 from coprover.agent.narration import narrate
-from coprover.agent.remote import Remote
+from coprover.agent.remote import stop_run
 from coprover.agent.runs import ACCEPTED, RunFolder
 from coprover.agent.viewer import Viewer
 from coprover.cli.output import duration, say, say_json, warn
-from coprover.lean.errors import BadInput
 
 
 def follow(run: RunFolder, start: int | None, json: bool, owns: bool) -> None:
@@ -25,14 +23,8 @@ def follow(run: RunFolder, start: int | None, json: bool, owns: bool) -> None:
 
 async def _follow(run: RunFolder, start: int | None, json: bool, owns: bool) -> None:
     viewer, stopping = Viewer(run, start=start), set()
-
-    async def stop() -> None:
-        with suppress(BadInput):
-            async with Remote(run) as remote:
-                await remote.send(protocol.Stop())
-
     for number in (signal.SIGINT, signal.SIGTERM) if owns else ():
-        asyncio.get_running_loop().add_signal_handler(number, lambda: stopping.add(asyncio.create_task(stop())))
+        asyncio.get_running_loop().add_signal_handler(number, lambda: stopping.add(asyncio.create_task(stop_run(run))))
     if not json:
         say(f"Run {run.id}")
     elif start == 1:

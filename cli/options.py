@@ -36,7 +36,11 @@ ReflectionModel = Annotated[str | None, _text("PROVIDER:NAME", "The model that r
 Reflection = Annotated[str | None, _text("INPUT", "What a reflection reads: transcript (default), final, or off.")]
 Prompt = Annotated[str | None, _text("brief|detailed|DIR", "The system prompts. [default: detailed]")]
 Tools = Annotated[str | None, _text("LIST", "Tools or groups (search, scratch, server) beside the file tools.")]
-Strategy = Annotated[str | None, _text("h1", "The loop.")]
+Strategy = Annotated[str | None, _text("h1|refine", "The loop. [default: h1]")]
+Memory = Annotated[str | None, _text("none|history|notes", "What `refine` remembers. [default: notes]")]
+History = Annotated[int | None, _text("N", "How many attempts `--memory history` keeps. [default: 5]")]
+NoReviewer = Annotated[bool, Option("--no-reviewer", help="`refine` asks no reviewer model.")]
+WebSearch = Annotated[bool, Option("--web-search", help="Let the model search the web, through Tavily.")]
 Budget = Annotated[float | None, _text("USD", "The most to spend in all. [default: 20]")]
 Turns = Annotated[int | None, _text("T", "Turns before a submission is forced. [default: 50]")]
 Iterations = Annotated[int | None, _text("N", "The most iterations in all.")]
@@ -55,7 +59,7 @@ def flags(context: Context) -> dict[str, Any]:
     from coprover.agent.settings import Settings
 
     given = context.params | {"sandbox": "none" if context.params.get("no_sandbox") else None}
-    return {
+    return ({"reviewer": False} if given.get("no_reviewer") else {}) | {
         name: value
         for name, value in given.items()
         if name in Settings.model_fields and value is not None and value is not False and value not in ((), [])

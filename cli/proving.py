@@ -61,6 +61,9 @@ def prove(
     prompt: o.Prompt = None,
     tools: o.Tools = None,
     strategy: o.Strategy = None,
+    memory: o.Memory = None,
+    history: o.History = None,
+    no_reviewer: o.NoReviewer = False,
     budget: o.Budget = None,
     turns: o.Turns = None,
     iterations: o.Iterations = None,
@@ -70,17 +73,23 @@ def prove(
     assume: o.Assume = None,
     strict: o.Strict = False,
     online_search: o.OnlineSearch = False,
+    web_search: o.WebSearch = False,
     no_sandbox: o.NoSandbox = False,
     runs_dir: o.RunsDir = None,
     keymap: o.Keymap = None,
     headless: o.Headless = False,
     json: o.JsonLines = False,
     detach: o.Detach = False,
+    attempts: Annotated[int, typer.Option(metavar="K", min=1, help="Race K attempts, each with the budget.")] = 1,
     yes: o.Yes = False,
 ) -> None:
     """Prove a file's open theorems, or one of them."""
     from coprover.agent.launch import parse_target
 
+    if attempts > 1:
+        from coprover.cli.conducting import race
+
+        race(context, *parse_target(target))
     _prove(context, *parse_target(target), {})
 
 
@@ -185,6 +194,7 @@ def _prove(context: typer.Context, file: Path, select: tuple[str, ...], override
 
     read_source(file)
     settings = load_settings(file, o.flags(context) | overrides)
+    _require_own_model(settings.model)
     launch.check_models(settings)
     attended = _prepare_screen(context, settings)
     offer_missing_tools(file.parent, settings, context.params["yes"])
@@ -201,9 +211,17 @@ def _resume(context: typer.Context, run: "RunFolder", changes: dict[str, Any]) -
     summary = run.summary()
     if summary.proof:
         conclude(run, context.params["json"])
+    _require_own_model(changes.get("model", summary.model))
     preferences = load_settings(Path.cwd(), {"keymap": context.params["keymap"]})
     launch.resume(run, changes, attended=_prepare_screen(context, preferences), progress=warn)
     _stay_with(context, run, preferences, start=summary.journal_bytes)
+
+
+def _require_own_model(model: str) -> None:
+    from coprover.agent.models.catalog import OUTSIDE
+
+    if model == OUTSIDE:
+        raise BadInput("An outside agent starts and resumes its runs with `coprover mcp`. To take over, pass --model.")
 
 
 def _changes(context: typer.Context) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Commands that get a machine ready."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -64,7 +64,7 @@ def doctor(
 @commands.command()
 def prompts(
     folder: Annotated[Path, typer.Argument(metavar="DIR")],
-    brief: Annotated[bool, typer.Option("--brief", help="Copy the brief ones.")] = False,
+    which: Annotated[Literal["detailed", "brief", "refine"], typer.Option("--from", help="The set.")] = "detailed",
 ) -> None:
     """Copy the system prompts into a new folder, to edit them and pass it as --prompt."""
     import shutil
@@ -73,8 +73,8 @@ def prompts(
 
     if folder.exists():
         raise BadInput(f"{folder} exists already. Name a new folder.")
-    shutil.copytree(SHIPPED / ("brief" if brief else "detailed"), folder, copy_function=shutil.copyfile)
-    say(f"Edit prover.md and reflection.md in {folder}, and pass --prompt {folder}.")
+    shutil.copytree(SHIPPED / which, folder, copy_function=shutil.copyfile)
+    say(f"Edit the files in {folder}, and pass --prompt {folder}.")
 
 
 def offer_missing_tools(folder: Path, settings: "Settings", yes: bool) -> None:

@@ -70,6 +70,15 @@ def declaration_at(text: str, offset: int) -> Declaration | None:
     return next((found for found in declarations(text) if found.start <= offset < found.stop), None)
 
 
+def end_of_code_before(text: str, offset: int) -> int:
+    """Back over white space, and over the doc comment and `... in` lines that belong to what is at `offset`."""
+    code = code_only(text)
+    stop = len(code[:offset].rstrip())
+    while code.endswith(" in", 0, stop):
+        stop = len(code[: code.rfind("\n", 0, stop) + 1].rstrip())
+    return stop
+
+
 def body_start(text: str, declaration: Declaration) -> int | None:
     """The offset past the `:=` that ends the statement, or None if there is no body."""
     depth = local_definitions = 0

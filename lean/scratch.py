@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from coprover.lean.check import Check
 from coprover.lean.checker import Checker
-from coprover.lean.declarations import declarations
+from coprover.lean.declarations import declarations, end_of_code_before
 from coprover.lean.errors import CoproverError
 from coprover.lean.header import parse_header
 from coprover.lean.lexer import code_only, skip_blank
@@ -58,12 +58,8 @@ def _boundary(text: str, line: int) -> int:
     for declaration in declarations(text):
         if declaration.start < stop < declaration.stop and code[stop : declaration.stop].strip():
             stop = declaration.start
-    # Back over a doc comment or `... in` line, which would attach itself to the scratch code.
-    stop = len(code[:stop].rstrip())
-    while code.endswith(" in", 0, stop):
-        stop = len(code[: code.rfind("\n", 0, stop) + 1].rstrip())
     # Lean reuses a command only if the white space after it is the same.
-    return skip_blank(text, stop)
+    return skip_blank(text, end_of_code_before(text, stop))
 
 
 class Superseded(CoproverError):

@@ -16,7 +16,6 @@ from coprover.agent.engine.saving import Copies
 from coprover.agent.engine.server import EXPECTED_VIEWER, Server
 from coprover.agent.journal import events
 from coprover.agent.launch import Orders, Report
-from coprover.agent.loops import h1
 from coprover.agent.runs import RunFolder
 from coprover.agent.workbench import Workbench
 from coprover.agent.working_file import WorkingFile
@@ -61,7 +60,7 @@ async def serve(orders: Orders) -> None:
             loop.call_later(VIEWER_PATIENCE_SECONDS, run.attendants.discard, EXPECTED_VIEWER)
 
         bench = Workbench(run, session, file)
-        driver, copies = Driver(Attempt(bench, models), h1.next_move), Copies(bench)
+        driver, copies = Driver(Attempt(bench, models)), Copies(bench)
         stack.push_async_callback(copies.close)
         await stack.enter_async_context(Server(bench, Commands(bench, driver, copies)).serving())
         loop.remove_reader(sys.stdin)
@@ -69,8 +68,7 @@ async def serve(orders: Orders) -> None:
             loop.add_signal_handler(number, driver.stop, f"The engine was sent {number.name}.")
         report(Report(ready=True))
 
-        session.validator.warm()
-        if run.state.settings.model != "tactics" and "lean_leanexplore" in run.state.settings.tools:
+        if run.state.settings.model != "tactics" and "lean_leanexplore" in run.state.settings.offered_tools:
             bench.start_indexing()
         try:
             await driver.drive()

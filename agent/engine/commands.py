@@ -3,7 +3,6 @@
 from typing import Any
 
 from coprover.agent import protocol
-from coprover.agent.conversation import ToolResult
 from coprover.agent.engine.driver import Driver
 from coprover.agent.engine.saving import Copies, continue_if_stuck, save
 from coprover.agent.fork import check_changes
@@ -68,6 +67,9 @@ class Commands:
                 record(events.BreakpointsSet(breakpoints=command.breakpoints))
             case protocol.RefuseCall():
                 self._refuse(command.reason)
+            case protocol.OutsideCall():
+                self._run.outside_calls.append(command.call)
+                self._run.wake()
         return None
 
     def _continue(self, step: bool) -> None:
@@ -110,11 +112,9 @@ class Commands:
     def _refuse(self, reason: str) -> None:
         if not (self._state.paused and self._state.paused.reason == "tool" and self._state.pending_calls):
             raise BadInput("No call is waiting for permission.")
-        call = self._state.pending_calls[0]
         text = f"The person refused this call. {_bounded(reason, 'reason')}".strip()
         self._run.record(events.Continued())
-        result = ToolResult(call_id=call.id, name=call.name, text=text, failed=True)
-        self._run.record(events.ToolFinished(result=result, seconds=0, refused=True))
+        self._run.decline_call(text, refused=True)
 
 
 def _bounded(text: str, noun: str, scale: int = 1) -> str:

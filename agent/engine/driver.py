@@ -1,27 +1,24 @@
 """Running a loop move by move, under the person's control and the run's limits, until the run ends."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import Coroutine
 from typing import Any, cast
 
 from coprover.agent.attempt import Attempt
-from coprover.agent.conversation import ToolResult
 from coprover.agent.engine.keeping import keep_proof
 from coprover.agent.halt import Halt
 from coprover.agent.journal import events
+from coprover.agent.loops import next_move
 from coprover.agent.protocol import Activity
 from coprover.lean.errors import CoproverError
 
 DISK_RETRY_SECONDS = 1
 INTERRUPTED = "The person interrupted it."
 
-Loop = Callable[[Attempt], Coroutine[Any, Any, None]]
-
 
 class Driver:
-    def __init__(self, attempt: Attempt, next_move: Loop) -> None:
+    def __init__(self, attempt: Attempt) -> None:
         self._attempt = attempt
-        self._next_move = next_move
         self._run = attempt.run
         self._state = attempt.state
         self._move: asyncio.Task[None] | None = None
@@ -79,7 +76,7 @@ class Driver:
             self._check_health()
             timed = limit is not None and state.stage != "judging"
             seconds = limit - state.active_seconds if limit and timed else None
-            if not await self._in_task(self._next_move(self._attempt), seconds):
+            if not await self._in_task(next_move(self._attempt), seconds):
                 raise Halt("limit", f"The time limit of {limit:g} s is reached.")
         except Halt as halt:
             await self._halt(halt)
@@ -100,6 +97,8 @@ class Driver:
 
     def _check_health(self) -> None:
         journal, file = self._run.journal, self._state.file
+        if (validator := self._attempt.bench.session.validator).done():
+            validator.result()
         if journal and journal.trouble and not journal.recover():
             raise Halt("disk", f"The journal cannot be written: {journal.trouble.strerror}. Make room, then go on.")
         # The model can still mend a text of the person's that Lean cannot check.
@@ -132,10 +131,7 @@ class Driver:
             await bench.file.abandon_check(INTERRUPTED)
         if in_tool:
             await bench.session.scratch.close()
-            call = state.pending_calls[0]
-            text = bench.reverts("Your edit") or f"The call was not finished. {INTERRUPTED}"
-            result = ToolResult(call_id=call.id, name=call.name, text=text, failed=True)
-            self._run.record(events.ToolFinished(result=result, seconds=0))
+            self._run.decline_call(bench.reverts("Your edit") or f"The call was not finished. {INTERRUPTED}")
 
     async def _wait_for_disk(self) -> None:
         """A paid reply or a person's edit that is only in memory keeps the engine alive until it is written."""

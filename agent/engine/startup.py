@@ -10,7 +10,7 @@ from coprover.agent.journal import events
 from coprover.agent.journal.state import RunState
 from coprover.agent.journal.writer import JournalWriter
 from coprover.agent.launch import Plan, check_models
-from coprover.agent.prompts import system_prompt
+from coprover.agent.prompts import roles_of, system_prompt
 from coprover.agent.run import Run
 from coprover.agent.runs import RunFolder, write_atomically
 from coprover.agent.sandboxing import open_sandboxed
@@ -40,6 +40,7 @@ async def begin(folder: RunFolder, plan: Plan, progress: Progress, stack: AsyncE
         select = tuple(str(int(name) + added) if name.isdecimal() else name for name in plan.select)
     progress(f"Checking {plan.file.name} with Lean {lean.project.toolchain.version}")
     session = await Session.open(lean, settings, text, select, text, stack)
+    challenge = (await session.validator).challenge
     try:
         check = without_noise(text, await session.checker.check(text))
     except LeanFailure as failure:
@@ -48,7 +49,7 @@ async def begin(folder: RunFolder, plan: Plan, progress: Progress, stack: AsyncE
     start = events.RunStarted(
         file=lean.project.file,
         saved_text=None if saved == text else saved,
-        challenge=session.validator.challenge,
+        challenge=challenge,
         first_check=check,
         settings=settings,
         lean_version=lean.project.toolchain.version,
@@ -85,8 +86,8 @@ async def revive(
 
 
 def _check_prompts(settings: Settings) -> None:
-    system_prompt(settings, "prover", None)
-    system_prompt(settings, "reflection", None)
+    for role in roles_of(settings):
+        system_prompt(settings, role, None)
 
 
 def _with_journal(folder: RunFolder, state: RunState, stack: AsyncExitStack) -> Run:

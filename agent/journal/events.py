@@ -197,6 +197,15 @@ class Reflected(BaseEvent):
     seconds: float = 0
 
 
+class Reviewed(BaseEvent):
+    """In the `refine` loop, a model's comment on a proposal that compiles and was rejected."""
+
+    type: Literal["reviewed"] = "reviewed"
+    text: str
+    charge: Charge | None = None
+    seconds: float = 0
+
+
 class Surveyed(BaseEvent):
     """What Lean says is finished, at the end of an iteration."""
 
@@ -279,6 +288,7 @@ Event = (
     | Submitted
     | Judged
     | Reflected
+    | Reviewed
     | Surveyed
     | HintChanged
     | BreakpointsSet

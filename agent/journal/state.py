@@ -140,6 +140,7 @@ class RunState(Folded):
     accepted_text: str | None = None
     facts: str = ""
     surveyed: bool = False
+    review: str | None = None
     reflection: str = ""
     reflected_in: int = 0
 
@@ -263,6 +264,10 @@ class RunState(Folded):
                 self._judge(event)
             case events.Surveyed():
                 self.facts, self.surveyed, self.chapters[-1].proved = event.facts, True, event.proved
+            case events.Reviewed():
+                self.review = event.text
+                if event.charge:
+                    self._pay("reflection", event.charge)
             case events.Reflected():
                 self._reflect(event)
 
@@ -271,7 +276,7 @@ class RunState(Folded):
         if event.verdict.accepted:
             self.accepted_text = self.file.text if event.text is None else event.text
         if not event.last_look:
-            self.pending_calls, self.surveyed = [], False
+            self.pending_calls, self.surveyed, self.review = [], False, None
             self.stage = "opening" if self.reflected_in == self.iteration else "reflecting"
 
     def _reflect(self, event: events.Reflected) -> None:

@@ -1,11 +1,15 @@
 """From a model's name to something that answers. No SDK is imported until a model is opened."""
 
+from importlib import import_module
+
 from coprover.agent.models.base import Model, ModelChoice
 from coprover.agent.models.prices import find_tariff
 from coprover.agent.models.providers import PROVIDERS, find_endpoint, setting
 from coprover.lean.errors import BadInput
 
 TACTICS = "tactics"
+OUTSIDE = "mcp"
+"""Stands for the agent that `coprover mcp` serves."""
 
 
 def default_model() -> str:
@@ -23,13 +27,19 @@ def key_report() -> list[tuple[str, str, bool]]:
 
 def check_choice(choice: ModelChoice) -> None:
     """Raises `BadInput` for whatever can be known to be wrong without a request."""
-    if choice.name == TACTICS:
+    if choice.name in (TACTICS, OUTSIDE):
         return
     find_tariff(choice, find_endpoint(choice))
     for limit in ("max_output_tokens", "context_tokens", "stall_seconds"):
         value = getattr(choice, limit)
         if value is not None and not value > 0:
             raise BadInput(f"{limit} is {value}. Give a number above zero, or leave it out.")
+
+
+def import_sdk(choice: ModelChoice) -> None:
+    """This takes a second, which can pass while Lean starts."""
+    if choice.name not in (TACTICS, OUTSIDE):
+        import_module(f"coprover.agent.models.{find_endpoint(choice).provider.api}")
 
 
 def open_model(choice: ModelChoice) -> Model:

@@ -1,10 +1,10 @@
-"""The tools. Each is defined once, and serves the loops and the tool console alike."""
+"""The tools. Each is defined once, and serves the loops, the tool console and MCP alike."""
 
 from collections.abc import Collection
 
 from coprover.agent.conversation import ToolCall, ToolResult
 from coprover.agent.settings import nearest
-from coprover.agent.tools import files, scratch, search, server
+from coprover.agent.tools import files, proposing, scratch, search, server, web
 from coprover.agent.tools.base import Tool, ToolError
 from coprover.agent.workbench import Workbench
 from coprover.lean.errors import BadInput
@@ -12,7 +12,7 @@ from coprover.lean.process import LeanFailure
 
 TOOLS: dict[str, Tool] = {
     found.name: found
-    for module in (files, search, scratch, server)
+    for module in (files, search, scratch, server, proposing, web)
     for found in vars(module).values()
     if isinstance(found, Tool)
 }

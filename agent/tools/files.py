@@ -56,7 +56,7 @@ async def edit_working_file(bench: Workbench, edit: Edit) -> str:
     """Replaces text in the working file and checks it. Answers with the errors and the goal at each `sorry`."""
     if not bench.state.call_has_edited:
         try:
-            await _change(bench, plan_edit(bench.file.text, edit.old_string, edit.new_string, edit.replace_all))
+            await change(bench, plan_edit(bench.file.text, edit.old_string, edit.new_string, edit.replace_all))
         except NoUniqueMatch as mismatch:
             raise ToolError(f"Nothing was changed: {mismatch}") from None
     return await _outcome(bench, "Edited")
@@ -83,7 +83,7 @@ async def submit_working_file(bench: Workbench, submission: Submission) -> str:
         except splices.Conflict:
             raise ToolError("Nothing was submitted: the person has just edited lines that you replace.") from None
         if text != file.text:
-            await _change(bench, splices.between(file.text, text))
+            await change(bench, splices.between(file.text, text))
     await bench.file.settled()
     if file.reverts_untold:
         told = f" {bench.reverts('Your edit')}\n\n{await bench.report()}" if bench.state.call_has_edited else ""
@@ -92,7 +92,7 @@ async def submit_working_file(bench: Workbench, submission: Submission) -> str:
     return "Submitted."
 
 
-async def _change(bench: Workbench, edit: list[Splice]) -> None:
+async def change(bench: Workbench, edit: list[Splice]) -> None:
     old = bench.file.text
     if len(old) + sum(splice.growth for splice in edit) > MAX_FILE_BYTES:
         raise ToolError(f"Nothing was changed: the file would pass its limit of {MAX_FILE_BYTES >> 20} MB.")

@@ -1,0 +1,51 @@
+"""The Python API, which the package exports. Both functions block."""
+
+import asyncio
+from collections.abc import Callable, Coroutine, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, TypeVar
+
+from coprover.agent import launch
+from coprover.agent.configuration import load_settings
+from coprover.agent.journal import events
+from coprover.agent.remote import stop_run
+from coprover.agent.runs import RunFolder, Summary
+from coprover.agent.verifying import verify_texts
+from coprover.agent.viewer import Viewer
+from coprover.lean.source import read_source
+from coprover.lean.validator.records import Verdict
+
+T = TypeVar("T")
+
+
+def prove(target: str | Path, *, on_event: Callable[[events.Event], object] | None = None, **settings: Any) -> Summary:
+    """Runs `coprover prove` to its end. An exception, in `on_event` or from the keyboard, stops the run."""
+    file, select = launch.parse_target(str(target))
+    run = launch.start(launch.Plan(file=file, select=select, settings=load_settings(file, settings)))
+    _block_on(_follow(run, on_event), on_interrupt=lambda: _block_on(stop_run(run)))
+    return run.summary()
+
+
+def verify(challenge: str | Path, submission: str | Path, *, targets: Sequence[str] = (), **settings: Any) -> Verdict:
+    """Judges the file `submission` against the file `challenge`, as `coprover verify` does."""
+    file = Path(challenge)
+    texts = read_source(file).text, read_source(Path(submission)).text
+    select = (targets,) if isinstance(targets, str) else tuple(targets)
+    return _block_on(verify_texts(file, *texts, select, load_settings(file, settings)))[1]
+
+
+async def _follow(run: RunFolder, on_event: Callable[[events.Event], object] | None) -> None:
+    async for update in Viewer(run, start=1).updates(until_abandoned=True):
+        if on_event and isinstance(update, events.Event):
+            on_event(update)
+
+
+def _block_on(work: Coroutine[Any, Any, T], on_interrupt: Callable[[], object] = lambda: None) -> T:
+    """In a thread of its own, since a notebook's thread already has an event loop."""
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            return thread.submit(asyncio.run, work).result()
+        except BaseException:
+            on_interrupt()
+            raise

@@ -1,0 +1,47 @@
+"""Searching the web through Tavily, where the person has turned that on."""
+
+from pydantic import Field, ValidationError
+
+from coprover.agent.excerpts import cut_end
+from coprover.agent.models.providers import setting
+from coprover.agent.settings import WEB_KEY
+from coprover.agent.tools.base import Arguments, ToolError, tool
+from coprover.agent.workbench import Workbench
+from coprover.lean.record import Record
+
+SECONDS = 30
+PAGES = 5
+
+
+class WebQuery(Arguments):
+    query: str = Field(max_length=400)
+
+
+class Page(Record):
+    title: str
+    url: str
+    content: str
+
+
+class Pages(Record):
+    results: list[Page]
+
+
+@tool()
+async def web_search(bench: Workbench, search: WebQuery) -> str:
+    """Searches the web, for the mathematics behind a proof."""
+    import httpx2
+
+    settings = bench.state.settings
+    if not settings.web_search:
+        raise ToolError("Web search is off.")
+    headers, body = {"Authorization": f"Bearer {setting(WEB_KEY)}"}, {"query": search.query, "max_results": PAGES}
+    try:
+        async with httpx2.AsyncClient(timeout=SECONDS) as client:
+            response = await client.post(settings.tavily_url, headers=headers, json=body)
+        pages = Pages.model_validate_json(response.raise_for_status().content).results
+    except httpx2.HTTPStatusError as error:
+        raise ToolError(f"Web search is unavailable (HTTP {error.response.status_code}).") from None
+    except (httpx2.HTTPError, httpx2.InvalidURL, ValidationError) as error:
+        raise ToolError(f"Web search is unavailable ({type(error).__name__}).") from None
+    return "\n\n".join(cut_end(f"{page.title}\n{page.url}\n{page.content}", 1_100) for page in pages) or "No hits."
