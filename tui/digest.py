@@ -23,6 +23,7 @@ class Look(Record):
     usd: float = 0
     proved: int = 0
     goals: int
+    errors: int = 0
 
     @classmethod
     def at_state(cls, state: RunState) -> Self:
@@ -33,6 +34,7 @@ class Look(Record):
             usd=state.cost_usd,
             proved=next((chapter.proved for chapter in reversed(state.chapters) if chapter.proved is not None), 0),
             goals=len(state.file.check.goals),
+            errors=len(state.file.check.errors),
         )
 
 
@@ -59,5 +61,6 @@ def digest(run: RunFolder, state: RunState) -> tuple[str, str] | None:
         f"{figures.dollars(now.usd - then.usd)} spent" * (now.usd > then.usd),
         f"proved lemmas {then.proved} → {now.proved}" * (now.proved != then.proved),
         f"open goals {then.goals} → {now.goals}",
+        f"errors {then.errors} → {now.errors}" * bool(now.errors or then.errors),
     ]
     return title, ", ".join(filter(None, facts)) + "."

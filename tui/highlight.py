@@ -89,6 +89,8 @@ def goal_lines(goal: str, before: str | None = None, target_first: bool = False)
 
 
 def diff_lines(old: str, new: str, context: int = 2, lean: bool = True) -> list[Text]:
+    if old.endswith("\n") and new.endswith("\n"):
+        old, new = old[:-1], new[:-1]
     shown = []
     for row in list(difflib.unified_diff(old.split("\n"), new.split("\n"), n=context, lineterm=""))[2:]:
         if place := re.match(r"@@ \S+ \+(\d+)", row):

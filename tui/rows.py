@@ -72,14 +72,16 @@ def summarize(row: Row) -> Summary:
         case events.Edited():
             return Summary("↶", "open", "undone", event.reason)
         case events.Submitted():
-            by = {"model": "by the agent", "person": "by you"}.get(event.by, f"forced by: {event.by}")
-            return Summary("↑", "agent", "submitted", by)
+            by = {"model": "the working file", "person": "forced by you"}.get(event.by, f"forced by: {event.by}")
+            return Summary("↑", "agent", "submits", by)
         case events.Judged(verdict=verdict):
             mark, tone = ("✓", "good") if verdict.accepted else ("✗", "bad")
             return Summary(mark, tone, verdict.outcome, verdict.reason, seconds=verdict.seconds)
         case events.Reflected():
             tone = "person" if event.author == "person" else "agent"
             return Summary("≡", tone, "reflects", event.text, seconds=event.seconds or None)
+        case events.Reviewed():
+            return Summary("≡", "agent", "reviews", event.text, seconds=event.seconds or None)
         case events.CallFailed():
             return Summary("✗", "bad", "no reply", f"{event.reason}\n\n{event.partial_text}".strip())
         case events.CheckFailed():
@@ -120,10 +122,10 @@ def _summarize_call(row: Row, event: events.ToolFinished) -> Summary:
     )
     text = str(main or ", ".join(f"{name} {value}" for name, value in arguments.items()))
     if result.name == EDIT:
-        text = _new_part(str(arguments.get("old_string", "")), str(arguments.get("new_string", "")))
+        text = new_part(str(arguments.get("old_string", "")), str(arguments.get("new_string", "")))
     mark, tone, outcome = "✓", "good", ""
     if result.failed:
-        mark, tone, outcome = "✗", "bad", "failed"
+        mark, tone, outcome = "✗", "bad", "refused" if event.refused else "failed"
     elif row.check and row.check.errors:
         mark, tone, outcome = "✗", "bad", counted(len(row.check.errors), "error")
     elif row.check:
@@ -136,7 +138,7 @@ def _summarize_call(row: Row, event: events.ToolFinished) -> Summary:
     return Summary(mark, tone, name, text, outcome, event.seconds)
 
 
-def _new_part(old: str, new: str) -> str:
+def new_part(old: str, new: str) -> str:
     """From the first line that differs. An edit often quotes a whole statement to change its proof."""
     start, _, stop = changed_span(old, new)
     if not new[start:stop].strip() and len(new) < len(old):
@@ -152,7 +154,7 @@ def row_line(row: Row, width: int) -> Text:
         return line(title, ("─" * (width - title.cell_len - 1), "muted"))
     called = isinstance(row.event, events.ToolFinished)
     turn = f"{row.turn:>2}" if called or isinstance(row.event, events.Replied) else "  "
-    name = fitted(line((summary.name, "strong" if called else summary.tone)), max(7, min(len(summary.name), 12)))
+    name = fitted(line((summary.name, "strong" if called else summary.tone)), max(8, min(len(summary.name), 12)))
     words = (
         gist(summary.text),
         "aside" if summary.name == "thinks" else "" if called or summary.tone != "muted" else "muted",

@@ -11,7 +11,7 @@ from coprover.keymaps.actions import ACTIONS, CURSOR_GROUPS, GROUPS, Mode
 from coprover.keymaps.keys import is_typed
 from coprover.lean.errors import CoproverError
 from coprover.tui.keyboard import Offer, find_handler, keyboard_of
-from coprover.tui.text import joined, line, spread, visible
+from coprover.tui.text import joined, spread, visible
 from coprover.tui.widgets.text_box import TextBox
 
 _CURSOR_ACTIONS = {action.name for group in CURSOR_GROUPS for action in GROUPS[group]}
@@ -102,7 +102,7 @@ class KeyedScreen(Screen[None]):
         left, right = self.buttons(offers), joined(self.buttons(always), "  ")
         while left and sum(button.cell_len + 2 for button in left) + right.cell_len > width:
             left.pop()
-        return spread(joined(left, "  "), right, width) if left else right or line()
+        return spread(joined(left, "  "), right, width)
 
     def open(self, screen: "KeyedScreen") -> None:
         self.app.push_screen(screen)

@@ -26,7 +26,8 @@ _STALLS = {
 
 
 class Finishing(Control):
-    _retrying = False
+    # Each rings once, until the run has got past it.
+    _retrying = _flagged = False
 
     def hear(self, update: events.Event | protocol.Live) -> None:
         match update:
@@ -41,6 +42,11 @@ class Finishing(Control):
             case protocol.Activity(kind="retrying") if not self._retrying:
                 self._retrying = True
                 self._alert("the model is not answering")
+            case events.Flagged() if not self._flagged:
+                self._flagged = True
+                self._alert("the run needs a look")
+            case events.Edited():
+                self._flagged = False
             case events.Replied():
                 self._retrying = False
 

@@ -91,7 +91,9 @@ class Hinting(Control):
         async def give(text: str, now: bool) -> None:
             await self.link.send(protocol.GiveHint(text=_checked(text), now=now))
             self.unsent = ""
-            self.screen.acknowledge("Hint sent.")
+            paused = self.link.state.paused
+            waits = paused is not None and paused.reason not in ("stuck", "lean")
+            self.screen.acknowledge("Hint kept until you continue." if waits else "Hint sent.")
 
         self.screen.open(HintBox(self, "Hint", give, self.unsent))
 

@@ -44,7 +44,7 @@ class BreakpointList(Menu):
         else:
             label = f"At a cost of {figures.dollars(now.at_cost)}"
             choices.append(_switch(label, True, partial(self._toggle, {"at_cost": None})))
-        for tool in self._link.state.settings.tools:
+        for tool in self._link.state.settings.offered_tools:
             tools = tuple(sorted({*now.before_tools} ^ {tool}))
             choices.append(
                 _switch(f"Before {tool}", tool in now.before_tools, partial(self._toggle, {"before_tools": tools}))

@@ -34,8 +34,8 @@ class Timeline(Page):
         width, height = max(width - AXIS_WIDTH - 2, 10), min(max((height - 8) // 3, 2), 12)
         proved = accumulate((c.proved for c in samples), lambda last, new: last if new is None else new, initial=0)
         series: list[tuple[str, str, list[float], Callable[[float], str]]] = [
-            ("Lemmas proved when an iteration ended", "good", [count or 0 for count in proved][1:], str),
-            ("Open goals", "open", [sample.open_goals for sample in samples], str),
+            ("Lemmas proved when an iteration ended", "good", [count or 0 for count in list(proved)[1:]], str),
+            ("Open goals and errors", "open", [sample.open_goals + sample.errors for sample in samples], str),
             ("Cost", "agent", [sample.usd for sample in samples], figures.dollars),
         ]
         turns = counted(sum(chapter.turns for chapter in state.chapters), "turn")

@@ -192,7 +192,7 @@ class FilePane(TextBox):
         row, column = self.wrapped_document.offset_to_location(Offset(0, place))
         sign, author = self._sign_of(row + 1, column == 0), self._author_of(row + 1)
         words = self.document.get_line(row), self._code_of(row), self._flaws.get(row + 1)
-        look = (self._view, row, column, words, sign, author)
+        look = (self._view, row, column, tuple(self.wrapped_document.get_offsets(row)), words, sign, author)
         (first, _), (last, _) = sorted(self.selection)
         if not first <= row <= last and (kept := self._drawn.get(look)):
             return kept

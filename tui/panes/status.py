@@ -131,9 +131,8 @@ def run_banner(link: Link) -> Banner | None:
     if not link.running:
         title = f"{state.ended.outcome.capitalize()}." if state.ended else "The engine is gone."
         text = state.ended.detail if state.ended else "Nothing is lost."
-        return Banner(
-            "open", title, text, [("continue", "Resume"), ("step", "One turn"), ("budget", "Raise the budget")]
-        )
+        at_limit = state.ended and state.ended.outcome == "unsolved" and state.active.model != "tactics"
+        return Banner("open", title, text, [("continue", "Resume"), *(_PAUSES["limit"][1] if at_limit else [])])
     if state.lent:
         text = f"The agent's edits wait while {state.lent.copy_path} is out."
         return Banner("person", "In an outside editor.", text, ["hand_back"])

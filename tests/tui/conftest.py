@@ -1,0 +1,31 @@
+import signal
+import time
+from types import SimpleNamespace
+
+import pytest
+
+from coprover.agent.runs import list_runs
+from coprover.tui import figures
+from tests.runs import Engine
+from tests.tui.recorded import NOW
+
+
+@pytest.fixture(autouse=True)
+def plain_terminal(monkeypatch):
+    for name in ("NO_COLOR", "VISUAL", "EDITOR", "TEXTUAL_THEME"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def still_clock(monkeypatch):
+    """The same time of day everywhere, on any day."""
+    clock = SimpleNamespace(time=lambda: NOW, localtime=lambda at: time.gmtime(min(at, NOW)), strftime=time.strftime)
+    monkeypatch.setattr(figures, "time", clock)
+
+
+@pytest.fixture
+def later_engines(tmp_path):
+    """Ends those that the app has started."""
+    yield
+    for run in list_runs(tmp_path / ".coprover"):
+        Engine(run).kill(signal.SIGTERM)

@@ -1,0 +1,142 @@
+"""All attempts of a batch as they go on. Any of them can be stepped into."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+
+from rich.text import Text
+from textual.widget import Widget
+
+from coprover.agent import protocol
+from coprover.agent.batch.conductor import Conductor
+from coprover.agent.batch.sitting import tell
+from coprover.agent.runs import ACCEPTED, RunFolder
+from coprover.agent.settings import Settings
+from coprover.lean.errors import BadInput, EnvironmentFault
+from coprover.tui import figures
+from coprover.tui.app import CoproverApp
+from coprover.tui.dialogs.choosing import Choice, Menu
+from coprover.tui.dialogs.dialog import Dialog, Note
+from coprover.tui.keyboard import Offer
+from coprover.tui.main import watch
+from coprover.tui.text import fitted, gist, joined, line, lines
+from coprover.tui.widgets.lines import Bar, RowList
+
+REFRESH_SECONDS = 0.5
+_GOING = ("starting", "running", "paused")
+_TONES = dict.fromkeys(ACCEPTED, "good") | dict.fromkeys(("error", "refused", "interrupted"), "bad")
+_TONES |= {"starting": "agent", "running": "agent", "paused": "person", "unsolved": "open"}
+# A run waits for the person at these only while it is watched.
+_HALTS = ("limit", "stuck", "provider", "lean")
+
+
+class BatchTable(Dialog):
+    def __init__(self, conductor: Conductor, is_over: Callable[[], bool], at: int = 0) -> None:
+        manifest = conductor.batch.manifest
+        super().__init__(f"⊢ coprover · {conductor.batch.path.name} · {manifest.settings.model}")
+        self._conductor, self._is_over, self._at = conductor, is_over, at
+        self._widest = max(len(problem.name) for problem in manifest.problems)
+        self._totals, self._heading, self._detail = Bar("totals"), Bar("heading"), Bar("detail")
+        self.list = RowList(self._draw, id="attempts")
+        self.list.moved, self.list.clicked = self.redraw, self.action_accept
+
+    def contents(self) -> Iterable[Widget]:
+        return self._totals, self._heading, self.list, self._detail
+
+    def begin(self) -> None:
+        super().begin()
+        self.list.set_count(len(self._conductor.slots))
+        self.list.cursor = self._at
+        self.set_interval(REFRESH_SECONDS, self._tick)
+
+    def _tick(self) -> None:
+        if self._is_over():
+            self.app.exit()
+        self.redraw()
+
+    def redraw(self) -> None:
+        super().redraw()
+        conductor, manifest = self._conductor, self._conductor.batch.manifest
+        states = Counter(tally.state for tally in conductor.tallies)
+        spent = figures.dollars(conductor.spent)
+        of = f" of {figures.dollars(manifest.total_budget)}" if manifest.total_budget and conductor.spent else ""
+        totals = [line((f"Solved {len(conductor.solved):,} of {len(manifest.problems):,}", "strong")), line(spent + of)]
+        totals += [line(("Stopping…", "person"))] * conductor.stopping.is_set()
+        counts = [line((f"{count:,} {state}", _TONES.get(state, "muted"))) for state, count in states.most_common()]
+        self._totals.show(joined(totals, " · "), joined(counts, " · "), line())
+        cells = self._row("PROBLEM", "#", line("STATE"), "ITER", "TIME", "COST", "RUN")
+        self._heading.show(line((cells.plain, "muted")))
+        self._detail.show(line((gist(conductor.tallies[self.list.cursor].detail), "muted")))
+        self.list.refresh()
+
+    def _draw(self, index: int, _width: int) -> Text:
+        slot, tally = self._conductor.slots[index], self._conductor.tallies[index]
+        state = line((tally.state, _TONES.get(tally.state, "muted")), (" helped" * tally.helped, "person"))
+        begun = [
+            str(tally.iterations),
+            figures.duration(tally.active_seconds),
+            figures.dollars(tally.cost_usd),
+            slot.run.id,
+        ]
+        shown = begun if tally.iterations or tally.state in _GOING else [""] * 4
+        return self._row(slot.problem.name, str(slot.number), state, *shown)
+
+    def _row(self, name: str, number: str, state: Text, iterations: str, time: str, cost: str, run: str) -> Text:
+        """A long name keeps its end, which tells problems apart. On a narrow screen the run's id gives way."""
+        room = max(min(self._widest, self.app.size.width - 53), 12)
+        name = name if len(name) <= room else f"…{name[1 - room :]}"
+        numbers = f"{iterations:>5} {time:>8} {cost:>9}  "
+        return line(fitted(line(name), room), f" {number:>3}  ", fitted(state, 17), numbers, (run, "muted"))
+
+    def offers(self) -> list[Offer]:
+        return [("accept", "Attach"), ("next", "Next going"), "help"]
+
+    def key_line(self, offers: list[Offer], always: list[Offer], width: int) -> Text:
+        return super().key_line(offers, [("quit", "Stop")], width)
+
+    def action_accept(self) -> None:
+        slot, tally = self._conductor.slots[self.list.cursor], self._conductor.tallies[self.list.cursor]
+        try:
+            slot.run.summary()
+        except (OSError, BadInput):
+            self.open(
+                Note(slot.problem.name, lines(tally.detail or f"This attempt has not begun: it is {tally.state}."))
+            )
+        else:
+            self.app.exit(slot.run)
+
+    def action_next(self) -> None:
+        self._go_to_going(1)
+
+    def action_previous(self) -> None:
+        self._go_to_going(-1)
+
+    def _go_to_going(self, step: int) -> None:
+        tallies = self._conductor.tallies
+        around = ((self.list.cursor + step * distance) % len(tallies) for distance in range(1, len(tallies) + 1))
+        self.list.move_cursor(next((at for at in around if tallies[at].state in _GOING), self.list.cursor))
+
+    def action_cancel(self) -> None:
+        question = lines("Every attempt stops where it is. Running the batch again resumes them.")
+        choices = [Choice("Keep watching"), Choice("Stop the batch", self._conductor.stopping.set)]
+        self.open(Menu("Stop the batch?", question, choices))
+
+
+def watch_batch(conductor: Conductor, is_over: Callable[[], bool], settings: Settings) -> None:
+    """Shows the table, and between times the attempts that the person steps into, until the batch is over."""
+    at = 0
+    while not is_over():
+        app = CoproverApp(settings, lambda at=at: BatchTable(conductor, is_over, at))  # type: ignore[misc]
+        run = app.run()
+        if app.return_code:
+            raise EnvironmentFault("The screen failed, as shown above. The same command resumes the batch.")
+        if run is None:
+            return
+        at = [slot.run for slot in conductor.slots].index(run)
+        watch(run, settings)
+        _let_end(run)
+
+
+def _let_end(run: RunFolder) -> None:
+    """Continued with nobody watching, a run at a limit ends, and makes room for the next."""
+    if (paused := run.load().paused) and paused.reason in _HALTS:
+        tell(run, protocol.Continue())
