@@ -1,6 +1,9 @@
 """Time from submission to verdict, as a multiple of one cold compile of the same file.
 
 python -m benchmarks.validator [--runs N] [NAME ...]
+
+"open" is the start of a run. "warm" is a verdict with the imports loaded ahead, and "expired" one for which both
+processes must start. "judge MB" is private memory.
 """
 
 import argparse
@@ -10,16 +13,18 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
+from unittest.mock import patch
 
 import psutil
 
 from coprover.lean.process import open_lean
 from coprover.lean.project import open_project
-from coprover.lean.validator.program import build
+from coprover.lean.validator import program, standby
 from coprover.lean.validator.records import Task
-from coprover.lean.validator.validator import Validator, verify
+from coprover.lean.validator.validator import Validator
 
 SECONDS = 900
+COLUMNS = ("lean s", "open s", "warm s", "warm x", "expired x", "judge MB")
 GOAL = "theorem goal (n : Nat) : n ≤ n + n := "
 
 BLOCK = """
@@ -56,9 +61,11 @@ def reaching(constant):
     return after("import Lean", f"(fun _ => Nat.le_add_left n n) @{constant}")
 
 
+LONG = "".join(BLOCK.format(i=i + 2) for i in range(215))
 SUBMISSIONS = {
     "small": after("", "by omega"),
-    "3000-lines": after("".join(BLOCK.format(i=i + 2) for i in range(215)), "by omega"),
+    "3000-lines": after(LONG, "by omega"),
+    "3000-lines-given": after(LONG, "by omega"),
     **{
         f"shared-2^{d}": after(TOWER.format(depth=d), "(fun _ => Nat.le_add_left n n) base") for d in (1000, 2000, 4000)
     },
@@ -86,37 +93,42 @@ async def timed(work):
     return time.perf_counter() - began, result
 
 
-async def measure(lean, submission):
-    challenge = after("", "sorry")
+async def measure(lean, challenge, submission):
     lean.project.file.write_text(submission, encoding="utf-8")
     command = [lean.project.toolchain.lean, lean.project.file]
     cold, _ = await timed(asyncio.to_thread(subprocess.run, command, check=True, capture_output=True))
-    async with await Validator.open(lean, challenge, Task(), SECONDS) as validator:
+    opening, validator = await timed(Validator.open(lean, challenge, Task(), SECONDS))
+    async with validator:
         validator.warm(submission)
         await until_idle()
         warm, verdict = await timed(validator.judge(submission))
         assert verdict.outcome == "proved", verdict.reason
         memory = max(process.memory_info().rss - process.memory_info().shared for process in lean_processes())
-    alone, (_, verdict) = await timed(verify(lean, challenge, submission, Task(), SECONDS))
-    assert verdict.outcome == "proved", verdict.reason
-    return cold, warm / cold, alone / cold, memory / 1e6
+    with patch.object(standby, "IDLE_SECONDS", 0):
+        async with await Validator.open(lean, challenge, Task(), SECONDS) as validator:
+            await until_idle()
+            expired, verdict = await timed(validator.judge(submission))
+            assert verdict.outcome == "proved", verdict.reason
+    return cold, opening, warm, warm / cold, expired / cold, memory / 1e6
 
 
 async def main(names, runs):
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, patch.object(program, "cache_folder", lambda: Path(folder) / "cache"):
         file = Path(folder) / "Main.lean"
         file.touch()
         lean = await open_lean(open_project(file))
-        await build(lean)
-        print(f"{'submission':14} {'cold lean':>10} {'in a run':>10} {'verify':>10} {'judge MB':>10}")
+        seconds, _ = await timed(program.build(lean))
+        print(f"building the validator, once for a toolchain: {seconds:.1f}s")
+        print(f"{'submission':16}", *(f"{column:>10}" for column in COLUMNS))
         for name in names or SUBMISSIONS:
-            samples = [await measure(lean, SUBMISSIONS[name]) for _ in range(runs)]
-            cold, warm, alone, memory = map(statistics.median, zip(*samples, strict=True))
-            print(f"{name:14} {cold:9.2f}s {warm:9.2f}x {alone:9.2f}x {memory:10.0f}", flush=True)
+            challenge = after(LONG * (name == "3000-lines-given"), "sorry")
+            samples = [await measure(lean, challenge, SUBMISSIONS[name]) for _ in range(runs)]
+            medians = map(statistics.median, zip(*samples, strict=True))
+            print(f"{name:16}", *(f"{figure:10.2f}" for figure in medians), flush=True)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(SUBMISSIONS))
     parser.add_argument("--runs", type=int, default=3)
     arguments = parser.parse_args()

@@ -1,6 +1,7 @@
 """Trying the validator on submissions whose verdicts are known. The verdicts are model-labelled."""
 
 import tomllib
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from importlib.resources import files
@@ -41,9 +42,13 @@ class Group(Record):
 
 
 def groups() -> list[Group]:
+    """A challenge that several files hold is compiled once."""
     sources = sorted((files("coprover.lean.validator") / "cases").iterdir(), key=lambda source: source.name)
     tables = [tomllib.loads(source.read_text(encoding="utf-8")) for source in sources]
-    return [Group.model_validate(group) for table in tables for group in table["challenge"]]
+    cases: dict[tuple[str, Task], tuple[Case, ...]] = defaultdict(tuple)
+    for group in (Group.model_validate(entry) for table in tables for entry in table["challenge"]):
+        cases[group.text, group.task] += group.case
+    return [Group(text=text, task=task, case=case) for (text, task), case in cases.items()]
 
 
 async def run_group(lean: Lean, group: Group, report: Report) -> bool:
