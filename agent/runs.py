@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from coprover.agent.journal.state import RunState
 
 ACCEPTED = ("proved", "disproved", "conditional")
+BATCH_PREFIX = "batch-"
 
 
 @dataclass(frozen=True)
@@ -142,12 +143,16 @@ def runs_folder(near: Path, chosen: Path | None = None) -> Path:
     return chosen or project_folder(near) / ".coprover"
 
 
+def make_home(home: Path) -> None:
+    if not home.exists():
+        home.mkdir(parents=True, exist_ok=True)
+        (home / ".gitignore").write_text("*\n")
+
+
 def create_run(home: Path) -> RunFolder:
     path = home / f"{secrets.token_hex(4)}"
     try:
-        if not home.exists():
-            home.mkdir(parents=True, exist_ok=True)
-            (home / ".gitignore").write_text("*\n")
+        make_home(home)
         path.mkdir(mode=0o700)
     except OSError as error:
         raise EnvironmentFault(f"No run can be kept in {home}: {error.strerror}. Pass --runs-dir DIR.") from None
@@ -155,8 +160,9 @@ def create_run(home: Path) -> RunFolder:
 
 
 def list_runs(home: Path) -> list[RunFolder]:
-    """Oldest first."""
-    return [RunFolder(mark.parent) for mark in sorted(home.glob("*/journal.jsonl"), key=_creation_time)]
+    """Oldest first, with those of batches."""
+    journals = [*home.glob("*/journal.jsonl"), *home.glob(f"{BATCH_PREFIX}*/*/journal.jsonl")]
+    return [RunFolder(journal.parent) for journal in sorted(journals, key=_creation_time)]
 
 
 def find_run(home: Path, name: str) -> RunFolder:

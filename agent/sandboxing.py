@@ -5,6 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from coprover.agent.batch.sealing import sealed
+from coprover.agent.runs import runs_folder
 from coprover.agent.settings import Settings
 from coprover.lean.process import Lean, open_lean
 from coprover.lean.project import Project, open_project
@@ -14,7 +16,10 @@ if TYPE_CHECKING:
 
 
 async def open_sandboxed(file: Path, settings: Settings, progress: Callable[[str], None] = lambda _: None) -> Lean:
-    return await confine(await asyncio.to_thread(open_project, file, progress), settings)
+    project = await asyncio.to_thread(open_project, settings.sealed_file or file, progress)
+    if settings.sealed_file:
+        project = await asyncio.to_thread(sealed, project, runs_folder(file, settings.runs_dir) / ".imports")
+    return await confine(project, settings)
 
 
 async def confine(project: Project, settings: Settings) -> Lean:

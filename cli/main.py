@@ -6,7 +6,7 @@ from pathlib import Path
 
 import typer
 
-from coprover.cli import checking, proving, runs, searching, steering, tending
+from coprover.cli import batches, checking, proving, reporting, runs, searching, serving, steering, tending
 from coprover.cli.output import warn
 from coprover.lean.errors import CoproverError
 
@@ -16,7 +16,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     epilog="Exit status: 0 accepted by the validator, 1 not, 2 bad input, 3 a failure of the machine or of coprover.",
 )
-for module in (proving, runs, steering, checking, searching, tending):
+for module in (proving, serving, runs, steering, batches, reporting, checking, searching, tending):
     app.add_typer(module.commands)
 
 

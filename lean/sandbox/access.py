@@ -30,6 +30,8 @@ class Access:
     """Not readable even inside a readable folder. A readable path inside these is readable again."""
     sources: Mapping[Path, Sequence[Path]] = field(default_factory=dict)
     """Folders in which a person works, and the only files in each that are readable."""
+    veiled: Path | None = None
+    """Not readable, yet there: Lean's server names a module only after a file that exists."""
 
     @classmethod
     def to(cls, project: Project, allow_read: Iterable[Path] = ()) -> Self:
@@ -46,7 +48,8 @@ class Access:
                     folder = next(filter(source.is_relative_to, package.source_folders))
                     sources.setdefault(folder, []).append(source)
         readable = (*SYSTEM, *toolchain, *project.readable, *allow_read)
-        return cls((), tuple(Path(os.path.realpath(path)) for path in hidden), sources).allowing(readable)
+        veiled = None if project.file in project.readable else project.file
+        return cls((), tuple(Path(os.path.realpath(path)) for path in hidden), sources, veiled).allowing(readable)
 
     def allowing(self, paths: Iterable[Path]) -> Self:
         """A path that leads through links is readable under both of its names."""
@@ -63,4 +66,4 @@ class Access:
             inherited = next((rules[parent] for parent in path.parents if parent in rules), "hidden")
             if kinds[path] == "sources" or (kinds[path] == "readable") != (inherited == "readable"):
                 rules[path] = kinds[path]
-        return rules
+        return rules | ({self.veiled: "hidden"} if self.veiled else {})

@@ -1,0 +1,1 @@
+"""Many attempts at many problems, each an ordinary run."""

@@ -1,0 +1,35 @@
+"""What a batch can cost, and how many attempts this machine can take."""
+
+import os
+
+import psutil
+
+from coprover.agent.batch.folder import Manifest
+from coprover.agent.models.catalog import TACTICS
+from coprover.agent.models.prices import find_tariff
+from coprover.agent.models.providers import find_endpoint
+from coprover.agent.settings import Settings
+from coprover.lean.header import parse_header
+from coprover.lean.usage import default_memory_limit
+
+DEFAULT_TOTAL_USD = 100
+ATTEMPTS_A_CORE = 4
+"""With a language model, an attempt mostly waits."""
+CORE_LIBRARIES = ("Init", "Std", "Lean")
+BYTES_WITH_CORE = 1 << 30
+BYTES_WITH_MORE = 3 << 30
+
+
+def is_free(settings: Settings) -> bool:
+    choices = [settings.prover(), *[settings.reflector()] * (settings.reflection != "off")]
+    tariffs = [find_tariff(choice, find_endpoint(choice)) for choice in choices if choice.name != TACTICS]
+    return not any(tariff.given or tariff.listed for tariff in tariffs)
+
+
+def fitting_jobs(manifest: Manifest) -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    memory = min(psutil.virtual_memory().available, 2 * default_memory_limit())
+    imports = {name for problem in manifest.problems for name in parse_header(problem.text).imports}
+    light = all(name.partition(".")[0] in CORE_LIBRARIES for name in imports)
+    by_cores = cores if manifest.settings.model == TACTICS else cores * ATTEMPTS_A_CORE
+    return max(min(by_cores, memory // (BYTES_WITH_CORE if light else BYTES_WITH_MORE)), 1)
