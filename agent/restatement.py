@@ -1,7 +1,7 @@
 """Noticing that an edit changes what the challenge says. It prompts an offer; only the validator decides."""
 
 from coprover.lean.declarations import PROOF_KINDS, body_start, declarations, sorry_offsets
-from coprover.lean.lexer import code_only
+from coprover.lean.lexer import without_comments
 
 
 def restated(challenge: str, before: str, after: str) -> tuple[str, ...]:
@@ -16,9 +16,6 @@ def _wordings(text: str, open_ones: set[str]) -> dict[str, list[str]]:
     for found in declarations(text):
         statement_only = found.kind in PROOF_KINDS or found.name in open_ones
         stop = (body_start(text, found) if statement_only else None) or found.stop
-        # Literals are hidden in `code_only`, and they are part of what is said.
-        code = code_only(text)[found.keyword_end : stop]
-        kept = "".join(c if seen != " " else " " for c, seen in zip(text[found.keyword_end : stop], code, strict=True))
-        wordings[found.name] = kept.split()
+        wordings[found.name] = without_comments(text, found.keyword_end, stop).split()
     wordings.pop("", None)
     return wordings

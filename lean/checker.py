@@ -6,11 +6,12 @@ from contextlib import suppress
 from typing import TypeVar
 
 from coprover.lean.check import Check, Finding, OpenGoal
-from coprover.lean.declarations import ProofEdit, declaration_at, declarations, find_proof_edit, sorry_offsets
+from coprover.lean.declarations import declaration_at, declarations, sorry_offsets
 from coprover.lean.goals import goals_at_sorries
 from coprover.lean.lexer import code_only
 from coprover.lean.positions import Position, changed_span, lines_of, offset_at, position_at
 from coprover.lean.process import Lean, LeanFailure
+from coprover.lean.reach import find_cut
 from coprover.lean.worker import Worker
 
 IMPORT_SECONDS = 1800
@@ -39,15 +40,12 @@ class Checker:
         await self._worker_on(text)
 
     async def check_early(self, text: str) -> Check:
-        """Answers an edit inside one proof at the cost of that theorem. Any other edit gets a settled check."""
-        edit = find_proof_edit(self._last[0], text) if self._last else None
-        if edit is None:
-            return await self.check(text)
-        return await self._check(text, edit)
+        """Answers an edit at the cost of what it affects. Unless that is the whole file, the check is provisional."""
+        return await self._check(text, early=True)
 
     async def check(self, text: str) -> Check:
         """The settled check. Raises `LeanFailure` if there is none within the limits."""
-        return await self._check(text, None)
+        return await self._check(text, early=False)
 
     async def ask(self, text: str, question: Callable[[Worker], Awaitable[T]]) -> T:
         """Asks about the text last checked, while its check may still be under way."""
@@ -82,15 +80,16 @@ class Checker:
             self._upkeep.cancel()
         await self._discard()
 
-    async def _check(self, text: str, edit: ProofEdit | None) -> Check:
+    async def _check(self, text: str, early: bool) -> Check:
         async with self._turn:
-            if edit is None:
+            cut = find_cut(self._last[0], text) if early and self._last and self._last[0] != text else None
+            if cut is None:
                 check = await self._attempt(text, self._read_settled)
             else:
                 self._whole.clear()
                 try:
                     # Lean redoes all that follows an edit, on the same cores, so the rest is held back at first.
-                    check = await self._attempt(text[: edit.cut], lambda worker: self._read_early(worker, text, edit))
+                    check = await self._attempt(text[:cut], lambda worker: self._read_early(worker, text))
                 finally:
                     self._whole.set()
                     self._restore(text)
@@ -147,12 +146,12 @@ class Checker:
 
     async def _read_settled(self, worker: Worker) -> Check:
         diagnostics = await worker.diagnostics()
-        return Check(diagnostics=tuple(diagnostics), goals=await self._read_goals(worker, len(worker.text)))
+        return Check(diagnostics=tuple(diagnostics), goals=await self._read_goals(worker))
 
-    async def _read_early(self, worker: Worker, text: str, edit: ProofEdit) -> Check:
+    async def _read_early(self, worker: Worker, text: str) -> Check:
         assert self._last
         old, known = self._last
-        cut = position_at(text, edit.cut)
+        cut = position_at(text, len(worker.text))
         shift = text.count("\n") - old.count("\n")
         old_cut = Position(cut.line - shift, cut.column)
 
@@ -161,12 +160,12 @@ class Checker:
 
         # What Lean says at the cut is about the keyword that it finds dangling there.
         diagnostics = [diagnostic for diagnostic in await worker.diagnostics() if diagnostic.start < cut]
-        goals = await self._read_goals(worker, edit.cut)
+        goals = await self._read_goals(worker)
         return Check(
             diagnostics=(*diagnostics, *rest(known.diagnostics)), goals=goals + rest(known.goals), known_from=cut.line
         )
 
-    async def _read_goals(self, worker: Worker, stop: int) -> tuple[OpenGoal, ...]:
+    async def _read_goals(self, worker: Worker) -> tuple[OpenGoal, ...]:
         """Goals in declarations that end before the edit are as they were."""
         start, kept = 0, []
         if self._last:
@@ -177,7 +176,7 @@ class Checker:
             start = max((found.start for found in declarations(old) if found.keyword_end < start), default=0)
             first_stale = position_at(old, start)
             kept = [goal for goal in known.goals if goal.start < first_stale]
-        return (*kept, *await goals_at_sorries(worker, sorry_offsets(worker.text, start, stop)))
+        return (*kept, *await goals_at_sorries(worker, sorry_offsets(worker.text, start)))
 
     async def _keep_healthy(self, worker: Worker) -> None:
         """Replaces a process that has grown, or that still computes for a text that is gone."""

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from coprover.lean.lexer import NAME, code_only
-from coprover.lean.positions import changed_span
 
 PROOF_KINDS = ("theorem", "lemma", "example")
 _KINDS = "theorem|lemma|example|def|abbrev|instance|structure|class|inductive|opaque|axiom"
@@ -31,15 +30,7 @@ class Declaration:
     keyword_end: int
     stop: int
     """The start of the line of the next command."""
-
-
-@dataclass(frozen=True)
-class ProofEdit:
-    """An edit that stays inside one theorem's proof, in a text that has further declarations."""
-
-    declaration: Declaration
-    cut: int
-    """Just past the next declaration's keyword: all that the parser looks at while it reads the edited one."""
+    mutual: bool
 
 
 @lru_cache(maxsize=4)
@@ -49,8 +40,10 @@ def declarations(text: str) -> list[Declaration]:
     stops = [command.start() for command in commands[1:]] + [len(text)]
     found: list[Declaration] = []
     scopes: list[str] = []
+    mutual = False
     for command, stop in zip(commands, stops, strict=False):
         kind, name = command["kind"], text[command.start("name") - 1 : command.end("name") - 1]
+        mutual = kind == "mutual" or (mutual and kind != "end")
         if kind in ("namespace", "section", "mutual"):
             scopes += [part if kind == "namespace" else "" for part in name.split(".")]
         elif kind == "end":
@@ -62,7 +55,7 @@ def declarations(text: str) -> list[Declaration]:
                 name = name.removeprefix("_root_.")
             elif name:
                 name = ".".join(filter(None, [*scopes, name]))
-            found.append(Declaration(kind, name, command.start(), command.end("kind") - 1, stop))
+            found.append(Declaration(kind, name, command.start(), command.end("kind") - 1, stop, mutual))
     return found
 
 
@@ -100,21 +93,3 @@ def body_start(text: str, declaration: Declaration) -> int | None:
 def sorry_offsets(text: str, start: int = 0, stop: int | None = None) -> list[int]:
     """Each `sorry` or `admit` in code. Both words are five characters long."""
     return [word.start() for word in _SORRY.finditer(code_only(text), start, len(text) if stop is None else stop)]
-
-
-def find_proof_edit(old: str, new: str) -> ProofEdit | None:
-    start, old_stop, _ = changed_span(old, new)
-    before, after = declarations(old), declarations(new)
-    if len(before) != len(after):
-        return None
-    for was, now, following in zip(before, after, after[1:], strict=False):
-        if start < was.stop:
-            body = body_start(old, was)
-            inside = body is not None and body <= start and old_stop <= was.stop
-            same_end = now.stop - was.stop == len(new) - len(old)
-            # Within a syntax quotation, a keyword need not end the proof.
-            quotes = "`(" in code_only(new)[now.start : now.stop]
-            if was.kind in PROOF_KINDS and inside and same_end and not quotes:
-                return ProofEdit(now, following.keyword_end)
-            return None
-    return None

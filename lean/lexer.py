@@ -57,3 +57,10 @@ def code_only(text: str) -> str:
         pieces += text[done:start], hidden
         done = end
     return "".join([*pieces, text[done:]])
+
+
+def without_comments(text: str, start: int, stop: int) -> str:
+    """Unlike `code_only`, this keeps what literals say."""
+    return "".join(
+        c if seen != " " else " " for c, seen in zip(text[start:stop], code_only(text)[start:stop], strict=True)
+    )

@@ -31,10 +31,31 @@ private theorem four : f 4 = 4 := two 4
 example : f 1 = 1 ∧ True :=
   ⟨f_eq 1, sorry⟩
 
+mutual
+theorem even : 0 = 0 := by trivial
+theorem odd : 1 = 1 := rfl
+end
+
+/-- info: 'Walk.odd' does not depend on any axioms -/
+#guard_msgs in
+#print axioms odd
+
+theorem last : True := .intro
+
 #print axioms four
 end Walk
 """
-PROOF_BITS = ["simp [f]", "simp\n", "rw [h, h]", "dsimp only [f_eq]", "sorry", "two 4", "by\n  simp [f]", "f_eq 1"]
+PROOF_BITS = [
+    "simp [f]",
+    "simp\n",
+    "rw [h, h]",
+    "dsimp only [f_eq]",
+    "sorry",
+    "two 4",
+    "by\n  simp [f]",
+    "f_eq 1",
+    "trivial",
+]
 REPLACEMENTS = [
     *("rfl", "omega", "sorry", "exact 𝓝", "exact", "(simp", "simp)", "exact ⟨", "/- simp", "simp -/", "-- 𝔽 simp"),
     *(
@@ -48,12 +69,20 @@ REPLACEMENTS = [
     ),
     *("trivial\ntheorem extra : 1 = 2 := rfl", "rfl where", "exact `(1)", "«", "\n", "decide +kernel", "exact?"),
 ]
-RENAMES = [("theorem two", "theorem deux"), ("n + 0", "0 + n"), ("@[simp] ", ""), ("namespace Walk\n", "/-\n")]
+RENAMES = [
+    ("theorem two", "theorem new : 1 = 2 := sorry\ntheorem two"),
+    ("f 4 = 4", "f 4 = 5"),
+    ("succ b", "b"),
+    ("theorem two", "theorem deux"),
+    ("n + 0", "0 + n"),
+    ("@[simp] ", ""),
+    ("namespace Walk\n", "/-\n"),
+]
 
 
 def edited(rng, text):
     """Mostly in a proof, where the answer is early."""
-    if rng.random() < 0.15:
+    if rng.random() < 0.3:
         return text.replace(*rng.choice(RENAMES), 1)
     present = [bit for bit in PROOF_BITS if bit in text] or ["theorem"]
     return text.replace(rng.choice(present), rng.choice(REPLACEMENTS), 1)

@@ -4,11 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coprover.lean.declarations import body_start, declarations, find_proof_edit, sorry_offsets
+from coprover.lean.declarations import body_start, declarations, sorry_offsets
 from coprover.lean.errors import BadInput
 from coprover.lean.header import parse_header
 from coprover.lean.lexer import code_only
 from coprover.lean.positions import changed_span, from_lsp, offset_at, position_at, to_lsp
+from coprover.lean.reach import find_cut
 from coprover.lean.scratch import in_context
 from coprover.lean.source import MAX_FILE_BYTES, read_source
 
@@ -84,23 +85,41 @@ def test_the_statement_ends_at_its_own_assignment():
     assert text[body_start(text, declarations(text)[0]) :] == " by rfl"
 
 
+REACH = """def d := "five"
+theorem a : 1 = 1 := by simp
+
+@[simp] theorem b : 2 = 2 := by omega
+theorem c : 1 = 1 := a
+mutual
+theorem m : 4 = 4 := by grind
+theorem n : 5 = 5 := rfl
+end
+theorem z : 3 = 3 := by decide
+"""
+
+
 @pytest.mark.parametrize(
-    ("old", "new", "early"),
+    ("old", "new", "first_unchecked"),
     [
-        ("by simp", "by omega", True),
-        ("by simp", "by\n  skip\n  simp", True),
-        ("1 = 1", "2 = 2", False),
-        ("theorem a", "theorem renamed", False),
-        ("by simp", "by simp\ntheorem new : True := trivial", False),
-        ("by simp", "by simp /-", False),
-        ("by simp", "by simp\nopen Nat", False),
-        (":= 5", ":= 6", False),
-        ("by decide", "by rfl", False),
+        ("by simp", "by\n  skip\n  simp", "b"),
+        ("by omega", "by rfl", "c"),
+        ("by simp", "by simp\ntheorem new : True := trivial", "b"),
+        ('"five"', '"five"\n\n/-- New. -/\nlemma new : True := trivial', "a"),
+        ("a : 1 = 1", "a : 2 = 2", "z"),
+        ("theorem a", "theorem renamed", "z"),
+        ("by grind", "by rfl", "z"),
+        ("2 = 2", "3 = 3", None),
+        ("theorem a", "@[simp] theorem a", None),
+        ("by simp", "by simp /-", None),
+        ("by simp", "by simp\nopen Nat", None),
+        ("five", "vijf", None),
+        ("by decide", "by rfl", None),
     ],
 )
-def test_only_an_edit_within_a_proof_that_has_a_rest_is_early(old, new, early):
-    text = "def d := 5\ntheorem a : 1 = 1 := by simp\n\ntheorem z : 3 = 3 := by decide\n"
-    assert (find_proof_edit(text, text.replace(old, new)) is not None) == early
+def test_an_edit_reaches_as_far_as_what_it_can_affect(old, new, first_unchecked):
+    edited = REACH.replace(old, new)
+    cut = find_cut(REACH, edited)
+    assert (cut and edited[cut:].split()[0]) == first_unchecked
 
 
 def test_the_header_is_read_past_comments():
