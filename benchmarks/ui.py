@@ -4,6 +4,8 @@ The installed command runs in a pseudo-terminal of 120x40, and every time is tak
 Keys are timed while a real engine streams a reply from a scripted server.
 """
 
+import os
+import signal
 import statistics
 import tempfile
 import time
@@ -16,7 +18,7 @@ from benchmarks.long_journal import write_long_run
 from coprover.agent.protocol import Interrupt
 from coprover.agent.runs import RunFolder
 from tests.runs import Engine
-from tests.scripted import ScriptedServer, think
+from tests.scripted import Gate, ScriptedServer, think
 from tests.tui.terminal import Terminal
 
 SIZES = {"small": (2, 10, 60), "large": (1100, 50, 7000)}
@@ -25,24 +27,37 @@ ATTACHES = 7
 KEYS = 80
 KEY_PAUSE_SECONDS = 0.083
 IDLE_SECONDS = 10
-UP, DOWN, END = "\x1b[A", "\x1b[B", "\x1b[F"
+UP, DOWN, END, ESCAPE = "\x1b[A", "\x1b[B", "\x1b[F", "\x1b"
 # Each is new to the screen, so its arrival there is the key being painted.
 UNSEEN_LETTERS = [chr(0x410 + number) for number in range(KEYS)]
 
 
 def attach(run: RunFolder) -> Terminal:
-    return Terminal("attach", run.path, cwd=run.path.parent.parent)
+    """With compiled modules, as an installed program has them. The first attach writes them."""
+    folder = run.path.parent.parent
+    return Terminal(
+        "attach", run.path, cwd=folder, PYTHONDONTWRITEBYTECODE="", PYTHONPYCACHEPREFIX=str(folder.parent / "compiled")
+    )
 
 
-def first_frame(run: RunFolder) -> tuple[float, float]:
-    """Seconds until the end of the file and the last row are on screen, and then megabytes."""
+def first_frame(run: RunFolder) -> dict[str, float]:
+    """Until the end of the file and the last row are on screen."""
     began = time.perf_counter()
     with attach(run) as terminal:
         terminal.expect("-- step")
         terminal.expect("ended")
-        seconds = time.perf_counter() - began
+        seconds, viewer = time.perf_counter() - began, psutil.Process(terminal.process.pid)
+        figures = {"first frame (s)": seconds, "first frame (CPU s)": sum(viewer.cpu_times()[:2])}
         terminal.read(1)
-        return seconds, psutil.Process(terminal.process.pid).memory_info().rss / 1e6
+        return figures | {"memory (MB)": viewer.memory_info().rss / 1e6}
+
+
+def idle_load(terminal: Terminal) -> float:
+    terminal.read(4)
+    viewer = psutil.Process(terminal.process.pid)
+    viewer.cpu_percent()
+    terminal.read(IDLE_SECONDS)
+    return viewer.cpu_percent()
 
 
 def slowest_keys(terminal: Terminal, presses: Iterable[tuple[str, str]]) -> float:
@@ -60,9 +75,12 @@ def slowest_keys(terminal: Terminal, presses: Iterable[tuple[str, str]]) -> floa
 def live_figures(run: RunFolder) -> dict[str, float]:
     engine, figures = Engine(run), {}
     # Fifty pieces a second, for as long as the keys take.
-    with ScriptedServer(lambda _: think("Perhaps the witness is seven times n. " * 4000).slowly(0.02)) as server:
+    streaming = think("Perhaps the witness is seven times n. " * 4000).slowly(0.02)
+    with ScriptedServer([streaming, think("Silence.").held(Gate())]) as server:
         engine.resume(base_url=server.url(), tools="file")
         try:
+            # Lean checks the whole file first.
+            server.wait_for_request(1, timeout=1800)
             with attach(run) as terminal:
                 terminal.expect("Perhaps the witness")
                 rows = sum(chapter.rows for chapter in engine.state.chapters)
@@ -77,13 +95,15 @@ def live_figures(run: RunFolder) -> dict[str, float]:
                 figures["key in the editor, p95 (ms)"] = slowest_keys(terminal, typing)
                 engine.send(Interrupt())
                 terminal.expect("PAUSED")
-                terminal.read(4)
-                viewer = psutil.Process(terminal.process.pid)
-                viewer.cpu_percent()
-                terminal.read(IDLE_SECONDS)
-                figures["idle (% of a core)"] = viewer.cpu_percent()
+                terminal.type(ESCAPE)
+                terminal.expect("Throw it away")
+                terminal.type("3")
+                figures["idle, paused (% of a core)"] = idle_load(terminal)
+                terminal.type("c")
+                terminal.expect("asking the model")
+                figures["idle, awaiting a reply (%)"] = idle_load(terminal)
         finally:
-            engine.kill()
+            engine.kill(signal.SIGTERM)
     return figures
 
 
@@ -91,15 +111,13 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as home:
         runs = {name: write_long_run(Path(tempfile.mkdtemp(dir=home)), *size) for name, size in SIZES.items()}
         # The two take turns, so that a busy moment slows both.
-        samples = [{name: first_frame(run) for name, run in runs.items()} for _ in range(ATTACHES)]
+        samples = [{name: first_frame(run) for name, run in runs.items()} for _ in range(ATTACHES + 1)][1:]
         results = {
-            name: {
-                "first frame (s)": statistics.median(sample[name][0] for sample in samples),
-                "memory (MB)": statistics.median(sample[name][1] for sample in samples),
-            }
+            name: {measure: statistics.median(each[name][measure] for each in samples) for measure in samples[0][name]}
             | live_figures(run)
             for name, run in runs.items()
         }
+    print(f"{os.cpu_count()} cores, load {os.getloadavg()[1]:.1f} over the last five minutes")
     print(f"{'':34}{'small':>9}{'large':>9}{'ratio':>9}")
     for measure, small in results["small"].items():
         large = results["large"][measure]

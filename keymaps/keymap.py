@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,11 +28,11 @@ class Keymap:
 
 def load_keymap(choice: str) -> Keymap:
     """`choice` is one of `SHIPPED`, or the path of a TOML file."""
-    if choice not in SHIPPED and not choice.endswith(".toml"):
+    if choice not in SHIPPED and not choice.lower().endswith(".toml"):
         raise BadInput(f"`{choice}` is neither a keymap nor a .toml file. {nearest(choice, SHIPPED)}")
     path = Path(__file__).with_name(f"{choice}.toml") if choice in SHIPPED else Path(choice)
     try:
-        source = path.read_text(encoding="utf-8-sig")
+        source = unicodedata.normalize("NFC", path.read_text(encoding="utf-8-sig"))
         table = tomllib.loads(source)
     except OSError as error:
         raise BadInput(f"The keymap {path} cannot be read: {error.strerror}.") from None

@@ -36,8 +36,10 @@ class CoproverApp(App[RunFolder]):
         # before the next is read, so text typed ahead or sent by a script never turns into commands.
         if not isinstance(event, events.Key | events.Paste):
             await super().on_event(event)
-        elif isinstance(screen := self.screen, KeyedScreen):
+            return
+        while isinstance(screen := self.screen, KeyedScreen) and not screen.ready.is_set():
             await screen.ready.wait()
+        if isinstance(screen, KeyedScreen):
             self.app_focus = True
             if isinstance(event, events.Paste):
                 screen.paste(event.text)

@@ -28,6 +28,8 @@ class Link:
         self.stream: list[tuple[Literal["text", "thinking", "call"], str]] = []
         self.checking: tuple[tuple[int, int], ...] = ()
         self.indexing: protocol.Indexing | None = None
+        self.index_progress = 0
+        """Counts the reports of the indexer."""
         self.launching = ""
         """What an engine that this viewer is starting last said."""
         self._waking = asyncio.Lock()
@@ -100,6 +102,7 @@ class Link:
                 self.checking = update.lines
             case protocol.Indexing():
                 self.indexing = update if update.done < update.total else None
+                self.index_progress += 1
             case protocol.Connected():
                 self.engine = update.engine
                 self.activity, self.stream, self.checking, self.indexing = None, [], (), None

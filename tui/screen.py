@@ -14,6 +14,7 @@ from coprover.tui.keyboard import Offer, find_handler, keyboard_of
 from coprover.tui.text import joined, spread, visible
 from coprover.tui.widgets.text_box import TextBox
 
+KEYS_WAIT_SECONDS = 2
 _CURSOR_ACTIONS = {action.name for group in CURSOR_GROUPS for action in GROUPS[group]}
 
 
@@ -124,6 +125,20 @@ class KeyedScreen(Screen[None]):
             self.redraw()
 
         self.run_worker(reporting, group=only_latest or "default", exclusive=bool(only_latest))  # type: ignore[arg-type]
+
+    def spawn_before_keys(self, work: Callable[[], Awaitable[None]]) -> None:
+        """For work that ends the typing: the next key waits for it, and so is a command and not more text."""
+
+        async def releasing() -> None:
+            try:
+                await work()
+            finally:
+                patience.cancel()
+                self.ready.set()
+
+        self.ready.clear()
+        patience = asyncio.get_running_loop().call_later(KEYS_WAIT_SECONDS, self.ready.set)
+        self.spawn(releasing)
 
     def complain(self, problem: str) -> None:
         self.app.notify(visible(problem), severity="error", timeout=12, markup=False)

@@ -43,6 +43,10 @@ def test_a_users_keymap_rebinds_and_inherits(tmp_path, saved):
     assert keymap.action_for("Q", Mode.EDIT) is None
 
 
+def test_an_accent_may_be_saved_apart_from_its_letter(tmp_path):
+    assert load(tmp_path, 'hint = "e\u0301"\n').action_for("\xe9", Mode.WATCH) == "hint"
+
+
 def test_two_actions_can_trade_keys(tmp_path):
     keymap = load(tmp_path, 'pause = "c"\ncontinue = "p"\n')
     assert (keymap.action_for("c", Mode.WATCH), keymap.action_for("p", Mode.WATCH)) == ("pause", "continue")
@@ -82,3 +86,16 @@ def test_a_mistake_is_named_with_its_line(tmp_path, mistake, message, newline):
 def test_a_keymap_that_is_not_there(choice, message):
     with pytest.raises(BadInput, match=re.escape(message)):
         load_keymap(choice)
+
+
+def test_the_manual_gives_the_real_keys(tmp_path):
+    manual, keymap = (
+        (Path(__file__).parents[2] / "docs/co-proving.md").read_text(encoding="utf-8"),
+        load_keymap("default"),
+    )
+    rows = re.findall(r"^\| (`[^|]+`) \| (`[a-z_` ]+`) \|", manual, re.MULTILINE)
+    assert len(rows) > 30
+    for keys, actions in rows:
+        for key, action in zip(keys.replace("`", "").split(), actions.replace("`", "").split(), strict=True):
+            assert key in keymap.keys[action]
+    assert load(tmp_path, re.search(r"```toml\n(.*?)```", manual, re.DOTALL)[1]).keys["stop"] == ()

@@ -37,14 +37,19 @@ def test_the_persons_editor_is_run_and_a_closed_terminal_detaches(tmp_path):
             terminal.expect("The file is back with the agent.")
             assert started.state.file.text == f"{DOUBLE}-- from outside\n"
 
-            terminal.type("e -- unsaved")
-            eventually(lambda: any("-- unsaved" in path.read_text() for path in started.run.path.glob("draft-*.json")))
+            terminal.type(f"e{TO_TOP}-- unsaved\r")
+            eventually(
+                lambda: any("-- unsaved\\n" in path.read_text() for path in started.run.path.glob("draft-*.json"))
+            )
             terminal.hang_up()
             terminal.process.wait(120)
         assert started.run.has_engine()
         assert started.state.ended is None
         with Terminal("attach", "last", cwd=tmp_path, NO_COLOR="1") as terminal:
             terminal.expect("You have an unsaved draft.")
-            terminal.type("q1")
+            # Sent all at once: each key must find the screen that the one before has opened or closed.
+            terminal.type(f"e{SAVE}hquick{SAVE}q1")
             terminal.expect("is still paused")
+            assert "-- unsaved" in started.state.file.text
+            assert started.state.standing_hints == {1: "quick"}
             assert "38;2;" not in terminal.output

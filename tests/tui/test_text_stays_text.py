@@ -66,8 +66,8 @@ async def test_every_screen_shows_it_as_it_is(tmp_path):
         await screen.press("1")
         await screen.sees(f"streamed {SHOWN}", pane="calls")
         recorder.record(events.Flagged, text=f"A toast {ODD}")
-        await screen.until(lambda: screen.app.screen.query("Toast"))
-        assert screen.app.screen.query_one("Toast").render().plain == f"A toast {SHOWN}"
+        toasts = screen.app.screen.query
+        await screen.until(lambda: f"A toast {SHOWN}" in [toast.render().plain for toast in toasts("Toast")])
 
 
 def test_no_escape_reaches_a_real_terminal(tmp_path):

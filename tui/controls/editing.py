@@ -128,7 +128,8 @@ class Editing(Control):
             self._finish()
             return
         self._write_draft()
-        self.screen.act(partial(self._save, self.draft, self.draft.text), "Saving.")
+        self.screen.acknowledge("Saving.")
+        self.screen.spawn_before_keys(partial(self._save, self.draft, self.draft.text))
 
     async def _save(self, draft: Draft, text: str) -> None:
         saved = await self.link.send(protocol.Save(base=draft.base, text=text))

@@ -57,7 +57,7 @@ class Ask(Dialog):
             self.close()
         else:
             self.text_box.read_only = True
-            self.spawn(lambda: self._wait_for(taking))
+            self.spawn_before_keys(lambda: self._wait_for(taking))
 
     async def _wait_for(self, taking: Awaitable[None]) -> None:
         try:

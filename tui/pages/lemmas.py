@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from coprover.agent import protocol
@@ -15,6 +15,7 @@ from coprover.tui.link import Link
 from coprover.tui.text import line, lines
 
 TYPING_PAUSE_SECONDS = 0.25
+INDEXING_PAUSE_SECONDS = 1.5
 _PATTERN = re.compile(r'⊢|\|-|\?\w|"|(?<!\S)_(?!\S)')
 """Only a Loogle query has these."""
 
@@ -33,19 +34,38 @@ class LemmaSearch(DetailedChooser):
 
     async def _search(self) -> None:
         await asyncio.sleep(TYPING_PAUSE_SECONDS)
-        query, hits = self.field.value.strip(), list[Hit]()
-        self.notices = lines("Searching. The first search builds the index.", "open") if query else []
+        query = self.field.value.strip()
+        self.notices = lines("Searching.", "muted") if query else []
+        self.list.placeholder, self.list.cursor = "", 0
+        if not query:
+            self._list([])
         self.redraw()
+        # While the index is being built, a search sees only a part of the library.
+        while query:
+            indexed = self._link.index_progress
+            await self._ask(query)
+            self.redraw()
+            await self._link.until(partial(self._has_grown, indexed))
+            await asyncio.sleep(INDEXING_PAUSE_SECONDS)
+
+    def _has_grown(self, indexed: int) -> bool:
+        return self._link.index_progress != indexed
+
+    async def _ask(self, query: str) -> None:
         try:
-            if query:
-                results = await self._link.send(protocol.Search(query=query, loogle=bool(_PATTERN.search(query))))
-                hits, self.notices = list(results.hits), [line((notice, "open")) for notice in results.notices]
+            results = await self._link.send(protocol.Search(query=query, loogle=bool(_PATTERN.search(query))))
         except CoproverError as error:
             self.notices = lines(str(error), "bad")
+            self._list([])
+        else:
+            self.notices = [line((notice, "open")) for notice in results.notices]
+            self.list.placeholder = " Nothing was found."
+            self._list(results.hits)
+
+    def _list(self, hits: Sequence[Hit]) -> None:
         self.choices = list(map(self._choice, hits))
-        self.list.placeholder = " Nothing was found." if query else ""
         self.list.set_count(len(hits))
-        self.list.place_cursor(0)
+        self.list.place_cursor(self.list.cursor)
 
     def _choice(self, hit: Hit) -> Choice:
         module = (hit.module, "muted") if hit.imported else (f"needs import {hit.module}", "open")

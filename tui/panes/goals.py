@@ -64,7 +64,8 @@ class GoalsPane(Reader):
         note = f" · this line closed {counted(closed, 'goal')}" if answer.goals is not None and closed > 0 else ""
         rows = [line(("▸ " + title, "heading" if goals else "good.strong"), (place + note, "muted"))]
         for goal in goals[:LISTED_FINDINGS]:
-            before = answer.before[0] if answer.before and closed <= 0 and goal not in answer.before else None
+            changed = answer.goals and closed <= 0 and goal not in (answer.before or ())
+            before = answer.before[0] if answer.before and changed else None
             rows += [*self._goal_lines(cut_middle(goal, FINDING_CHARACTERS), before), line()]
         self.goal = goals[0] if goals else ""
         return rows if goals else [*rows, line()]
