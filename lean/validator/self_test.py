@@ -7,6 +7,7 @@ from dataclasses import replace
 from importlib.resources import files
 
 from coprover.lean.errors import CoproverError
+from coprover.lean.header import parse_header
 from coprover.lean.process import Lean
 from coprover.lean.record import Record
 from coprover.lean.validator.records import Outcome, Task
@@ -60,7 +61,8 @@ async def run_group(lean: Lean, group: Group, report: Report) -> bool:
         return False
     passed = True
     async with validator:
-        for case in group.case:
+        # A change of imports restarts the judge.
+        for case in sorted(group.case, key=lambda case: parse_header(case.submission(group.text)).imports):
             verdict = await validator.judge(case.submission(group.text))
             right = verdict.outcome == case.verdict and case.says in verdict.reason
             expected = case.verdict + f" with {case.says!r}" * bool(case.says)

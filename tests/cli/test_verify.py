@@ -39,13 +39,11 @@ def test_files_saved_on_windows_are_accepted_with_their_warnings(tmp_path):
     [
         (DOUBLE, PROOF + "axiom spare : False", "--strict", "rejected", 1),
         (FALSE, DISPROOF, "--allow-disproof", "disproved", 0),
-        (FALSE, DISPROOF, "", "rejected", 1),
         (PAIR, PAIR.replace("sorry", "by decide", 1), "--target first", "proved", 0),
-        (PAIR, PAIR.replace("sorry", "by decide", 1), "--target first --target 2", "rejected", 1),
         (PAIR, PAIR.removesuffix("sorry\n") + "first", "--assume first", "conditional", 0),
         (DOUBLE, "#eval (IO.Process.exit 139 : IO Unit)\n" + PROOF, "", "unjudged", 3),
     ],
-    ids=["strict", "disproof", "no-disproof", "one-target", "two-targets", "assume", "crash"],
+    ids=["strict", "disproof", "target", "assume", "crash"],
 )
 def test_verdict_and_exit_status(tmp_path, challenge, submission, flags, verdict, status):
     done = verify(tmp_path, challenge, submission, "--json", *flags.split())

@@ -49,12 +49,13 @@ def declarationOf : ConstantInfo → Declaration
   | .opaqueInfo o => .opaqueDecl o
   | info => .axiomDecl { info.toConstantVal with isUnsafe := info.isUnsafe }
 
-/-- Ways to name the universes of `own` after those of `original`: by position, and by first appearance. -/
+/-- Ways to name the universes of `own` after those of `original`: by position, and by first appearance.
+Any that are left over become zero. Whatever the choice, the kernel compares the results. -/
 def alignments (original own : ConstantInfo) : List (List Level) :=
-  if original.levelParams.length != own.levelParams.length then [] else
   let order (info : ConstantInfo) := ((collectLevelParams {} info.type).params.toList ++ info.levelParams).eraseDups
-  let names := (order own).zip (order original)
-  [original.levelParams, own.levelParams.filterMap (List.lookup · names)].eraseDups.map (·.map .param)
+  let byPosition := own.levelParams.zip original.levelParams
+  let byAppearance := (order own).zip (order original)
+  [byPosition, byAppearance].map (fun names => own.levelParams.map fun u => (List.lookup u names).elim .zero .param) |>.eraseDups
 
 /-- Drops each unused binder of `term` that `guide` lacks, which can only make a statement stronger. -/
 partial def prune (term guide : Expr) : Expr :=
@@ -95,6 +96,9 @@ def translate (c : Comparison) (term : Expr) : Expr :=
 def agree (c : Comparison) (template own : ConstantInfo) (isProof : Bool) : Option Binding := do
   guard <| template.isUnsafe == own.isUnsafe
   guard <| isProof || ConstantKind.ofConstantInfo template == .ofConstantInfo own
+  -- A proof may use universes that its statement does not.
+  let universes (info : ConstantInfo) := if isProof then (collectLevelParams {} info.type).params.size else info.levelParams.length
+  guard <| universes template == universes own
   (alignments template own).findSome? fun levels => do
     let type := own.type.instantiateLevelParams own.levelParams levels
     let value := (bodyOf template).bind fun _ => (bodyOf own).map (·.instantiateLevelParams own.levelParams levels)

@@ -11,7 +11,7 @@ GROUPS = groups()
 async def test_each_case_gets_its_verdict(lean, group):
     reports = []
     await run_group(lean, group, lambda *report: reports.append(report))
-    assert [name for name, _, _ in reports] == [case.name for case in group.case]
+    assert {name for name, _, _ in reports} == {case.name for case in group.case}
     assert [f"{name}: {detail}" for name, passed, detail in reports if not passed] == []
 
 

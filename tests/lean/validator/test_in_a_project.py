@@ -70,22 +70,16 @@ async def test_a_statement_on_an_imported_sorry_is_refused(lean):
         await Validator.open(lean, "import Demo.Open\ntheorem goal : unknown = 1 := sorry", Task(), SECONDS)
 
 
-async def test_a_submission_cannot_replace_an_olean_that_the_judge_reads(lean):
+async def test_a_submission_cannot_replace_an_olean_and_a_truncated_one_gives_no_verdict(lean):
     olean = lean.project.find("Mathlib.Triple").olean
-    before = olean.read_bytes()
-    overwrite = f'#eval discard (IO.FS.writeFile "{olean}" "crafted").toBaseIO\n'
-    _, verdict = await verify(lean, CHALLENGE, CHALLENGE + overwrite, Task(), SECONDS)
-    assert "rests on a `sorry`" in verdict.reason
-    assert olean.read_bytes() == before
-
-
-async def test_an_import_truncated_during_a_run_gives_no_verdict(lean):
-    olean = lean.project.find("Mathlib.Triple").olean
-    whole = olean.with_suffix(".whole")
+    before, whole = olean.read_bytes(), olean.with_suffix(".whole")
     async with await Validator.open(lean, CHALLENGE, Task(), SECONDS) as validator:
+        overwrite = f'#eval discard (IO.FS.writeFile "{olean}" "crafted").toBaseIO\n'
+        assert "rests on a `sorry`" in (await validator.judge(CHALLENGE + overwrite)).reason
+        assert olean.read_bytes() == before
         olean.rename(whole)
         try:
-            olean.write_bytes(whole.read_bytes()[:100])
+            olean.write_bytes(before[:100])
             verdict = await validator.judge(PROOF)
         finally:
             whole.replace(olean)
