@@ -20,6 +20,8 @@ from coprover.lean.validator.standby import Standby, Start
 from coprover.lean.validator.survey import Inspection, Survey
 
 REASON_CHARACTERS = 16_000
+# A shorter challenge compiles in about the time that it takes to start another Lean.
+LONG_LINES = 150
 
 
 class Ruling(Record):
@@ -72,7 +74,7 @@ class Validator:
 
     @classmethod
     async def open(cls, lean: Lean, text: str, task: Task, seconds: float, expected: str | None = None) -> Self:
-        """Compiles the challenge and tries the judge. An `expected` submission is compiled meanwhile."""
+        """Compiles the challenge and tries the judge. An `expected` submission is compiled meanwhile, if that pays."""
         text = text.replace("\r\n", "\n")
         if problem := bad_import(lean.project, parse_header(text)):
             raise BadInput(problem)
@@ -144,17 +146,22 @@ class Validator:
 
         return (header, ImportStamp.take(self._lean.project, header)), start
 
-    async def _compile(self, text: str, is_challenge: bool = False) -> Program:
+    async def _compile(self, text: str) -> Program:
         compiler = await self._compilers.take(*self._compiler_for(text))
-        compiler.send_json({"text": text, "is_challenge": is_challenge})
+        compiler.send_json({"text": text, "is_challenge": False})
         return compiler
+
+    def _gains_by_head_start(self, submission: str) -> bool:
+        if bad_import(self._lean.project, parse_header(submission)):
+            return False
+        return self._text.count("\n") > LONG_LINES or _header_words(submission) != _header_words(self._text)
 
     async def _load(self, task: Task, expected: str | None) -> None:
         text = self._text
-        async with await self._compile(text, is_challenge=True) as compiler:
+        async with self._compilers.borrow(*self._compiler_for(text)) as compiler:
+            compiler.send_json({"text": text, "is_challenge": True})
             compiler.send_json([])
-            compiler.end_input()
-            if expected is not None and not bad_import(self._lean.project, parse_header(expected)):
+            if expected is not None and self._gains_by_head_start(expected):
                 self._head_starts[expected] = await self._compile(expected)
             async with self._judges.borrow(*self._judge_for(text)) as judge:
                 if not await compiler.imports_load():
@@ -219,7 +226,7 @@ async def _ruling(judge: Program, keeps_errors: bool) -> Verdict:
 
 
 async def verify(lean: Lean, challenge: str, submission: str, task: Task, seconds: float) -> tuple[Challenge, Verdict]:
-    """One verdict, with the two files compiled side by side."""
+    """One verdict."""
     submission = submission.replace("\r\n", "\n")
     async with await Validator.open(lean, challenge, task, seconds, expected=submission) as validator:
         return validator.challenge, await validator.judge(submission)

@@ -16,10 +16,7 @@ def unfoldAnswers (holes : Array String) : MetaM Unit := do
     if info matches .defnInfo _ && holes.contains (shown info.name) then
       try discard (Meta.getUnfoldEqnFor? info.name) catch _ => pure ()
 
-def compile : IO Unit := do
-  let start ← receive Start
-  let some (env, options) ← loadImports start | return
-  let request ← receive CompileRequest
+def compileFile (start : Start) (env : Environment) (options : Options) (request : CompileRequest) : IO Unit := do
   let (env, spans) ← elaborate env options start.file request.text request.is_challenge
   let unlimited := maxHeartbeats.set (maxRecDepth.set {} 100000) 0
   let inMeta {α} (action : MetaM α) :=
@@ -39,3 +36,12 @@ def compile : IO Unit := do
   let own : Std.HashMap Name ConstantInfo := constants.foldl (fun own info => own.insert info.name info) {}
   (names.forM (Wire.writeConstant (own[·]?))).run' {}
   say "end"
+
+/-- The challenge is trusted, so the imports that were loaded for it can serve one submission after it. -/
+def compile : IO Unit := do
+  let start ← receive Start
+  let some (env, options) ← loadImports start | return
+  repeat
+    let request ← receive CompileRequest
+    compileFile start env options request
+    unless request.is_challenge do break

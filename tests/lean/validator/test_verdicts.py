@@ -71,6 +71,11 @@ async def test_submissions_that_overlap_or_are_cancelled_get_their_own_verdicts(
     assert [verdict.outcome for verdict in verdicts] == ["rejected", "proved", "rejected"]
 
 
+async def test_a_submission_with_other_imports_is_compiled_beside_the_challenge(lean):
+    _, verdict = await verify(lean, GOAL, "import Init.Omega\r\n" + PROOF, Task(), SECONDS)
+    assert verdict.outcome == "proved"
+
+
 async def test_a_certificate_records_what_was_checked(lean):
     text = "axiom given : 1 ≤ 2\ndef size : Nat := sorry\ntheorem goal : 1 ≤ size := sorry\n"
     proof = text.replace("sorry", "2", 1).replace("sorry", "(propext .rfl).mp given") + "theorem spare : False := sorry"
