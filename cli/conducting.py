@@ -53,7 +53,9 @@ def run_batch(context: typer.Context) -> NoReturn:
         totals = {"batch": str(batch.path), "problems": len(manifest.problems), "solved": solved, "unfinished": left}
         say_json(totals | {"states": states, "cost_usd": round(conductor.spent, 9)})
     else:
-        say(f"Solved {solved:,} of {len(manifest.problems):,}, for ${conductor.spent:,.2f}.")
+        helped = sum(tally.accepted and tally.helped for tally in conductor.tallies)
+        aside = f" A person helped with {helped:,} of the proofs." * bool(helped)
+        say(f"Solved {solved:,} of {len(manifest.problems):,}, for ${conductor.spent:,.2f}.{aside}")
         say(f"Attempts: {', '.join(f'{count:,} {state}' for state, count in states.most_common())}.")
         say(f"`coprover report {_short(batch.path)}` has the figures." + " The same command resumes it." * bool(left))
     if conductor.out_of_money:

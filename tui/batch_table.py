@@ -82,7 +82,7 @@ class BatchTable(Dialog):
 
     def _row(self, name: str, number: str, state: Text, iterations: str, time: str, cost: str, run: str) -> Text:
         """A long name keeps its end, which tells problems apart. On a narrow screen the run's id gives way."""
-        room = max(min(self._widest, self.app.size.width - 53), 12)
+        room = max(min(self._widest, self.app.size.width - 65), 16)
         name = name if len(name) <= room else f"…{name[1 - room :]}"
         numbers = f"{iterations:>5} {time:>8} {cost:>9}  "
         return line(fitted(line(name), room), f" {number:>3}  ", fitted(state, 17), numbers, (run, "muted"))

@@ -94,7 +94,7 @@ def _frame(axes: Axes, label: str, values: Sequence[float]) -> float:
     axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if top / floor < 300 else (1,)))
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
     axes.xaxis.set_minor_formatter(NullFormatter())
-    axes.yaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.yaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
     axes.grid()
     return floor
 
@@ -135,7 +135,7 @@ def _given_success(axes: Axes, batches: Batches) -> None:
         if points:
             axes.plot(*zip(*points.values(), strict=True), "o-", color=colour, label=name, markersize=4, clip_on=False)
             for k in {min(points), max(points)}:
-                axes.annotate(f"k={k}", points[k], xytext=(4, 4), textcoords="offset points", color=colour)
+                axes.annotate(f"k={k}", points[k], xytext=(3, -11), textcoords="offset points", color=colour)
     axes.margins(x=0.15)
     axes.set(xlabel="mean cost of a success ($)", ylabel="% solved", ylim=(0, 100), xlim=(0, None))
     axes.grid()

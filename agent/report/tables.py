@@ -8,6 +8,7 @@ from typing import Any
 from coprover.agent.batch.first_error import CATEGORIES
 from coprover.agent.batch.tally import TOKEN_KINDS
 from coprover.agent.report.figures import Figures, Report, Results, Spread
+from coprover.agent.settings import TOOL_GROUPS
 
 KIND_NAMES = dict(
     zip(TOKEN_KINDS, ("uncached input", "cache read", "cache write", "long cache write", "output"), strict=True)
@@ -53,10 +54,10 @@ def sections(report: Report) -> dict[str, Table]:
             }
         ),
         "Attempts": keyed(lambda b: {state: f"{count:,}" for state, count in b.states.items()}),
-        "pass@k (mean cost, cost given success)": sorted(
+        "pass@k (cost to first proof; if solved)": sorted(
             keyed(
                 lambda b: {
-                    f"pass@{at.k}": f"{at.rate:.1%} ({dollars(at.mean_cost_usd)}, {dollars(at.cost_given_success_usd)})"
+                    f"pass@{at.k}": f"{at.rate:.1%} ({dollars(at.mean_cost_usd)}; {dollars(at.cost_given_success_usd)})"
                     for at in b.pass_at_k
                 }
             ),
@@ -147,7 +148,9 @@ def _setting(value: object) -> str:
     if isinstance(value, dict):
         value = [rate for rate in value.values() if rate is not None]
     if isinstance(value, list):
-        return ",".join(map(_setting, value)) if len(value) <= 5 else f"{len(value)} chosen"
+        # Of the settings that are lists, only `tools` can hold a whole group.
+        groups = {tool: name for name, tools in TOOL_GROUPS.items() if set(tools) <= set(value) for tool in tools}
+        return ",".join(dict.fromkeys(groups.get(item) or _setting(item) for item in value))
     return f"{value:g}" if isinstance(value, float) else str(value)
 
 

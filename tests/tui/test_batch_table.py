@@ -44,7 +44,7 @@ def test_enter_steps_into_an_attempt_and_help_is_counted_apart(folder):
         terminal.expect("running helped")
         last.release()
         assert terminal.wait() == 0
-    assert "Solved 2 of 2" in terminal.output
+    assert "Solved 2 of 2, for $0.00. A person helped with 1" in terminal.output
     [figures] = json.loads(coprover("report", "b", "--json", cwd=folder).stdout)["batches"]
     assert (figures["solved"], figures["solved_with_help"]) == (1, 1)
 

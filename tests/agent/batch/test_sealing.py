@@ -4,6 +4,9 @@ import json
 
 import pytest
 
+from coprover.agent.sandboxing import open_sandboxed
+from coprover.agent.settings import Settings
+from coprover.lean.search.library import Library
 from tests.projects import lake_project
 from tests.runs import coprover, edit, submit
 from tests.scripted import ScriptedServer, call
@@ -59,6 +62,18 @@ def test_only_the_cleaned_challenge_and_its_imports_can_be_seen(root, tmp_path, 
     assert not any(secret in server.requests[-1].text for secret in ("8642", "giveaway"))
     [figures] = json.loads(coprover("report", tmp_path / "b", "--json", cwd=root).stdout)["batches"]
     assert figures["first_errors"]["bad import"] == 1
+
+
+async def test_the_search_knows_the_imports_and_no_other_module(root, tmp_path):
+    file = root / "Demo/Problem.lean"
+    lean = await open_sandboxed(file, Settings(sealed_file=file, runs_dir=tmp_path))
+    library = Library(lean, folder=tmp_path / "index", toolchain_modules=())
+    try:
+        await library.wait_indexed()
+        found = await library.explore("double giveaway", ["Demo.Basic"])
+    finally:
+        await library.close()
+    assert [hit.name for hit in found.hits] == ["double"]
 
 
 def test_no_setting_can_name_a_sealed_file(tmp_path):
