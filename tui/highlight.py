@@ -59,7 +59,7 @@ def lean_lines(source: str, indent: str = "") -> list[Text]:
 
 def code_lines(source: str) -> list[str]:
     """Line for line with `source`, although a literal may hide line ends from `code_only`."""
-    code = code_only(source)
+    code = _code_of(source)
     rows = code.split("\n")
     if len(rows) == source.count("\n") + 1:
         return rows

@@ -5,6 +5,7 @@ An object serves an action with a method `action_NAME`, and may decline for now 
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, cast
 
 from rich.style import Style
@@ -38,9 +39,14 @@ class Keyboard:
     def button(self, offer: Offer, mode: Mode) -> Text:
         """The key and the label. A click on it does the same as the key."""
         name, label = (offer, ACTIONS[offer].label) if isinstance(offer, str) else offer
-        text = line((self.key(name, mode) or "»", "key"), f" {label}")
-        text.stylize(Style(meta={"action": name}))
-        return text
+        return _button(self.key(name, mode) or "»", label, name)
+
+
+@lru_cache(maxsize=256)
+def _button(key: str, label: str, action: str) -> Text:
+    text = line((key, "key"), f" {label}")
+    text.stylize(Style(meta={"action": action}))
+    return text
 
 
 def keyboard_of(node: DOMNode) -> Keyboard:

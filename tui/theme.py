@@ -8,6 +8,7 @@ from textual.theme import BUILTIN_THEMES, Theme
 from coprover.agent.settings import nearest
 from coprover.lean.errors import BadInput
 
+# The grounds are nearly grey, so that a terminal with 256 colours, as most are over SSH, rounds them to grey.
 DARK = Theme(
     name="dark",
     primary="#7aa7f5",
@@ -17,9 +18,9 @@ DARK = Theme(
     error="#f27d88",
     success="#8fd18a",
     foreground="#d5dae5",
-    background="#14171f",
-    surface="#1a1e28",
-    panel="#252b39",
+    background="#16181c",
+    surface="#1e2026",
+    panel="#2a2d35",
 )
 LIGHT = Theme(
     name="light",

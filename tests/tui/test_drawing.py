@@ -26,7 +26,7 @@ def test_wrapping_keeps_every_word_within_the_width(text, width):
     assert "".join(plain(rows).split()) == "".join(text.split())
 
 
-@given(st.lists(st.tuples(st.floats(0, 1), st.floats(0, 1), st.text("ab \n証", max_size=30))), st.integers(0, 12))
+@given(st.lists(st.tuples(st.floats(0, 1), st.floats(0, 1), st.text('ab \n証/-"', max_size=30))), st.integers(0, 12))
 def test_a_long_document_agrees_with_textuals_own(edits, width):
     document = LongDocument()
     wrapping = LongWrapping(document, 2)
@@ -34,6 +34,7 @@ def test_a_long_document_agrees_with_textuals_own(edits, width):
     for *ends, text in edits:
         start, end = sorted(document.get_location_from_index(int(share * len(document.text))) for share in ends)
         wrapping.wrap_range(start, end, document.replace_range(start, end, text).end_location)
+        assert list(map(document.code_line, range(document.line_count))) == code_lines(document.text)
     fresh = Document("\n".join(document.lines))
     assert (document.text, document.get_size(2)) == (fresh.text, fresh.get_size(2))
     assert wrapping.height == WrappedDocument(fresh, width).height

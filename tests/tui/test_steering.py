@@ -1,10 +1,11 @@
 """What the person does must reach the model. The engine and Lean are real."""
 
+import asyncio
+
 import pytest
 
-from coprover.agent.journal import events
 from tests.runs import DOUBLE, Engine, edit, submit
-from tests.scripted import Gate, call, say, think
+from tests.scripted import Gate, call, fail, say, think
 from tests.tui.cockpit import co_proving, never, watching
 
 VIEW = call("view_working_file")
@@ -148,6 +149,14 @@ async def test_rewinding_goes_on_from_before_the_selected_turn(tmp_path):
         assert parent.load().ended.outcome == "stopped"
 
 
+async def test_a_provider_that_refuses_is_tried_again(tmp_path):
+    async with co_proving(tmp_path, [fail(401, "That key is [bold]wrong."), never()]) as (screen, _):
+        await screen.press("c")
+        await screen.sees("The model cannot be reached.", "[bold]wrong", "c Try again")
+        await screen.press("c")
+        await screen.sees("think this over")
+
+
 async def test_two_viewers_see_one_run_and_resume_it_once_it_is_stopped(tmp_path):
     async with co_proving(tmp_path, lambda _: never()) as (first, server):
         async with watching(first.link.run) as second:
@@ -160,4 +169,5 @@ async def test_two_viewers_see_one_run_and_resume_it_once_it_is_stopped(tmp_path
         await first.press("c")
         assert "From the other side" in (await first.request(server, 1)).text
         await first.sees("RUNNING")
-        assert len(Engine(first.link.run).events(events.EngineStarted)) == 2
+        await asyncio.to_thread(Engine(first.link.run).kill)
+        await first.sees("NO ENGINE", "Nothing is lost.")

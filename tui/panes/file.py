@@ -16,7 +16,7 @@ from coprover.agent.splices import Splice
 from coprover.keymaps.actions import Mode
 from coprover.lean.check import Check, Finding
 from coprover.lean.positions import Position, changed_span, lines_of, position_at
-from coprover.tui.highlight import code_lines, lean_line
+from coprover.tui.highlight import lean_line
 from coprover.tui.widgets.documents import LongDocument, LongWrapping
 from coprover.tui.widgets.text_box import TextBox, to_buffer
 
@@ -31,8 +31,8 @@ Spans = tuple[tuple[int, int], ...]
 class FilePane(TextBox):
     def __init__(self, text: str) -> None:
         super().__init__(Mode.EDIT)
-        self.document = document = LongDocument()
-        self.wrapped_document = LongWrapping(document, self.indent_width)
+        self.document = self._source = LongDocument()
+        self.wrapped_document = LongWrapping(self._source, self.indent_width)
         self.navigator = DocumentNavigator(self.wrapped_document)
         self.read_only = self.show_line_numbers = True
         self.soft_wrap = text.count("\n") <= WRAPPED_UP_TO_LINES
@@ -41,7 +41,6 @@ class FilePane(TextBox):
         self.check = Check()
         self.stale = False
         self._text = ""
-        self._code: list[str] | None = None
         self._signs: dict[int, tuple[str, str]] = {}
         self._flaws: dict[int, tuple[tuple[int, int | None], ...]] = {}
         self._drawn: LRUCache[object, Strip] = LRUCache(512)
@@ -141,7 +140,6 @@ class FilePane(TextBox):
         )
 
     def text_changed(self) -> None:
-        self._code = None
         if not self.read_only:
             self._text, self._edited = "", ()
             super().text_changed()
@@ -164,15 +162,10 @@ class FilePane(TextBox):
             self.call_after_refresh(lambda: self.follow() if self.following else None)
 
     def get_line(self, line_index: int) -> Text:
-        text = lean_line(self.document.get_line(line_index), self._code_of(line_index))
+        text = lean_line(self.document.get_line(line_index), self._source.code_line(line_index))
         for start, stop in self._flaws.get(line_index + 1, ()):
             text.stylize("flawed", start, stop)
         return text
-
-    def _code_of(self, row: int) -> str:
-        if self._code is None:
-            self._code = code_lines(self.text)
-        return self._code[row]
 
     @property
     def gutter_width(self) -> int:
@@ -191,7 +184,7 @@ class FilePane(TextBox):
             return Strip.blank(self.size.width, self.rich_style)
         row, column = self.wrapped_document.offset_to_location(Offset(0, place))
         sign, author = self._sign_of(row + 1, column == 0), self._author_of(row + 1)
-        words = self.document.get_line(row), self._code_of(row), self._flaws.get(row + 1)
+        words = self.document.get_line(row), self._source.code_line(row), self._flaws.get(row + 1)
         look = (self._view, row, column, tuple(self.wrapped_document.get_offsets(row)), words, sign, author)
         (first, _), (last, _) = sorted(self.selection)
         if not first <= row <= last and (kept := self._drawn.get(look)):

@@ -4,6 +4,10 @@ from rich.cells import cell_len
 from textual.geometry import Size
 from textual.widgets.text_area import Document, EditResult, Location, WrappedDocument
 
+from coprover.tui.highlight import code_lines
+
+READ_AHEAD_LINES = 100
+
 
 class LongDocument(Document):
     def __init__(self) -> None:
@@ -11,6 +15,7 @@ class LongDocument(Document):
         self.version = 0
         self._joined: str | None = None
         self._widths = [0]
+        self._code: list[str] = []
 
     @property
     def text(self) -> str:
@@ -24,7 +29,16 @@ class LongDocument(Document):
         written = self.lines[top : result.end_location[0] + 1]
         self._widths[top : bottom + 1] = [cell_len(row.replace("\t", "  ")) for row in written]
         self._joined, self.version = None, self.version + 1
+        del self._code[top:]
         return result
+
+    def code_line(self, row: int) -> str:
+        """That line of `code_only(text)`. After an edit, reading goes on from the last command before it."""
+        if row >= len(self._code):
+            # Comments and literals are masked, so a line whose code begins with a letter begins outside them.
+            start = next((n for n in reversed(range(len(self._code))) if self._code[n][:1].isalpha()), 0)
+            self._code[start:] = code_lines("\n".join(self.lines[start : row + READ_AHEAD_LINES]))
+        return self._code[row]
 
     def get_size(self, tab_width: int) -> Size:
         return Size(max(self._widths), self.line_count)
