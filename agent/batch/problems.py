@@ -66,11 +66,12 @@ class _Finder:
 
     def at(self, target: str, folder: Path, in_list: bool = False) -> Iterator[Problem]:
         path, select = parse_target(target)
-        path = (folder / path.expanduser()).resolve()
+        path = folder / os.path.expanduser(path)  # noqa: PTH111 (pathlib raises on an unknown user)
+        if not os.path.exists(path):  # noqa: PTH110 (and on a name that is too long)
+            raise BadInput(f"{str(path)[:300]} does not exist. Give Lean files, folders, or a list of them.")
+        path = path.resolve()
         if path.is_dir():
             yield from self._in_folder(path)
-        elif not path.exists():
-            raise BadInput(f"{path} does not exist. Give Lean files, folders, or a list with one target a line.")
         elif path.suffix == ".lean":
             yield from self._in_file(path, select, named=True)
         elif in_list:
@@ -87,6 +88,9 @@ class _Finder:
             # Hidden folders hold dependencies and runs, and a batch's own folder holds copies of its problems.
             children[:] = [child for child in children if not child.startswith(".") and MANIFEST not in names]
             files += [Path(parent, name) for name in names if name.endswith(".lean") and not name.startswith(".")]
+        for file in [file for file in files if re.search("[\ud800-\udfff]", str(file))]:
+            self._notice(f"{file} is left out, because its name is not UTF-8.")
+            files.remove(file)
         files.sort(key=lambda file: [int(p) if p.isdecimal() else p for p in re.split(r"(\d+)", str(file))])
         known = [file for file in files if layout_of(file)]
         if known and len(known) < len(files):

@@ -105,7 +105,9 @@ def test_a_killed_batch_goes_on_with_the_same_samples(tmp_path):
 def test_the_batchs_budget_holds_and_raising_it_goes_on(tmp_path):
     write(tmp_path, {"A.lean": DOUBLE, "B.lean": OTHER})
     with ScriptedServer(lambda _: VIEW.using(**A_DOLLAR)) as server:
-        done = coprover("batch", ".", "--out", "b", *flags(server, "--budget", 3, "--total-budget", 4), cwd=tmp_path)
+        done = coprover(
+            "batch", ".", "--out", "b", *flags(server, "--budget", 3, "--total-budget", 4, "--jobs", 2), cwd=tmp_path
+        )
         assert (totals(done)["cost_usd"], totals(done)["states"], server.request_count) == (4, {"waiting": 2}, 4)
         assert "Raise --total-budget" in done.stderr
         assert totals(coprover("batch", "b", "--json", cwd=tmp_path))["cost_usd"] == 4

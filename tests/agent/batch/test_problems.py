@@ -190,6 +190,9 @@ def test_a_wrong_path_is_refused_and_a_bad_file_stops_no_other(tmp_path):
     assert (good.fault, "not UTF-8" in bad.fault) == ("", True)
     with pytest.raises(BadInput, match=r"list.txt, line 2: .*Missing.lean does not exist"):
         names(tmp_path / "list.txt")
+    for line in ("x" * 5000, "a\0b", "~nobody-at-all/A.lean"):
+        with pytest.raises(BadInput, match="does not exist"):
+            names(write(tmp_path, {"list.txt": line}) / "list.txt")
     with pytest.raises(BadInput, match="nothing to prove"):
         names(tmp_path / "empty")
 
