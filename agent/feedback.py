@@ -2,7 +2,8 @@
 
 import re
 import textwrap
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from typing import TypeVar
 
 from coprover.agent.excerpts import counted, cut_middle
 from coprover.lean.check import Check, Diagnostic, Finding
@@ -15,11 +16,17 @@ FINDING_CHARACTERS = 3_000
 REPEAT_CHARACTERS = 2_500
 """What the model has read before is shown again in full only while all of it fits in this."""
 
+KEPT_FINDINGS = 1_000
+KEPT_CHARACTERS = 20_000
+"""Code can print without end, and every check goes into the journal and to every viewer."""
+
 _UNKNOWN_NAME = re.compile(r"(?:[Uu]nknown (?:identifier|constant)|environment does not contain) [`'](\S+)[`']")
+
+F = TypeVar("F", bound=Finding)
 
 
 def without_noise(text: str, check: Check) -> Check:
-    """Drops style warnings, and warnings of a `sorry` whose goal is shown anyway."""
+    """Drops style warnings, and warnings of a `sorry` whose goal is shown anyway. Of a flood, errors are kept."""
     goal_lines = [goal.start.line for goal in check.goals]
 
     def is_noise(found: Diagnostic) -> bool:
@@ -30,7 +37,21 @@ def without_noise(text: str, check: Check) -> Check:
             return any(found.start.line <= line <= last for line in goal_lines)
         return "set_option linter." in found.text
 
-    return check.model_copy(update={"diagnostics": tuple(d for d in check.diagnostics if not is_noise(d))})
+    wanted = [found for found in check.diagnostics if not is_noise(found)]
+    if len(wanted) > KEPT_FINDINGS:
+        *wanted, last = sorted(wanted, key=lambda found: found.severity != "error")[:KEPT_FINDINGS]
+        wanted.append(last.model_copy(update={"text": f"{last.text}\n[Cut: further messages are left out.]"}))
+        wanted.sort(key=lambda found: found.start)
+    return check.model_copy(update={"diagnostics": _shortened(wanted), "goals": _shortened(check.goals)})
+
+
+def _shortened(findings: Sequence[F]) -> tuple[F, ...]:
+    return tuple(
+        found.model_copy(update={"text": cut_middle(found.text, KEPT_CHARACTERS)})
+        if len(found.text) > KEPT_CHARACTERS
+        else found
+        for found in findings
+    )
 
 
 def unknown_name(error: Diagnostic) -> str | None:

@@ -9,6 +9,7 @@ from coprover.agent.sandboxing import open_library
 from coprover.agent.settings import Settings
 from coprover.lean.checker import Checker
 from coprover.lean.imports import ImportStamp
+from coprover.lean.outline import Outliner
 from coprover.lean.process import Lean
 from coprover.lean.scratch import Scratch
 from coprover.lean.search.library import Library
@@ -25,6 +26,7 @@ def scratch_seconds(settings: Settings) -> float:
 class Session:
     lean: Lean
     checker: Checker
+    outliner: Outliner
     validator: asyncio.Task[Validator]
     """It compiles the challenge first, which a run that is resumed need not wait for."""
     scratch: Scratch
@@ -58,7 +60,7 @@ class Session:
         stack.push_async_callback(_call_off, validator)
         await checker.begin(working)
         await asyncio.to_thread(import_sdk, settings.prover())
-        return cls(lean, checker, validator, scratch, library, imports)
+        return cls(lean, checker, Outliner(checker), validator, scratch, library, imports)
 
 
 async def _call_off(task: asyncio.Task[Validator]) -> None:

@@ -1,8 +1,8 @@
 """Where declarations begin and end, read from the text alone. It guides what Lean is asked, never what is believed."""
 
 import re
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 from coprover.lean.lexer import NAME, code_only
 
@@ -21,8 +21,7 @@ _STATEMENT_TOKEN = re.compile(r"[(\[{⟨⦃]|[)\]}⟩⦄]|:=|\b(?:where|let|have
 _SORRY = re.compile(r"(?:sorry|admit)(?![\w'!?])(?<![\w'.].....)")
 
 
-@dataclass(frozen=True)
-class Declaration:
+class Declaration(NamedTuple):
     kind: str
     name: str
     """With its namespace. Empty for an example or a nameless instance."""

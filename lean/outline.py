@@ -8,17 +8,34 @@ from coprover.lean.check import Check, Entry
 from coprover.lean.checker import Checker
 from coprover.lean.declarations import declarations, sorry_offsets
 from coprover.lean.lexer import NAME, code_only
-from coprover.lean.positions import lines_of
+from coprover.lean.positions import changed_span, lines_of
 from coprover.lean.worker import Worker
 
 STANDARD_AXIOMS = {"propext", "Classical.choice", "Quot.sound"}
 _AXIOM_LIST = re.compile(r"\[([^\[\]]*)\]\s*\Z")
 
 
-async def outline(checker: Checker, text: str, check: Check) -> list[Entry]:
-    """`check` is the settled check of `text`."""
+class Outliner:
+    """What a declaration rests on changes only with the text up to its end, so Lean is asked about the others alone."""
+
+    def __init__(self, checker: Checker) -> None:
+        self._checker = checker
+        self._last: tuple[str, dict[str, set[str]]] = "", {}
+
+    async def outline(self, text: str, check: Check) -> list[Entry]:
+        """`check` is the settled check of `text`."""
+        old, axioms = self._last
+        if text != old:
+            found, same = declarations(text), changed_span(old, text)[0]
+            kept = {each.name for each in found if each.stop < same and not each.mutual}
+            asked = [each.name for each in found if each.name and each.name not in kept]
+            axioms = {name: axioms[name] for name in kept & axioms.keys()} | await _axioms(self._checker, text, asked)
+            self._last = text, axioms
+        return _entries(text, check, axioms)
+
+
+def _entries(text: str, check: Check, axioms: dict[str, set[str]]) -> list[Entry]:
     found, code = declarations(text), code_only(text)
-    axioms = await _axioms(checker, text, [declaration.name for declaration in found if declaration.name])
     line_starts = list(accumulate((len(line) + 1 for line in lines_of(text)), initial=0))
     error_lines = {error.start.line for error in check.errors}
     entries: list[Entry] = []

@@ -4,8 +4,9 @@ from abc import ABC, abstractmethod
 from typing import Any, Literal
 
 from coprover.agent.conversation import Reply, ToolCall, Usage
-from coprover.agent.models.base import Listener
+from coprover.agent.models.base import Listener, NeedsPerson
 
+MAX_REPLY_CHARACTERS = 4_000_000
 CUT_OFF = "This call was cut off at the output limit, so it was not run. Make it again, in smaller steps."
 
 
@@ -15,6 +16,7 @@ class Draft(ABC):
     def __init__(self, listener: Listener) -> None:
         self._listener = listener
         self.heard: list[str] = []
+        self._length = 0
         self.started = False
         self.ending: str | None = None
         """The provider's word for why the reply ended, once it has."""
@@ -38,6 +40,11 @@ class Draft(ABC):
     def hear(self, part: Literal["text", "thinking", "call"], text: str | None) -> None:
         if text:
             self.heard.append(text := mended(text))
+            self._length += len(text)
+            if self._length > MAX_REPLY_CHARACTERS:
+                raise NeedsPerson(
+                    f"A reply passed {MAX_REPLY_CHARACTERS:,} characters. Set max_output_tokens, and resume."
+                )
             self._listener.streamed(part, text)
 
 

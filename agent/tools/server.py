@@ -14,7 +14,6 @@ from coprover.agent.workbench import Workbench
 from coprover.lean import goals, navigation
 from coprover.lean.check import Check, Entry
 from coprover.lean.lexer import NAME, code_only
-from coprover.lean.outline import outline
 from coprover.lean.positions import Position, lines_of, position_at
 from coprover.lean.scratch import in_context
 
@@ -133,7 +132,7 @@ async def lean_file_outline(bench: Workbench, _: Arguments) -> str:
 
 async def survey(bench: Workbench) -> list[Entry]:
     check = await bench.settled()
-    return await outline(bench.session.checker, bench.file.text, check)
+    return await bench.session.outliner.outline(bench.file.text, check)
 
 
 def describe_outline(entries: list[Entry], limit: int) -> str:

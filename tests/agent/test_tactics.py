@@ -5,9 +5,10 @@ import pytest
 from coprover.agent import protocol
 from coprover.cli.proving import PROBLEMS
 from tests.runs import coprover, engine
+from tests.test_docs import blocks
 
 TOGETHER = (PROBLEMS / "Together.lean").read_text()
-LEMMA = "theorem loop_eq (n p : Nat) : loop n p = p * factorial n := sorry\n\n"
+LEMMA = blocks("README.md", ["lean"])[0]
 HINT = "suffices h : ∀ p, loop n p = p * factorial n by simpa using h 1\ninduction n <;> grind [loop, factorial]"
 
 

@@ -135,3 +135,14 @@ def test_a_draft_has_goals_and_errors_of_its_own(run):
     assert [error.start.line for error in run.send(protocol.CheckDraft(draft=draft)).errors] == [12]
     goals = run.send(protocol.GoalsAt(position=(11, 10), draft=draft))
     assert ("h :" in goals.before[0], "h :" in goals.goals[0]) == (True, False)
+
+
+def test_a_flood_of_messages_is_bounded_and_its_error_kept(run):
+    flood = "#check 1\n" * 1100 + '#eval IO.print ("".pushn (Char.ofNat 120) 900000)\nexample : False := trivial\n'
+    for draft in (flood, flood[9000:]):
+        check = run.send(protocol.CheckDraft(draft=draft, settled=True))
+        assert (len(check.errors), len(check.diagnostics) <= 1000, len(check.model_dump_json()) < 200_000) == (
+            1,
+            True,
+            True,
+        )

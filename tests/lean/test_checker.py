@@ -7,7 +7,7 @@ import pytest
 
 from coprover.lean import goals, navigation
 from coprover.lean.checker import Checker
-from coprover.lean.outline import outline
+from coprover.lean.outline import Outliner
 from coprover.lean.positions import Position
 from coprover.lean.process import LeanFailure
 from tests.runs import eventually
@@ -176,7 +176,7 @@ theorem native : 10 * 10 = 100 := by native_decide
 example : f 3 = 0 := through_simp
 example : 1 = 1 := fine
 end N"""
-    entries = await outline(checker, text, await checker.check(text))
+    entries = await Outliner(checker).outline(text, await checker.check(text))
     assert [(entry.first_line, entry.state, entry.finished) for entry in entries] == [
         (1, "proved", True),
         (2, "has sorry", False),
@@ -191,5 +191,12 @@ end N"""
 
 async def test_the_outline_of_a_module_file(checker):
     text = "module\ntheorem a : 1 = 2 := sorry\npublic theorem b : 2 = 1 := a.symm\npublic theorem c : 1 = 1 := rfl\n"
-    entries = await outline(checker, text, await checker.check(text))
+    entries = await Outliner(checker).outline(text, await checker.check(text))
     assert [entry.state for entry in entries] == ["has sorry", "depends on sorry", "proved"]
+
+
+async def test_the_outline_follows_an_edit_to_everything_below_it(checker):
+    text, outliner = f"{TRUE}theorem c : 2 = 2 := b\n", Outliner(checker)
+    opened = text.replace("2 = 2 := by\n  rfl", "2 = 2 := by\n  sorry")
+    for version, states in ((text, ["proved"] * 3), (opened, ["proved", "has sorry", "depends on sorry"])) * 2:
+        assert [entry.state for entry in await outliner.outline(version, await checker.check(version))] == states

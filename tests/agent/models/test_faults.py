@@ -246,3 +246,11 @@ async def test_thinking_that_the_provider_no_longer_accepts_is_left_behind(talk,
     assert len(chat.server.violations) == len(chat.retries) == 1
     assert chat.sent.extends(chat.server.requests[-2])
     assert "Hm." in str(chat.sent.body)
+
+
+@pytest.mark.parametrize("dialect", APIS)
+async def test_a_reply_without_end_is_cut_short_and_charged(talk, dialect):
+    chat = talk(dialect, [say("again " * 700_000).held(Gate(), midway=True)])
+    with pytest.raises(NeedsPerson, match="passed 4,000,000 characters"):
+        await chat.turn()
+    assert len(chat.waste) == 1
