@@ -9,15 +9,15 @@ from coprover.agent.models.catalog import TACTICS
 from coprover.agent.models.prices import find_tariff
 from coprover.agent.models.providers import find_endpoint
 from coprover.agent.settings import Settings
-from coprover.lean.header import parse_header
+from coprover.lean.project import find_root
 from coprover.lean.usage import default_memory_limit
 
 DEFAULT_TOTAL_USD = 100
 ATTEMPTS_A_CORE = 4
 """With a language model, an attempt mostly waits."""
-CORE_LIBRARIES = ("Init", "Std", "Lean")
-BYTES_WITH_CORE = 1 << 30
-BYTES_WITH_MORE = 3 << 30
+BYTES_ALONE = 1 << 30
+BYTES_IN_A_PROJECT = 3 << 30
+"""It may have Mathlib."""
 
 
 def is_free(settings: Settings) -> bool:
@@ -29,7 +29,6 @@ def is_free(settings: Settings) -> bool:
 def fitting_jobs(manifest: Manifest) -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     memory = min(psutil.virtual_memory().available, 2 * default_memory_limit())
-    imports = {name for problem in manifest.problems for name in parse_header(problem.text).imports}
-    light = all(name.partition(".")[0] in CORE_LIBRARIES for name in imports)
+    in_project = any(map(find_root, {problem.file.parent for problem in manifest.problems}))
     by_cores = cores if manifest.settings.model == TACTICS else cores * ATTEMPTS_A_CORE
-    return max(min(by_cores, memory // (BYTES_WITH_CORE if light else BYTES_WITH_MORE)), 1)
+    return max(min(by_cores, memory // (BYTES_IN_A_PROJECT if in_project else BYTES_ALONE)), 1)
