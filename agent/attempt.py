@@ -40,7 +40,7 @@ class Attempt:
         enforce_limits(self.state)
         self.run.announce(Activity(kind="tool", detail="checking the file"))
         version = self.state.file.version
-        preamble, progress = opening.preamble(self.state), await opening.progress(self.bench)
+        preamble, progress = opening.preamble(self.bench), await opening.progress(self.bench)
         if version == self.state.file.version:
             new = None if preamble == self.state.preamble else preamble
             self.run.record(events.IterationStarted(number=self.state.iteration + 1, preamble=new, progress=progress))
@@ -79,6 +79,8 @@ class Attempt:
         notes = [result.text, "" if state.call_has_edited else await self.bench.news()]
         if repeated := state.calls_on_this_text.get(call_key(call), 0):
             notes.append(f"You have now made this same call {repeated + 1} times on the same file. Try something else.")
+        if len(state.pending_calls) == 1 and self.bench.submission_reason is None:
+            notes.append(opening.countdown(state))
         result = result.model_copy(update={"text": "\n\n".join(filter(None, notes))})
         if self.bench.submission_reason is not None:
             self.submit("model", self.bench.submission_reason)

@@ -84,7 +84,7 @@ def render(
         return f"{place}:\n{source}{cut_middle(found.text.strip(), size)}{advice.get(found.text, '')}"
 
     groups = [
-        ("error", [block("error", error) for error in check.errors]),
+        ("error", [block("error", error) for error in sorted(check.errors, key=_cause_first)]),
         ("goal", [block("sorry", goal) for goal in check.goals]),
         ("other message", [block(found.severity, found) for found in others if found.text not in known]),
     ]
@@ -97,12 +97,17 @@ def render(
     return "\n\n".join(parts)
 
 
+def _cause_first(error: Finding) -> tuple[int, int]:
+    """Goals that a proof leaves unsolved span the whole of it, and follow from the errors within."""
+    return error.end.line, -error.start.line
+
+
 def _headline(check: Check) -> str:
     errors = counted(len(check.errors), "error") if check.errors else "No errors"
     goals = f"{counted(len(check.goals), 'goal')} left at `sorry`" if check.goals else "no goal left at a `sorry`"
     if check.settled:
         return f"{errors}, {goals}."
-    return f"{errors}, {goals}. From line {check.known_from} on, that is as of before the edit: a recheck is running."
+    return f"{errors}, {goals}. Lines {check.known_from} on are being rechecked; you will be told of any change."
 
 
 def _gist(found: Finding) -> str:

@@ -55,7 +55,8 @@ def _loose(text: str, old: str, new: str, start: int = 0, stop: int | None = Non
         before = text[line_start : found.start()]
         depths = _depths(old, before, found[0])
         first, *rest = _without_edges(new, leading, trailing).split("\n")
-        rest = [_reindented(line, depths) for line in rest]
+        if not _is_indented_as_the_file(rest, depths):
+            rest = [_reindented(line, depths) for line in rest]
         if before.strip() or not leading.rpartition("\n")[2]:
             edit.append(Splice(found.start(), found.end(), "\n".join([first.lstrip(" \t"), *rest])))
         else:
@@ -92,6 +93,12 @@ def _line_depths(text: str, skipped_words: int) -> dict[int, int]:
             depths[words] = _depth(line)
             words += len(line.split())
     return depths
+
+
+def _is_indented_as_the_file(lines: list[str], depths: dict[int, int]) -> bool:
+    """The quote may be wrong where the new text is right. Shifting that as well would flatten it."""
+    shallowest = min((_depth(line) for line in lines if line.strip() and _depth(line)), default=0)
+    return bool(depths) and min(depths) > shallowest == depths[min(depths)]
 
 
 def _reindented(line: str, depths: dict[int, int]) -> str:

@@ -12,17 +12,23 @@ from coprover.agent.workbench import Workbench
 from coprover.lean.check import Check
 from coprover.lean.declarations import declarations
 from coprover.lean.header import parse_header
-from coprover.lean.positions import position_at
+from coprover.lean.lexer import code_only
+from coprover.lean.positions import lines_of, position_at
+from coprover.lean.project import Project
+from coprover.lean.validator.records import HAS_ERRORS, Target
 
 DIFF_CHARACTERS = 12_000
 OUTLINE_CHARACTERS = 10_000
 
 
-def preamble(state: RunState) -> events.Preamble:
+def preamble(bench: Workbench) -> events.Preamble:
+    state = bench.state
     challenge, settings = state.start.challenge, state.settings
-    parts = [f"# The challenge: {state.start.file.name}"]
+    parts = [f"# The challenge: {state.start.file.name}", _libraries(bench.session.lean.project)]
     for kind, label in (("proof", "Prove"), ("hole", "Fill in the answer")):
-        if names := [f"`{t.name}` (line {t.first_line})" for t in challenge.targets if t.kind == kind]:
+        if names := [
+            f"`{t.name}` (line {_first_code_line(challenge.text, t)})" for t in challenge.targets if t.kind == kind
+        ]:
             parts.append(f"{label}: {', '.join(names)}")
     if challenge.assumed:
         parts.append(f"You may use without proof: {_listed(challenge.assumed)}")
@@ -36,6 +42,20 @@ def preamble(state: RunState) -> events.Preamble:
         tools=tuple(TOOLS[name].spec for name in settings.offered_tools),
         challenge="\n\n".join(parts),
     )
+
+
+def _libraries(project: Project) -> str:
+    packages = [package.name for package in project.dependencies]
+    present = f"This is Lean {project.toolchain.version}. Libraries: {', '.join(['Init', 'Std', 'Lean', *packages])}."
+    if "mathlib" in packages:
+        return present
+    return f"{present} There is no Mathlib, and so none of its lemmas or tactics, such as `ring` or `linarith`."
+
+
+def _first_code_line(text: str, target: Target) -> int:
+    """A target begins with its doc comment."""
+    lines = lines_of(code_only(text))
+    return next((n for n in range(target.first_line, target.last_line) if lines[n - 1].strip()), target.last_line)
 
 
 async def progress(bench: Workbench) -> str:
@@ -53,7 +73,7 @@ async def progress(bench: Workbench) -> str:
     if state.facts and state.judged and state.judged.version == state.file.version:
         parts += ["# What Lean says is finished", state.facts]
     if state.judged and state.submission:
-        parts += ["# The last submission", describe_submission(state.submission, state.judged)]
+        parts += ["# The last submission", describe_submission(state)]
     if state.review:
         parts += ["# A reviewer's comment", state.review]
     if state.reflection:
@@ -61,7 +81,11 @@ async def progress(bench: Workbench) -> str:
     return "\n\n".join(parts)
 
 
-def describe_submission(submission: events.Submitted, judged: events.Judged) -> str:
+def describe_submission(state: RunState) -> str:
+    """It follows Lean's report on the file, so it does not list the same errors again."""
+    submission, judged = state.submission, state.judged
+    assert submission
+    assert judged
     how = {
         "model": "The prover submitted the file.",
         "person": "The person forced a submission, as a checkpoint.",
@@ -73,7 +97,10 @@ def describe_submission(submission: events.Submitted, judged: events.Judged) -> 
     if judged.unchanged:
         lines.append("The file was exactly the same as at the submission before. The verdict changes only if it does.")
     outcome = "could not judge it" if judged.verdict.outcome == "unjudged" else "rejected it"
-    return "\n".join([*lines, f"The validator {outcome}: {cut_middle(judged.verdict.reason, 8_000)}"])
+    reason = judged.verdict.reason
+    if judged.version == state.file.version and state.file.check.errors and reason.startswith(HAS_ERRORS):
+        reason = HAS_ERRORS
+    return "\n".join([*lines, f"The validator {outcome}: {cut_middle(reason, 8_000)}"])
 
 
 async def changes(bench: Workbench) -> str:
@@ -87,6 +114,15 @@ async def changes(bench: Workbench) -> str:
         diff = cut_middle(unified_diff(file.text_told, file.text), DIFF_CHARACTERS)
         parts.append(f"The person edited the working file:\n```diff\n{diff}\n```")
     return "\n\n".join([*parts, report])
+
+
+def countdown(state: RunState) -> str:
+    """Empty until the turn limit is near."""
+    left = state.active.turns - state.turn
+    if state.active.strategy != "h1" or left not in (1, 5):
+        return ""
+    replies = "One reply is" if left == 1 else f"{left} replies are"
+    return f"{replies} left in this conversation. Put what you want to keep into the working file."
 
 
 def nudge(settings: Settings) -> str:

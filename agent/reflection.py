@@ -1,9 +1,10 @@
 """What the reflection model reads: an iteration, in ever shorter forms until one fits."""
 
+import json
 from collections.abc import Iterator
 
 from coprover.agent import feedback
-from coprover.agent.conversation import Message, Reply, Text
+from coprover.agent.conversation import Message, Reply, Text, ToolCall
 from coprover.agent.excerpts import VIEW_BYTES, cut_middle
 from coprover.agent.journal.state import RunState
 from coprover.agent.opening import describe_submission, show_file
@@ -27,12 +28,10 @@ def inputs(state: RunState) -> Iterator[str]:
 
 def attempt_in_brief(state: RunState) -> str:
     """What the working file adds to the challenge, and what came of it."""
-    assert state.submission
-    assert state.judged
     file, size = state.file, FILE_STAGES[1]
     added = cut_middle(unified_diff(state.start.challenge.text, file.text, context=1), 2 * size)
     report = file.failure or feedback.render(file.text, file.check, limit=size)
-    verdict = cut_middle(describe_submission(state.submission, state.judged), size)
+    verdict = cut_middle(describe_submission(state), size)
     return "\n\n".join(filter(None, [f"```diff\n{added}\n```", report, verdict, state.review]))
 
 
@@ -42,8 +41,6 @@ def for_review(state: RunState) -> str:
 
 
 def _framed(state: RunState, size: int, transcript: str | None) -> str:
-    assert state.submission
-    assert state.judged
     file = state.file
     sections = {
         "Targets": "\n".join(f"{t.name} : {cut_middle(t.statement, size // 8)}" for t in state.start.challenge.targets),
@@ -53,7 +50,7 @@ def _framed(state: RunState, size: int, transcript: str | None) -> str:
         "The working file at the end": "\n\n".join(show_file(file.text, file.check, size=size)),
         "Lean's report on it": file.failure or feedback.render(file.text, file.check, limit=size // 2),
         "What Lean says is finished": cut_middle(state.facts, size // 4),
-        "The submission": cut_middle(describe_submission(state.submission, state.judged), size // 2),
+        "The submission": cut_middle(describe_submission(state), size // 2),
         "A reviewer's comment": cut_middle(state.review or "", size // 4),
     }
     shown = [f"# {title}\n\n{body}" for title, body in sections.items() if body]
@@ -65,6 +62,14 @@ def _entry(message: Message, size: int) -> str:
         return f"[{message.source}]\n{message.text if message.source == 'person' else cut_middle(message.text, size)}"
     if isinstance(message, Reply):
         parts = [("prover, thinking", message.thinking), ("prover", message.text)]
-        parts += [(f"prover calls {call.name}", call.arguments) for call in message.calls]
+        parts += [(f"prover calls {call.name}", _spelled_out(call)) for call in message.calls]
         return "\n\n".join(f"[{label}]\n{cut_middle(text, size)}" for label, text in parts if text)
     return f"[result of {message.name}]\n{cut_middle(message.text, size)}"
+
+
+def _spelled_out(call: ToolCall) -> str:
+    """Code without JSON's escapes, so that it can be copied into the notes."""
+    try:
+        return "\n".join(f"{name}: {value}" for name, value in dict(json.loads(call.arguments)).items())
+    except (ValueError, TypeError):
+        return call.arguments

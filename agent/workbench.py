@@ -91,10 +91,11 @@ class Workbench:
     async def advice(self, check: Check) -> dict[str, str]:
         """For each error about an unknown name, the nearest real ones."""
         unknown = {error.text: name for error in check.errors if (name := feedback.unknown_name(error))}
-        advice = {}
+        return {error: await self.nearest_names(name) for error, name in list(unknown.items())[:NAMES_LOOKED_UP]}
+
+    async def nearest_names(self, name: str) -> str:
         # Without the search tools, a run must not get library search by another door.
-        if "lean_leanexplore" in self.state.active.offered_tools:
-            for error, name in list(unknown.items())[:NAMES_LOOKED_UP]:
-                if hits := (await self.session.library.nearest(name, self.imports)).hits:
-                    advice[error] = "\nThe nearest names:" + "".join(f"\n  {feedback.hit_line(hit)}" for hit in hits)
-        return advice
+        if "lean_leanexplore" not in self.state.active.offered_tools:
+            return ""
+        hits = (await self.session.library.nearest(name, self.imports)).hits
+        return "\nThe nearest names:" * bool(hits) + "".join(f"\n  {feedback.hit_line(hit)}" for hit in hits)

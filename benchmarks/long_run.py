@@ -1,9 +1,9 @@
 """A run of days in minutes: what the harness adds to a turn, and whether that stays level.
 
-python -m benchmarks.long_run [--iterations 1100] [--lines 7000]
+python -m benchmarks.long_run [--iterations 1100] [--lines 7000] [--edit-every 500]
 
-A scripted model drives a real engine and real Lean. Of each 50 turns, 10 edit the last proof and the others view the
-file or ask for a goal. The harness's share is the engine's CPU time a turn, less the bare SDK's for the same requests.
+A scripted model drives a real engine and real Lean. Every so many turns it edits the last proof; in the others it views
+the file or asks for a goal. The harness's share is the engine's CPU a turn, less the bare SDK's for those requests.
 """
 
 import argparse
@@ -25,8 +25,8 @@ TURNS, PARTS = 50, 10
 
 
 class Script:
-    def __init__(self, lines: int) -> None:
-        self.last_line, self.steps, self.bodies = lines, 0, []
+    def __init__(self, lines: int, edit_every: int) -> None:
+        self.last_line, self.edit_every, self.steps, self.bodies = lines, edit_every, 0, []
 
     def __call__(self, request):
         if not request.tools:
@@ -34,7 +34,7 @@ class Script:
         if len(self.bodies) < TURNS:
             self.bodies.append(request.body)
         thought = think(f"Turn {request.number}. " + "Perhaps seven times n plus three. " * 10)
-        if request.turn % 5 == 0:
+        if request.number % self.edit_every == 0:
             self.steps += 1
             return thought + edit(f"-- step {self.steps - 1}\n", f"-- step {self.steps}\n")
         if request.turn % 5 == 1:
@@ -63,9 +63,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--iterations", type=int, default=1100)
     parser.add_argument("--lines", type=int, default=7000)
+    parser.add_argument("--edit-every", type=int, default=500)
     arguments = parser.parse_args()
     text = own_file(arguments.lines)
-    script, each = Script(text.count("\n")), arguments.iterations // PARTS
+    script, each = Script(text.count("\n"), arguments.edit_every), arguments.iterations // PARTS
     with (
         tempfile.TemporaryDirectory() as folder,
         ScriptedServer(script, keep_requests=False) as server,

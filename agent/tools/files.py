@@ -26,7 +26,9 @@ class View(Arguments):
 
 
 class Edit(Arguments):
-    old_string: str = Field(description="Text to replace. White space need not match exactly.")
+    old_string: str = Field(
+        description="Text to replace. If its white space differs from the file's, new_string is shifted to fit."
+    )
     new_string: str
     replace_all: bool = Field(False, description="Replace every occurrence. Otherwise there must be exactly one.")
 
@@ -59,7 +61,8 @@ async def edit_working_file(bench: Workbench, edit: Edit) -> str:
             await change(bench, plan_edit(bench.file.text, edit.old_string, edit.new_string, edit.replace_all))
         except NoUniqueMatch as mismatch:
             raise ToolError(f"Nothing was changed: {mismatch}") from None
-    return await _outcome(bench, "Edited")
+    shifted = edit.new_string.replace("\r\n", "\n").strip() not in bench.file.text
+    return await _outcome(bench, "Indented your text as the file is, and edited" if shifted else "Edited")
 
 
 @tool(limit=EDIT_REPLY, writes=True)

@@ -1,12 +1,14 @@
 """Running code apart from the working file."""
 
 import asyncio
+import re
 
 from pydantic import Field
 
 from coprover.agent import feedback
 from coprover.agent.tools.base import Arguments, Line, ToolError, tool
 from coprover.agent.workbench import Workbench
+from coprover.lean.declarations import declarations
 from coprover.lean.header import parse_header
 from coprover.lean.imports import bad_import
 from coprover.lean.scratch import in_context
@@ -40,7 +42,11 @@ async def lean_repl_run_scratch_code(bench: Workbench, scratch: Code) -> str:
     if whole.errors and not check.diagnostics and whole.errors[0].start == (1, 1):
         raise ToolError(f"The code was not reached: {whole.errors[0].text}")
     report = feedback.render(code, check, advice=await bench.advice(check), limit=LIMIT - 200)
-    names = filter(None, map(feedback.unknown_name, check.errors))
-    if scratch.after_line is None and any(name.rpartition(".")[2] in bench.file.text for name in names):
+    out_of_scope = _declared(bench.file.text) - _declared(snippet.text)
+    if check.errors and out_of_scope.intersection(re.findall(r"[\w'!?]+", code)):
         report += "\n\nThe working file's own declarations and `open`s are in scope only with `after_line`."
     return report
+
+
+def _declared(text: str) -> set[str]:
+    return {found.name.rpartition(".")[2] for found in declarations(text)}

@@ -13,6 +13,7 @@ from coprover.agent.tools.base import Arguments, Line, ToolError, tool
 from coprover.agent.workbench import Workbench
 from coprover.lean import goals, navigation
 from coprover.lean.check import Check, Entry
+from coprover.lean.declarations import PROOF_KINDS
 from coprover.lean.lexer import NAME, code_only
 from coprover.lean.positions import Position, lines_of, position_at
 from coprover.lean.scratch import in_context
@@ -72,7 +73,7 @@ async def lean_diagnostic_messages(bench: Workbench, lines: Lines) -> str:
         diagnostics=tuple(found for found in check.diagnostics if found.start.line in wanted),
         goals=tuple(found for found in check.goals if found.start.line in wanted),
     )
-    return feedback.render(bench.file.text, part, limit=LIMIT)
+    return feedback.render(bench.file.text, part, advice=await bench.advice(part), limit=LIMIT)
 
 
 @tool(limit=LIMIT)
@@ -102,7 +103,8 @@ async def lean_declaration_file(bench: Workbench, wanted: Symbol) -> str:
             await checker.check(probe)
             found = await checker.ask(probe, question)
     if found is None:
-        raise ToolError(f"`{wanted.symbol}` is neither in the working file nor in its imports.")
+        nearest = await bench.nearest_names(wanted.symbol)
+        raise ToolError(f"`{wanted.symbol}` is neither in the working file nor in its imports.{nearest}")
     shown = page(found.text, found.first_line, found.last_line - found.first_line + 16, LIMIT - 300)
     return f"{found.path or 'The working file'}:\n{shown.rpartition(chr(10) + '[')[0] or shown}"
 
@@ -140,7 +142,8 @@ def describe_outline(entries: list[Entry], limit: int) -> str:
 
     def row(entry: Entry) -> str:
         axioms = f", using the axioms {', '.join(entry.extra_axioms)}" if entry.extra_axioms else ""
-        return f"{entry.first_line}-{entry.last_line} {f'{entry.kind} {entry.name}'.strip()}: {entry.state}{axioms}"
+        state = "complete" if entry.state == "proved" and entry.kind not in PROOF_KINDS else entry.state
+        return f"{entry.first_line}-{entry.last_line} {f'{entry.kind} {entry.name}'.strip()}: {state}{axioms}"
 
     kept, room = [], limit - 100
     for entry in sorted(entries, key=lambda entry: (entry.finished, -entry.first_line)):
@@ -160,7 +163,7 @@ def _position(bench: Workbench, line: int, column: int) -> Position:
 
 def _ends(bench: Workbench, line: int) -> tuple[Position, Position]:
     text = _line(bench, line)
-    return Position(line, len(text) - len(text.lstrip()) + 1), Position(line, len(text.rstrip()) + 1)
+    return Position(line, len(text) - len(text.lstrip(" \t·")) + 1), Position(line, len(text.rstrip()) + 1)
 
 
 def _line(bench: Workbench, number: int) -> str:

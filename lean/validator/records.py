@@ -8,6 +8,7 @@ from pydantic import Field
 from coprover.lean.record import Record
 
 Outcome = Literal["proved", "disproved", "conditional", "rejected", "unjudged"]
+HAS_ERRORS = "The file has errors. Fix them."
 ERRORS_SHOWN = 5
 ERROR_CHARACTERS = 2000
 
@@ -74,7 +75,7 @@ class Challenge(Record):
         if new:
             listed = [f"line {line}: {text[:ERROR_CHARACTERS]}" for line, text in new[:ERRORS_SHOWN]]
             more = [f"(and {len(new) - ERRORS_SHOWN} more)"] * (len(new) > ERRORS_SHOWN)
-            return Verdict(outcome="rejected", reason="\n".join(["The file has errors. Fix them.", *listed, *more]))
+            return Verdict(outcome="rejected", reason="\n".join([HAS_ERRORS, *listed, *more]))
         # A disproved target may stay open.
         unfinished = set() if self.task.allow_disproof else set(with_sorry)
         if names := [f"`{target.name}`" for target in self.targets if target.name in unfinished]:

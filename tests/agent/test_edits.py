@@ -94,6 +94,13 @@ def test_a_nested_proof_keeps_its_shape_whatever_the_quotes_white_space(old, new
     assert edited(NESTED, old, new) == NESTED.replace("sorry", "skip\n      rfl")
 
 
+@pytest.mark.parametrize("margin", ["  ", "    "])
+def test_a_proof_is_not_flattened_whether_or_not_it_shares_the_quotes_mistake(margin):
+    new = f"theorem t : True := by\n{margin}have : True := by\n{margin}  trivial\n{margin}trivial"
+    expected = "theorem t : True := by\n  have : True := by\n    trivial\n  trivial\n"
+    assert edited("theorem t : True := by\n  sorry\n", "theorem t : True := by\n    sorry", new) == expected
+
+
 def test_several_matches_need_replace_all():
     with pytest.raises(NoUniqueMatch, match=r"occurs 2 times \(lines 2, 3\)"):
         edited(NESTED, "have", "let")

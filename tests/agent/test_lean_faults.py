@@ -73,7 +73,7 @@ def test_a_difference_further_down_reaches_the_model_with_its_next_result(tmp_pa
         gate.release()
         run.finish()
     assert "1 error" in early
-    assert "From line 3 on, that is as of before the edit" in early
+    assert "Lines 3 on are being rechecked" in early
     assert "found a difference further down. No errors" in server.requests[2].last_result
 
 

@@ -28,12 +28,16 @@ def test_a_wrong_edit_is_forced_rejected_reflected_on_and_then_proved(tmp_path, 
     first, second, reflecting, fresh = server.requests
 
     assert "⊢ n ≤ n + n" in first.text
+    assert "There is no Mathlib" in first.text
     assert second.extends(first)
+    assert second.last_result.endswith("Put what you want to keep into the working file.")
     assert "1 error" in second.last_result
     assert "2\t  rfl" in second.last_result
     assert reflecting.tools == []
     assert "The turn limit forced a submission" in reflecting.text
     assert "Perhaps it is trivial." in reflecting.text
+    assert "old_string: sorry\nnew_string: rfl" in reflecting.text
+    assert fresh.text.count("Tactic `rfl` failed") == 1
     assert (fresh.turn, fresh.system, fresh.tools) == (0, first.system, first.tools)
     for part in ("2\t  sorry", "2\t  rfl", "The validator rejected it", "`rfl` is a dead end."):
         assert part in fresh.text

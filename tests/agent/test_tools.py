@@ -43,7 +43,7 @@ def ask(run):
 
 
 def test_the_sixteen_tools_are_described_only_when_they_are_on():
-    assert (len(TOOLS), set(TOOLS)) == (16, set(ALL_TOOLS))
+    assert (len(ALL_TOOLS), set(TOOLS) - set(ALL_TOOLS)) == (16, {"propose_proof", "web_search"})
     for groups in ("all", "file", "search", "lean_goal"):
         settings = Settings().changed({"tools": groups})
         prompt = system_prompt(settings, "prover", None)
@@ -63,10 +63,16 @@ def test_an_edit_is_answered_with_errors_first_and_then_goals(ask):
     answer = ask(
         "edit_working_file", old_string="rw   [Nat.add_zero]\nexact sorry", new_string="let unused := 1\nexact h"
     )
-    assert answer.startswith("Edited lines 11-12. 1 error, 1 goal left")
+    assert answer.startswith("Indented your text as the file is, and edited lines 11-12. 1 error, 1 goal left")
     assert answer.index("error at line 12, column 3:\n12\t  exact h") < answer.index("⊢ twice 𝓝 = 2 * 𝓝")
     assert "linter" not in answer
     assert "declaration uses" not in answer
+
+
+def test_an_error_comes_before_the_goals_that_it_leaves_unsolved(ask):
+    code = "example : 1 = 1 ∧ 2 = 2 := by\n  constructor\n  · exact nope\n  skip"
+    answer = ask("lean_repl_run_scratch_code", code=code)
+    assert answer.index("nope") < answer.index("unsolved goals")
 
 
 def test_a_suggestion_is_kept(ask):
@@ -106,7 +112,8 @@ def test_the_source_of_a_declaration(ask):
 
 def test_the_outline(ask):
     assert (
-        ask("lean_file_outline") == "2-2 def twice: proved\n4-6 theorem twice_eq: proved\n8-12 theorem goal: has sorry"
+        ask("lean_file_outline")
+        == "2-2 def twice: complete\n4-6 theorem twice_eq: proved\n8-12 theorem goal: has sorry"
     )
 
 
@@ -114,6 +121,7 @@ def test_scratch_code_sees_the_working_file_only_on_request(ask):
     scratch = "lean_repl_run_scratch_code"
     assert "only with `after_line`" in ask(scratch, code="#eval twice 4")
     assert ask(scratch, code="#eval twice 4", after_line=2).endswith("info at line 1, column 1:\n8")
+    assert "only with `after_line`" in ask(scratch, code="theorem a : twice 1 = 2 := rfl")
     assert "1 error" in ask(scratch, code="#check goal", after_line=10)
     assert "Std.HashMap" in ask(scratch, code="import Std.Data.HashMap\n#check Std.HashMap")
     assert "Nope" in ask(scratch, failed=True, code="import Nope")
