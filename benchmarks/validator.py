@@ -105,10 +105,11 @@ async def measure(lean, challenge, submission):
         assert verdict.outcome == "proved", verdict.reason
         memory = max(process.memory_info().rss - process.memory_info().shared for process in lean_processes())
     with patch.object(standby, "IDLE_SECONDS", 0):
-        async with await Validator.open(lean, challenge, Task(), SECONDS) as validator:
-            await until_idle()
-            expired, verdict = await timed(validator.judge(submission))
-            assert verdict.outcome == "proved", verdict.reason
+        validator = await Validator.open(lean, challenge, Task(), SECONDS)
+    async with validator:
+        await until_idle()
+        expired, verdict = await timed(validator.judge(submission))
+        assert verdict.outcome == "proved", verdict.reason
     return cold, opening, warm, warm / cold, expired / cold, memory / 1e6
 
 

@@ -157,7 +157,7 @@ class Lean:
             command = ["/bin/sh", "-c", gate, "coprover", program or str(lean), *arguments]
             loop = asyncio.get_running_loop()
             with self.sandbox.launch(command, folder, readable) as launch:
-                transport, streams = await loop.subprocess_exec(
+                start = loop.subprocess_exec(
                     lambda: _Streams(1 << 24, loop),
                     *launch.command,
                     cwd=folder,
@@ -166,6 +166,13 @@ class Lean:
                     pass_fds=launch.descriptors,
                     preexec_fn=launch.before_exec,
                 )
+                # Cancelled halfway, asyncio would wait forever for pipes that the sandbox's child holds open.
+                starting = asyncio.create_task(start)
+                try:
+                    transport, streams = await asyncio.shield(starting)
+                except asyncio.CancelledError:
+                    await LeanProcess(*await starting, janitor, self.memory_limit).close()
+                    raise
         except (OSError, subprocess.SubprocessError) as error:
             raise _NotStarted(
                 f"Lean could not be started: {error}. Check that the temporary folder (TMPDIR) has room, "

@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
@@ -10,6 +11,7 @@ from coprover.lean.errors import EnvironmentFault
 from coprover.lean.validator import program
 from coprover.lean.validator.certificate import certify
 from coprover.lean.validator.records import Task
+from coprover.lean.validator.standby import Standby
 from coprover.lean.validator.validator import Validator, verify
 
 GOAL = "theorem goal (n : Nat) : n ≤ n + n := sorry\n"
@@ -69,6 +71,17 @@ async def test_submissions_that_overlap_or_are_cancelled_get_their_own_verdicts(
         await asyncio.wait([hanging])
         verdicts.append(await validator.judge(GOAL))
     assert [verdict.outcome for verdict in verdicts] == ["rejected", "proved", "rejected"]
+
+
+async def test_a_process_that_is_dropped_while_it_starts_does_not_hold_up_closing(lean):
+    await program.build(lean)
+    for steps in [1, 2, 3, 4, 5] * 6:
+        standby = Standby()
+        standby.prepare("key", partial(program.Program.start, lean, "judge", ""))
+        for _ in range(steps):
+            await asyncio.sleep(0)
+        _, stuck = await asyncio.wait([asyncio.create_task(standby.close())], timeout=SECONDS)
+        assert not stuck
 
 
 async def test_a_submission_with_other_imports_is_compiled_beside_the_challenge(lean):
