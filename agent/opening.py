@@ -45,7 +45,7 @@ def preamble(bench: Workbench) -> events.Preamble:
 
 
 def _libraries(project: Project) -> str:
-    packages = [package.name for package in project.dependencies]
+    packages = [package.name for package in (*project.dependencies, project.own) if package]
     present = f"This is Lean {project.toolchain.version}. Libraries: {', '.join(['Init', 'Std', 'Lean', *packages])}."
     if "mathlib" in packages:
         return present

@@ -91,7 +91,11 @@ def _lemma_names(hint: str, known: list[str]) -> list[str]:
 
 
 def _recurses(text: str, definition: Declaration) -> bool:
-    return _words(text, definition).count(_short(definition.name)) > 1
+    """`left.size` calls `Tree.size`, and `List.size` does not."""
+    namesakes = re.findall(
+        rf"((?:[A-Z]\w*\.)*)\b{re.escape(_short(definition.name))}(?![\w'!?])", _code(text, definition)
+    )
+    return sum(definition.name.endswith(prefix + _short(definition.name)) for prefix in namesakes) > 1
 
 
 def _words(text: str, declaration: Declaration) -> list[str]:
