@@ -5,9 +5,13 @@ import json
 import os
 import secrets
 import time
+import zlib
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
+
+from platformdirs import user_state_path
 
 from coprover.lean.errors import BadInput, EnvironmentFault
 
@@ -140,7 +144,18 @@ def project_folder(near: Path) -> Path:
 
 
 def runs_folder(near: Path, chosen: Path | None = None) -> Path:
-    return chosen or project_folder(near) / ".coprover"
+    """A folder that cannot be written to has its runs among the user's own files."""
+    if chosen:
+        return chosen
+    root = project_folder(near)
+    if (root / ".coprover").exists() or os.access(root, os.W_OK):
+        return root / ".coprover"
+    return user_state_path("coprover") / "projects" / f"{root.name}-{zlib.crc32(os.fsencode(root)):08x}"
+
+
+def _signpost(run_id: str) -> Path:
+    """A link by which a run's id finds it from any folder."""
+    return user_state_path("coprover") / "runs" / run_id
 
 
 def make_home(home: Path) -> None:
@@ -156,6 +171,9 @@ def create_run(home: Path) -> RunFolder:
         path.mkdir(mode=0o700)
     except OSError as error:
         raise EnvironmentFault(f"No run can be kept in {home}: {error.strerror}. Pass --runs-dir DIR.") from None
+    with suppress(OSError):
+        _signpost(path.name).parent.mkdir(parents=True, exist_ok=True)
+        _signpost(path.name).symlink_to(path.absolute())
     return RunFolder(path)
 
 
@@ -169,6 +187,9 @@ def find_run(home: Path, name: str) -> RunFolder:
     """`name` is an id, a unique prefix, `last`, or the path of a run's folder."""
     if "/" in name and RunFolder(Path(name)).journal.exists():
         return RunFolder(Path(name).resolve())
+    for place in (home / name, _signpost(name)):
+        if name.isalnum() and RunFolder(place).journal.exists():
+            return RunFolder(place.readlink() if place.is_symlink() else place)
     runs = list_runs(home)
     if not runs:
         raise BadInput(f"There are no runs in {home}. Run this in the project of the run, or pass --runs-dir DIR.")
