@@ -53,7 +53,6 @@ class Session:
         async def open_validator() -> Validator:
             opened = await Validator.open(lean, challenge, settings.task(select), settings.check_timeout)
             stack.push_async_callback(opened.close)
-            opened.warm()
             return opened
 
         validator = asyncio.create_task(open_validator())

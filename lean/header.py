@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from coprover.lean.lexer import NAME, skip_blank
 
 _OPENING = re.compile(r"(?:module|prelude)(?![\w.'])")
-_IMPORT = re.compile(rf"(?:public\s+)?(?:meta\s+)?import\s+(?:all\s+)?({NAME})")
+_GAP = r"(?:\s|--[^\n]*+|/-(?s:.*?)-/)++"
+_IMPORT = re.compile(rf"(?:public{_GAP})?(?:meta{_GAP})?import{_GAP}(?:all{_GAP})?({NAME})")
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ from coprover.lean.errors import EnvironmentFault
 from coprover.lean.process import LeanFailure
 from coprover.lean.project import starting_text
 from coprover.lean.source import read_source
+from coprover.lean.validator.program import build
 
 Progress = Callable[[str], None]
 
@@ -28,6 +29,7 @@ async def begin(folder: RunFolder, plan: Plan, progress: Progress, stack: AsyncE
     settings = plan.settings
     _check_prompts(settings)
     lean = await open_sandboxed(plan.file, settings, progress)
+    await build(lean, progress)
     parent = RunFolder(plan.restated_from).load() if plan.restated_from else None
     if parent:
         saved = parent.start.challenge.text if parent.start.saved_text is None else parent.start.saved_text

@@ -124,7 +124,7 @@ def test_an_edit_reaches_as_far_as_what_it_can_affect(old, new, first_unchecked)
 
 def test_the_header_is_read_past_comments():
     header = parse_header(
-        text := "/- licence -/\nmodule\n-- a\npublic meta import all A.«b c» import D\n/-! import E -/"
+        text := "/- licence -/\nmodule\n-- a\npublic meta import all A.«b c» import /- d -/ D\n/-! import E -/"
     )
     assert (header.imports, header.is_module, text[header.end :]) == (("A.«b c»", "D"), True, "\n/-! import E -/")
 
