@@ -69,15 +69,12 @@ def code_lines(source: str) -> list[str]:
 def goal_lines(goal: str, before: str | None = None, target_first: bool = False) -> list[Text]:
     """With `before`, what is new is marked and what is gone is listed."""
     entries, earlier = _entries(goal), _entries(before or goal)
-    facts, known = ({name: rest for entry in side for name, rest in _facts(entry)} for side in (entries, earlier))
-    gone = [
-        line(("- ", "bad"), (gist(name + rest), "gone"))
-        for name, rest in known.items()
-        if name not in facts and name != "case"
-    ]
+    names = {name for entry in entries for name, _ in _facts(entry)}
+    known = [fact for entry in earlier for fact in _facts(entry)]
+    gone = [line(("- ", "bad"), (gist(name + rest), "gone")) for name, rest in known if name not in (*names, "case")]
     shown = []
     for entry in sorted(entries, key=lambda entry: target_first and _names(entry) not in ("case", "⊢")):
-        new = not entry.startswith("case ") and any(known.get(name) != rest for name, rest in _facts(entry))
+        new = not entry.startswith("case ") and any(fact not in known for fact in _facts(entry))
         for number, row in enumerate(entry.split("\n")):
             text = lean_line(row)
             if not number:

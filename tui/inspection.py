@@ -59,6 +59,8 @@ def as_json(value: object) -> str:
 
 def cache_story(turn: Turn, previous: Turn | None) -> str:
     """Where this request stops being the one before, and whether the provider's figures agree."""
+    if not turn.replied.charge.usage.input:
+        return "No tokens were counted, so there is nothing to cache."
     if previous is None:
         return "This is the run's first request."
     if turn.choice.name != previous.choice.name:

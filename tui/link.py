@@ -13,7 +13,7 @@ from coprover.agent.viewer import Viewer
 from coprover.lean.errors import BadInput
 from coprover.tui.threads import in_thread
 
-STREAM_CHARACTERS = 4000
+STREAM_CHARACTERS = 2000
 """Only the end of a reply that is streaming is on screen. The whole of it comes with its event."""
 
 
@@ -95,7 +95,9 @@ class Link:
         match update:
             case protocol.Streamed(part=part, text=text):
                 earlier = self.stream.pop()[1] if self.stream and self.stream[-1][0] == part else ""
-                self.stream = [*self.stream[-8:], (part, (earlier + text)[-STREAM_CHARACTERS:])]
+                # Cut seldom, since each cut wraps the lines on screen anew.
+                kept = earlier if len(earlier) < 2 * STREAM_CHARACTERS else earlier[-STREAM_CHARACTERS:]
+                self.stream = [*self.stream[-8:], (part, kept + text[-STREAM_CHARACTERS:])]
             case protocol.Activity():
                 self.activity, self.stream = update, []
             case protocol.Checking():

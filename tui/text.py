@@ -65,8 +65,11 @@ def spread(left: Text, right: Text, width: int) -> Text:
     return line(fitted(left, width - right.cell_len - 1), " ", right) if right else fitted(left, width)
 
 
-def wrapped(text: Text, width: int) -> list[Text]:
-    """Broken at spaces, with the rest indented under the first word. Much quicker than `Text.wrap`."""
+def wrapped(text: Text, width: int, last: int | None = None) -> list[Text]:
+    """Broken at spaces, with the rest indented under the first word. Much quicker than `Text.wrap`.
+
+    With `last`, rows before that many from the end may be left out.
+    """
     plain = text.plain
     if width < 4 or cell_len(plain) <= width:
         return [text]
@@ -78,8 +81,9 @@ def wrapped(text: Text, width: int) -> list[Text]:
         start = space + 1 if space > 0 else start + len(fits)
         breaks.append(start)
         room = width - indent
-    first, *rest = text.divide(breaks)
-    return [first, *(line(" " * indent, part) for part in rest if part)]
+    shown = breaks[-last:] if last else breaks
+    first, *rest = text.divide(shown)
+    return [first] * (shown == breaks) + [line(" " * indent, part) for part in rest if part]
 
 
 def plain(rows: list[Text]) -> str:

@@ -24,6 +24,7 @@ def test_wrapping_keeps_every_word_within_the_width(text, width):
     rows = wrapped(line(text), width)
     assert all(line(row.plain.rstrip()).cell_len <= width for row in rows)
     assert "".join(plain(rows).split()) == "".join(text.split())
+    assert wrapped(line(text), width, last=3)[-2:] == rows[-2:]
 
 
 @given(st.lists(st.tuples(st.floats(0, 1), st.floats(0, 1), st.text('ab \n証/-"', max_size=30))), st.integers(0, 12))
@@ -67,6 +68,7 @@ def test_a_sorry_in_a_comment_or_string_is_not_marked():
 def test_a_goal_marks_what_changed_and_not_what_was_regrouped():
     rows = goal_lines("case zero\np : Nat\nh : p > 0\n⊢ f 0 p", before="n p : Nat\n⊢ f n p")
     assert plain(rows) == "  case zero\n  p : Nat\n+ h : p > 0\n+ ⊢ f 0 p\n- n : Nat"
+    assert plain(goal_lines("h : P\nh : Q\n⊢ R")) == "  h : P\n  h : Q\n  ⊢ R"
 
 
 @pytest.mark.parametrize(

@@ -94,6 +94,7 @@ async def test_a_draft_outlives_its_viewer_and_is_merged_or_kept_as_a_conflict(t
         await first.sees("You have an unsaved draft.")
         await first.press("e", "escape", "3")
         await first.loses("oops", pane="file")
+        await first.sees("following", pane="file")
         assert not list(run.path.glob("draft-*.json"))
 
 

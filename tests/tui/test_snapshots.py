@@ -6,10 +6,12 @@ import signal
 import pytest
 
 from coprover.agent import launch, protocol
+from coprover.agent.conversation import ToolSpec
 from coprover.agent.journal import events
 from coprover.agent.settings import Settings
 from coprover.tui.app import CoproverApp
 from coprover.tui.link import Link
+from coprover.tui.pages import console
 from coprover.tui.picker import Picker
 from coprover.tui.run_screen import RunScreen
 from tests.runs import Engine
@@ -81,7 +83,6 @@ SCREENS = {
     "timeline": ["t"],
     "inspector": ["i", ["Latency"]],
     "inspector_request": ["i", "tab", "tab", ['"messages"']],
-    "console": ["!", "down", ["view_working_file"], "ctrl+home", "down", "down", ["old_string"]],
     "breakpoints": ["B"],
     "hint": ["h", *"Use ", "\\", *"le", " "],
     "hints": ["H"],
@@ -103,6 +104,15 @@ SCREENS = {
 def test_screen(snap_compare, tmp_path, name):
     app = live_app(recorded.under_way(tmp_path), THINKING)
     assert snap_compare(app, terminal_size=SMALL, run_before=steps(["algebra"], *SCREENS[name]))
+
+
+def test_console(snap_compare, tmp_path, monkeypatch):
+    """With tools of its own, so that rewording a real one changes no picture."""
+    parameters = {"properties": {"line": {"type": "integer", "description": "From 1."}}, "required": ["line"]}
+    specs = [ToolSpec(name=name, description="Asks Lean.", parameters=parameters) for name in ("lean_goal", "hover")]
+    monkeypatch.setattr(console, "_all_specs", lambda: specs)
+    app = live_app(recorded.under_way(tmp_path), THINKING)
+    assert snap_compare(app, terminal_size=SMALL, run_before=steps(["algebra"], "!", ["Asks Lean."], "enter"))
 
 
 def test_tactics_waits_for_the_person(snap_compare, tmp_path):

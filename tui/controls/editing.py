@@ -29,6 +29,7 @@ class Editing(Control):
         self.draft: Draft | None = None
         self._left_behind = self.link.steerable and has_draft_left_behind(self.link.run)
         self._unwritable = ""
+        self._was_following = False
         screen.file.changed = self._typed
 
     @property
@@ -60,6 +61,7 @@ class Editing(Control):
             file.show(self.link.state.file)
             self.draft = open_draft(self.link.run, self.link.state.file.text)
             file.set_text(self.draft.text)
+            self._was_following = file.following
             file.read_only = file.following = self._left_behind = False
             self.screen.panes.editing = True
             self._tell_hold()
@@ -100,7 +102,7 @@ class Editing(Control):
             self.draft.discard()
             self.draft, self._unwritable = None, ""
         self.put_draft_aside()
-        self.screen.file.read_only = True
+        self.screen.file.read_only, self.screen.file.following = True, self._was_following
         self.screen.panes.editing = False
         self._tell_hold()
 

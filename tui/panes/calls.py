@@ -3,11 +3,12 @@
 from bisect import bisect_left
 
 from rich.text import Text
+from textual.cache import LRUCache
 
 from coprover.agent.journal.history import Row
 from coprover.tui.link import Link
 from coprover.tui.rows import row_line
-from coprover.tui.text import line, lines, wrapped
+from coprover.tui.text import line, wrapped
 from coprover.tui.transcript import FILTERS, Transcript
 from coprover.tui.widgets.lines import RowList
 
@@ -23,6 +24,7 @@ class CallsPane(RowList):
         self.placeholder = "No row passes the filter."
         self._link = link
         self._passed: list[int] = []
+        self._drawn: LRUCache[tuple[int, int], Text] = LRUCache(256)
         self._offset = -1
         self._tested = 0
 
@@ -86,8 +88,10 @@ class CallsPane(RowList):
             self.place_cursor(self.count)
 
     def _row_line(self, index: int, width: int) -> Text:
-        row = self.transcript.row(self._passed[index] if self.filter else index)
-        return row_line(row, width) if row else line(("Not on disk yet.", "muted"))
+        number = self._passed[index] if self.filter else index
+        if (number, width) not in self._drawn and (row := self.transcript.row(number)):
+            self._drawn[number, width] = row_line(row, width)
+        return self._drawn.get((number, width)) or line(("Not on disk yet.", "muted"))
 
 
 def latest_line(calls: CallsPane, link: Link, width: int) -> list[Text]:
@@ -106,8 +110,6 @@ def stream_lines(link: Link, width: int, height: int) -> list[Text]:
     reflecting = link.activity is not None and link.activity.kind == "reflecting"
     name = {"thinking": "thinking", "text": "reflecting" if reflecting else "writing", "call": "calling a tool"}
     title = line(("╌╌ ", "muted"), (name[link.stream[-1][0]], "agent"), " ")
-    shown: list[Text] = []
-    for part, text in link.stream:
-        shown += lines(text.strip(), _STREAM_STYLES[part])
-    tail = [part for row in shown[1 - height :] for part in wrapped(row, width)][1 - height :]
+    rows = [(row.expandtabs(2), _STREAM_STYLES[part]) for part, text in link.stream for row in text.strip().split("\n")]
+    tail = [part for row in rows[1 - height :] for part in wrapped(line(row), width, last=height)][1 - height :]
     return [line(title, ("╌" * (width - title.cell_len), "muted")), *tail, *[line()] * (height - 1 - len(tail))]

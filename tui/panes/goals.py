@@ -93,8 +93,10 @@ class GoalsPane(Reader):
             return self._goal_lines(text, self._changed_from.get(text))
         words, _, code = text.partition("\n")
         if "\n⊢" in text and not code.startswith(" "):
+            # `grind` follows its goal with a long trace.
+            code, bracket, trace = code.partition("\n[")
             goals = [row for goal in code.split("\n\n") for row in (line(), *self._goal_lines(goal, None))]
-            return [line("  ", words), *goals[1:]]
+            return [line("  ", words), *goals[1:], *(lines(f"[{trace}", "muted", "  ") if bracket else [])]
         return [line("  ", words), *(lean_lines(code, "  ") if code else [])]
 
     def _goal_lines(self, goal: str, before: str | None) -> list[Text]:
