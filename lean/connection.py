@@ -11,6 +11,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from cattrs import Converter
+from lsprotocol.types import ResponseError, ResponseErrorMessage
 from pygls.client import JsonRPCClient
 from pygls.exceptions import JsonRpcException
 from pygls.protocol import JsonRPCNotification, JsonRPCRequestMessage, JsonRPCResponseMessage
@@ -30,6 +31,9 @@ def _plain_converter() -> Converter:
     for kind in (JsonRPCNotification, JsonRPCRequestMessage):
         converter.register_structure_hook(kind, lambda fields, cls: cls(**{"params": None, **fields}))
     converter.register_structure_hook(JsonRPCResponseMessage, lambda fields, cls: cls(**fields))
+    converter.register_structure_hook(
+        ResponseErrorMessage, lambda fields, cls: cls(id=fields["id"], error=ResponseError(**fields["error"]))
+    )
     return converter
 
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 from coprover.lean.check import Diagnostic, Severity
 from coprover.lean.header import parse_header
 from coprover.lean.positions import Position, changed_span, from_lsp, position_at, to_lsp
-from coprover.lean.process import Lean, LeanProcess
+from coprover.lean.process import Lean, LeanFailure, LeanProcess
 
 # Lean asks Lake how to set up the file. Lake may not run in the sandbox, so this repeats what it said outside.
 LAKE_STAND_IN = "#!/bin/sh\nread -r header\nexec cat setup.json\n"
@@ -25,6 +25,7 @@ class _Report:
     version: int
     publications_due: int = 1
     idle_notices_due: int = 2
+    published: bool = False
     diagnostics: list[dict[str, Any]] = field(default_factory=list)
     complete: "asyncio.Future[None]" = field(default_factory=_future)
 
@@ -32,7 +33,8 @@ class _Report:
         # `waitForDiagnostics` also waits for the whole file's references, so progress is watched too. The first
         # "nothing in progress" can overtake a message of a task that ended just then. It does show that all tasks
         # have ended, so the reporter's next pass, which sends the second, misses nothing. If the reporter never
-        # had to wait, its only publication comes after both.
+        # had to wait, its only publication comes after both. The kernel's tasks never show as in progress, but each
+        # command's linter does, and it waits for them.
         if self.publications_due <= 0 and self.idle_notices_due <= 0 and not self.complete.done():
             self.complete.set_result(None)
 
@@ -94,9 +96,11 @@ class Worker:
         if not report.complete.done():
             indexed = asyncio.ensure_future(self.indexed())
             try:
-                await asyncio.wait([report.complete, indexed], return_when=asyncio.FIRST_COMPLETED)
-                if indexed.done():
-                    indexed.result()
+                signs: list[asyncio.Future[Any]] = [report.complete, indexed]
+                await asyncio.wait(signs, return_when=asyncio.FIRST_COMPLETED)
+                if indexed.done() and not (indexed.result() and report.published):
+                    # Silence must not pass for a text without errors.
+                    raise LeanFailure("crash", "Lean's server did not report on the text")
             finally:
                 indexed.cancel()
         found = [
@@ -110,10 +114,10 @@ class Worker:
         ]
         return sorted(found, key=lambda diagnostic: (diagnostic.start, diagnostic.end, diagnostic.text))
 
-    async def indexed(self) -> None:
-        """Waits until Lean has nothing left to do for the current text."""
+    async def indexed(self) -> bool:
+        """Waits until Lean has nothing left to do for the current text. False if Lean declines."""
         parameters = {"uri": self.uri, "version": self._report.version}
-        await self._connection.request("textDocument/waitForDiagnostics", parameters)
+        return await self._connection.request("textDocument/waitForDiagnostics", parameters) is not None
 
     async def ask(self, method: str, position: Position) -> Any:
         parameters = {"textDocument": {"uri": self.uri}, "position": to_lsp(self.text, position)}
@@ -145,10 +149,13 @@ class Worker:
             if not notice.get("isIncremental"):
                 report.diagnostics = []
             report.diagnostics += notice["diagnostics"]
+            report.published = True
             report.publications_due -= 1
             report.review()
 
     def _on_idle(self, notice: dict[str, Any]) -> None:
+        # `importClosure` is meant for Lean's own watchdog, so no release has to keep it.
+        self._on_imported(notice)
         if notice["textDocument"].get("version") == self._report.version:
             self._report.idle_notices_due -= 1
             self._report.review()

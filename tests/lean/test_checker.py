@@ -7,6 +7,7 @@ import pytest
 
 from coprover.lean import goals, navigation
 from coprover.lean.checker import Checker
+from coprover.lean.connection import Connection
 from coprover.lean.outline import Outliner
 from coprover.lean.positions import Position
 from coprover.lean.process import LeanFailure
@@ -36,6 +37,31 @@ async def test_each_answer_is_of_its_own_version_below_a_slow_command(checker):
         tactic = "omega" if round_ % 2 else "exact 5"
         text = f"#eval IO.sleep 300\ntheorem a (n : Nat) : n ≤ n + 1 := by {tactic}\ntheorem z : True := trivial\n"
         assert bool((await checker.check_early(text)).errors) == (tactic != "omega")
+
+
+def lose_notices(monkeypatch, method):
+    dispatch = Connection._dispatch
+    monkeypatch.setattr(Connection, "_dispatch", lambda self, body: method in body or dispatch(self, body))
+
+
+@pytest.mark.parametrize("method", [b"$/lean/importClosure", b"$/lean/fileProgress", b"$/lean/ilean"])
+async def test_a_check_survives_the_loss_of_one_of_leans_own_notices(checker, monkeypatch, method):
+    lose_notices(monkeypatch, method)
+    async with asyncio.timeout(120):
+        assert len((await checker.check("theorem a : 1 = 2 := by decide\n")).errors) == 1
+
+
+async def test_a_server_that_publishes_nothing_gives_no_clean_check(checker, monkeypatch):
+    lose_notices(monkeypatch, b"publishDiagnostics")
+    with pytest.raises(LeanFailure, match="did not report"):
+        await checker.check(TRUE)
+
+
+async def test_a_server_that_declines_to_wait_gives_no_clean_check(checker, monkeypatch):
+    send = Connection.send
+    monkeypatch.setattr(Connection, "send", lambda self, method, given: send(self, method.replace("wait", "x"), given))
+    with pytest.raises(LeanFailure, match="did not report"):
+        await checker.check("#eval IO.sleep 100000\n" + TRUE)
 
 
 async def test_an_early_answer_carries_what_is_known_of_the_rest(checker):
