@@ -76,7 +76,8 @@ class Attempt:
         self.run.announce(Activity(kind="tool", detail=call.name))
         self.bench.submission_reason = None
         result = await call_tool(self.bench, call, state.active.offered_tools)
-        notes = [result.text, "" if state.call_has_edited else await self.bench.news()]
+        edited = state.call_has_edited
+        notes = [result.text, "" if edited else await self.bench.news()]
         if repeated := state.calls_on_this_text.get(call_key(call), 0):
             notes.append(f"You have now made this same call {repeated + 1} times on the same file. Try something else.")
         if len(state.pending_calls) == 1 and self.bench.submission_reason is None:
@@ -89,7 +90,7 @@ class Attempt:
         )
         if repeated == 2:
             self.run.record(events.Flagged(text=f"The model keeps repeating the same call of {call.name}."))
-        if state.breakpoints.on_error and (result.failed or (writes and state.file.check.errors)):
+        if state.breakpoints.on_error and (result.failed or (edited and state.file.check.errors)):
             self.run.record(events.Paused(reason="breakpoint", detail=f"{call.name} ended in an error."))
 
     async def may_edit(self) -> bool:

@@ -2,7 +2,9 @@
 
 import asyncio
 import signal
+from contextlib import suppress
 from dataclasses import asdict
+from pathlib import Path
 from typing import NoReturn
 
 import typer
@@ -14,6 +16,8 @@ from coprover.agent.remote import stop_run
 from coprover.agent.runs import ACCEPTED, RunFolder
 from coprover.agent.viewer import Viewer
 from coprover.cli.output import duration, say, say_json, warn
+from coprover.lean.errors import BadInput
+from coprover.lean.source import read_source
 
 
 def follow(run: RunFolder, start: int | None, json: bool, owns: bool) -> None:
@@ -52,10 +56,18 @@ def conclude(run: RunFolder, json: bool) -> NoReturn:
     else:
         say(f"{outcome}: {detail}")
         say(f"Run {run.id} took {duration(summary.active_seconds)} and cost ${summary.cost_usd:.2f}.")
-        if summary.proof:
+        if summary.proof and _is_applied(Path(summary.proof), Path(summary.file)):
+            say(f"The proof is in {summary.file}.")
+        elif summary.proof:
             say(f"The proof is in {summary.proof}. `coprover apply {run.id}` puts it into {summary.file}.")
         else:
             say(f"`coprover resume {run.id}` goes on with it.")
     if json and outcome == "error":
         warn(f"coprover: {detail}")
     raise typer.Exit(0 if outcome in ACCEPTED else 3 if outcome == "error" else 1)
+
+
+def _is_applied(proof: Path, file: Path) -> bool:
+    with suppress(BadInput):
+        return read_source(proof).text == read_source(file).text
+    return False
