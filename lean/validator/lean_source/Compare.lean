@@ -57,21 +57,35 @@ def alignments (original own : ConstantInfo) : List (List Level) :=
   let byAppearance := (order own).zip (order original)
   [byPosition, byAppearance].map (fun names => own.levelParams.map fun u => (List.lookup u names).elim .zero .param) |>.eraseDups
 
-/-- Drops each unused binder of `term` that `guide` lacks, which can only make a statement stronger. -/
-partial def prune (term guide : Expr) : Expr :=
-  if !term.isBinding then term else
-  let kept (body : Expr) := (if term.isLambda then Expr.lam else .forallE) term.bindingName! term.bindingDomain! body term.bindingInfo!
-  let looks (binder : Expr) := (binder.bindingName!.eraseMacroScopes, binder.bindingDomain!.getAppFn.constName?)
-  if guide.isForall && looks guide == looks term then kept (prune term.bindingBody! guide.bindingBody!) else
-  let body := prune term.bindingBody! guide
-  if body.hasLooseBVar 0 then kept body else body.lowerLooseBVars 1 1
+/-- A free variable for each binder of a statement, with the term that the binder begins. Then the conclusion. -/
+partial def telescope (term : Expr) (found : Array (Expr × Expr) := #[]) : Array (Expr × Expr) × Expr :=
+  if !term.isForall then (found, term) else
+  let x := Expr.fvar ⟨.num `binder found.size⟩
+  telescope (term.bindingBody!.instantiate1 x) (found.push (x, term))
 
-/-- An example without the section variables that `own` did not take in. -/
-def pruned (template own : ConstantInfo) : ConstantInfo :=
-  let type := prune template.type own.type
-  let value := (bodyOf template).map (prune · own.type)
-  let used := (collectLevelParams {} (.app type (value.getD type))).params
-  withParts template template.name type value (template.levelParams.filter used.contains)
+/-- One of `available` for each binder of `guide`, in its order. -/
+partial def bindersLike (available : Array (Expr × Expr)) (guide : Expr) : Option (List (Expr × Expr)) := do
+  unless guide.isForall do return []
+  let name := guide.bindingName!.eraseMacroScopes
+  let domain (binder : Expr) := binder.bindingDomain!.replaceLevel fun _ => some .zero
+  let named := available.filter (·.2.bindingName!.eraseMacroScopes == name)
+  let typed (binders : Array (Expr × Expr)) := binders.filter (domain ·.2 == domain guide)
+  let fitting ← [typed named, named, typed available].find? (!·.isEmpty)
+  -- An example's own variable comes after the section's variable that it hides.
+  let chosen ← fitting[fitting.size - guide.getForallBinderNames.countP (·.eraseMacroScopes == name)]?
+  return chosen :: (← bindersLike (available.filter (·.1 != chosen.1)) (guide.bindingBody!.instantiate1 chosen.1))
+
+/-- An example with only the variables that `own` took in, in its order. That can only make a statement stronger. -/
+def pruned (template own : ConstantInfo) : Option ConstantInfo := do
+  let (binders, conclusion) := telescope template.type
+  let kept ← bindersLike binders own.type
+  let close (binder : Name → Expr → Expr → BinderInfo → Expr) (body : Expr) := kept.foldr (init := body) fun (x, term) body =>
+    binder term.bindingName! term.bindingDomain! (body.abstract #[x]) term.bindingInfo!
+  let type := close .forallE conclusion
+  let value := (bodyOf template).map fun value => close .lam (value.beta (binders.map (·.1)))
+  let both := Expr.app type (value.getD type)
+  guard !both.hasFVar
+  return withParts template template.name type value (template.levelParams.filter (collectLevelParams {} both).params.contains)
 
 /-- The body of a recursive definition as it was written, if a checked equation vouches for it. -/
 def unrolled (env : Environment) (own : ConstantInfo) : Option ConstantInfo := do
@@ -130,13 +144,13 @@ def agreesOnInductive (c : Comparison) (levelParams : List Name) (parameters : N
 end Comparison
 
 /-- Both versions, in as much detail as it takes to see a difference. -/
-def sideBySide (env : Environment) (original yours : Expr) : IO String := do
+def sideBySide (env : Environment) (original yours : Expr) (label := "original") : IO String := do
   let mut options : Options := {}
   for option in [`pp.proofs, `pp.funBinderTypes, `pp.numericTypes, `pp.explicit, `pp.universes] do
     if (← display env original options) != (← display env yours options) then break
     options := options.setBool option true
   let indented (term : Expr) := return (← display env term options).replace "\n" "\n    "
-  return s!"\n  original:\n    {← indented original}\n  yours:\n    {← indented yours}"
+  return s!"\n  {label}:\n    {← indented original}\n  yours:\n    {← indented yours}"
 
 def explainChange (env : Environment) (template own : ConstantInfo) : IO String := do
   let name := shown template.name

@@ -16,6 +16,8 @@ structure Span where
   errors : Array Complaint
   /-- The name after `theorem` or `def`, which is all there is to go by if the declaration failed. -/
   written_name : Option String
+  /-- Names in a `mutual` block that extend another of its names, and so look like auxiliaries. -/
+  nested_names : Array Name
   mentions_sorry : Bool
   /-- Parsing stopped before the proof began, so the statement may be cut short. -/
   cut_short : Bool
@@ -51,6 +53,12 @@ def complaints (log : MessageLog) : IO (Array Complaint) :=
     text := ← message.data.toString
     about_sorry := message.data.hasTag (· == `hasSorry) }
 
+partial def nestedNames (command : Syntax) : Array Name :=
+  if command.isOfKind ``Parser.Command.in then nestedNames command[2] else
+  if !command.isOfKind ``Parser.Command.mutual then #[] else
+  let names := command[1].getArgs.filterMap fun member => (member.find? (·.isOfKind ``Parser.Command.declId)).map (·[0].getId)
+  names.filter fun name => names.any (·.isPrefixOf name.getPrefix)
+
 def describeCommand (fileMap : FileMap) (command : Syntax) : Span :=
   let start := command.getPos?.getD 0
   let isBody (node : Syntax) := node.getPos?.isSome && [``Parser.Command.declValSimple,
@@ -61,6 +69,7 @@ def describeCommand (fileMap : FileMap) (command : Syntax) : Span :=
     last_line := (fileMap.toPosition (command.getTailPos?.getD start)).line
     errors := #[]
     written_name := command.find? (·.isOfKind ``Parser.Command.declId) |>.map (shown ·[0].getId)
+    nested_names := nestedNames command
     mentions_sorry := (command.find? fun node => node.isAtom && node.getAtomVal == "sorry").isSome
     cut_short := command.hasMissing && (command.find? isBody).isNone }
 

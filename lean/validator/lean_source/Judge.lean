@@ -39,13 +39,16 @@ def walk (case : Case) (s : Submission) (assumed : Array Name := #[]) : BaseIO W
 def disproofOf (original : Original) (s : Submission) : Option ConstantInfo :=
   s.declared.find? (fun name => name matches .str _ "disproof" && shown name == s!"{original.name}.disproof") |>.bind s.env.lookUp
 
-/-- The submission's constants that could stand for `name`. Lean numbers examples and unnamed instances. -/
-def candidates (case : Case) (s : Submission) (declared : NameSet) (name : Name) : Array Name :=
+/-- The submission's constants that could stand for `name`. Lean numbers examples and unnamed instances.
+
+Opaque data must keep its name, or two such constants could be bound to one, and so become equal. -/
+def candidates (case : Case) (s : Submission) (declared : NameSet) (name : Name) (isOpaque : Bool) : Array Name :=
   let namesake := if declared.contains name then #[name] else #[]
-  let isInstance (name : Name) := name.isStr && name.getString!.startsWith "inst"
+  let isInstance (name : Name) :=
+    name.isStr && name.getString!.startsWith "inst" && !name.getString!.toList[4]?.any Char.isLower
   if isExample name then
     namesake ++ s.declared.filter fun other => other != name && (isExample other || !case.byKey.contains other && !(privateToUserName other).isInternal)
-  else if isInstance name && case.byKey.contains name then
+  else if !isOpaque && isInstance name && case.byKey.contains name then
     namesake ++ s.declared.filter fun other => other != name && isInstance other && other.getPrefix == name.getPrefix
   else namesake
 
@@ -79,11 +82,11 @@ def compare (case : Case) (s : Submission) : IO Comparison := do
     let c := { c with statements := c.statements.insert info.name template }
     let isProof := info matches .axiomInfo _ && original.all (·.is_proof)
     let mut found : Option Binding := none
-    for name in case.candidates s declared info.name do
+    for name in case.candidates s declared info.name (isOpaque := !isProof && !info matches .defnInfo _) do
       let some own := s.env.lookUp name | continue
       let isAnswer := original.any fun o => o.hole && case.isTarget o
       let some binding := (guard isAnswer *> unrolled s.env own).bind (c.agree template · isProof) <|> c.agree template own isProof <|>
-        guard (isExample info.name) *> c.agree (pruned template own) own isProof | continue
+        (guard (isExample info.name) *> pruned template own).bind (c.agree · own isProof) | continue
       -- Of two examples that state the same, the finished one is meant.
       let settled ← pure (!isExample info.name || !original.any case.isTarget) <||> (·.isNone) <$> walk.forbidden name
       if settled || found.isNone then found := some binding
@@ -110,7 +113,7 @@ def explainAxiom (case : Case) (w : Walk) (subject : String) (name culprit : Nam
     let sibling := route.findSome? fun step => (case.byKey.find? step).filter fun o => o.isOpen && !case.isTarget o
     return s!"{subject} rests on a `sorry`{through}. " ++
       sibling.elim "Finish that part." (s!"`{·.name}` is open and was not assumed: prove it too, or do without it.")
-  if nativeConstants.contains culprit || culprit == `Lean.trustCompiler || culprit.components.contains `_native then
+  if nativeConstants.contains culprit || culprit == `Lean.trustCompiler || isNativeAxiom culprit then
     return s!"{subject} trusts compiled code (the axiom `{shown culprit}`{through}), as `native_decide` and `bv_decide` do. \
       Use `decide +kernel` or another proof that the kernel checks."
   let note := if (case.byKey.find? culprit).any (·.is_axiom) then " The original declares it, but it was not assumed." else ""
@@ -137,7 +140,7 @@ def settle (case : Case) (s : Submission) (c : Comparison) (w : Walk) (target : 
   let statement := (c.statements.find? target.key).get!
   unless refutes c.env statement disproof do
     reject s!"`{shown disproof.name}` does not state the negation of `{target.name}`. State `¬ (…)` of the whole statement.\
-      {← sideBySide c.env (mkNot statement.type) disproof.type}"
+      {← sideBySide c.env (mkNot statement.type) disproof.type (label := "expected")}"
   return (#[disproof.name], true)
 
 /-- Only what a declaration newly mentions can make it worse than it was. -/
@@ -150,7 +153,7 @@ def checkBystander (case : Case) (c : Comparison) (w : Walk) (survivors : NameSe
     (all.insert used).insert ((c.bound.find? used).elim used (·.term.constName!))
   if (w.env.lookUp name).any (·.isUnsafe) then return
   for used in frontier inside (w.uses name) ++ (if isAxiom name then #[name] else #[]) do
-    if before.contains used then continue
+    if before.contains used || original.ownsNativeAxiom name used then continue
     if let some culprit := (← w.axioms used).find? fun a => !w.isStandard a && !(original.isOpen && (a == ``sorryAx || w.permits a)) then
       reject s!"{← case.explainAxiom w s!"`{original.name}`" name culprit} It did not need this in the original."
 
@@ -173,7 +176,9 @@ def answers (case : Case) (c : Comparison) (isAdded : Name → Bool) : IO (Array
 def decide (case : Case) (s : Submission) : IO Ruling := do
   let c ← case.compare s
   let survivor (key : Name) := (c.bound.find? key).bind fun b => if b.survives then b.term.constName? else none
-  let w ← case.walk s (case.originals.filter (case.assumed.contains ·.name) |>.filterMap (survivor ·.key))
+  -- No proof can name an example, and what stands for one may state more than it did.
+  let assumptions := case.originals.filter fun o => case.assumed.contains o.name && !isExample o.key
+  let w ← case.walk s (assumptions.filterMap (survivor ·.key))
   let mut ruling : Ruling := {}
   let mut axioms : NameSet := {}
   let mut faults := #[]
@@ -195,6 +200,7 @@ def decide (case : Case) (s : Submission) : IO Ruling := do
     if info.isUnsafe then continue
     let isOwnFault := info matches .axiomInfo _ || (w.uses name).contains ``sorryAx
     unless isOwnFault || case.strict do continue
+    if case.originals.any fun o => (survivor o.key).any (o.ownsNativeAxiom · name) && !case.isTarget o then continue
     let some culprit ← w.forbidden name | continue
     if case.strict then reject s!"{← case.explainAxiom w s!"`{shown name}`" name culprit} Or delete it: strict checking allows no such declaration, used or not."
     ruling := { ruling with warnings := ruling.warnings.push s!"`{shown name}` is not proved. No target uses it." }

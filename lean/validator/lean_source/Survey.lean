@@ -28,6 +28,13 @@ deriving ToJson, FromJson, Inhabited
 
 def Original.isOpen (original : Original) : Bool := original.open_proof || original.hole
 
+/-- From Lean 4.29, each `native_decide` declares an axiom, named after the declaration that it is in. -/
+def isNativeAxiom (name : Name) : Bool := name.components.contains `_native
+
+/-- Whether `name` replaces such an axiom of the original, which is now called `current`. Their numbers shift. -/
+def Original.ownsNativeAxiom (original : Original) (current name : Name) : Bool :=
+  (privateToUserName current).isPrefixOf (privateToUserName name) && isNativeAxiom name && original.auxiliaries.any isNativeAxiom
+
 structure Sorries where
   inProof : Bool := false
   inData : Bool := false
@@ -67,7 +74,8 @@ def groupConstants (spans : Array Span) (constants : Array ConstantInfo) :
     let name := privateToUserName info.name
     let isNotation := [``ParserDescr, ``TrailingParserDescr, ``Parser.Category].any info.type.isConstOf ||
       name.isStr && name.getString!.startsWith "_aux_" && info.type.getAppFn.constName?.any (·.getRoot == `Lean)
-    !isNotation && !name.hasMacroScopes && !isReservedName env name && !(prefixes name).tail.any (spanOf.find? · == some span)
+    let isAuxiliary := (prefixes name).tail.any (spanOf.find? · == some span) && !spans[span]!.nested_names.any (·.isSuffixOf name)
+    !isNotation && !name.hasMacroScopes && !isReservedName env name && !isAuxiliary
   let mut groups : NameMap (Array ConstantInfo) := written.foldl (fun all (info, _) => all.insert (privateToUserName info.name) #[]) {}
   for info in constants do
     let name := privateToUserName info.name
@@ -127,6 +135,6 @@ def survey (spans : Array Span) (constants : Array ConstantInfo) : MetaM (Array 
         waiting := waiting ++ ((byKey.find? name).map meaning).getD #[]
     let rests_on := reached.toArray.filter (· != ``sorryAx)
     return { original with
-      rests_on := rests_on.filter fun name => !written.contains name && !name.components.contains `_native
+      rests_on := rests_on.filter fun name => !written.contains name && !isNativeAxiom name
       needs := rests_on.filterMap (byKey.find? · |>.map (·.name))
       statement := (← Meta.ppExpr (own.find? original.key).get!.type).pretty 100 }
