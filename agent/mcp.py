@@ -50,7 +50,7 @@ class Seat:
 
     async def leave(self) -> None:
         with suppress(CoproverError):
-            await stop_run(await self._starting)
+            await stop_run(await self._starting, protocol.Stop(why="The outside agent disconnected."))
 
     async def _take_turn(self, run: RunFolder, call: ToolCall) -> tuple[str, bool]:
         # From the start of the conversation, a newcomer hears every standing hint.

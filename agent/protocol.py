@@ -48,7 +48,7 @@ class Interrupt(Request[None]):
 
 
 class Stop(Request[None]):
-    pass
+    why: str = "The person stopped the run."
 
 
 class Submit(Request[None]):

@@ -94,8 +94,8 @@ class Remote:
                     waiting.set_result(None)
 
 
-async def stop_run(run: RunFolder) -> None:
+async def stop_run(run: RunFolder, stop: Stop | None = None) -> None:
     """Does nothing if it has ended."""
     with suppress(BadInput):
         async with Remote(run) as remote:
-            await remote.send(Stop())
+            await remote.send(stop or Stop())

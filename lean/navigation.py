@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urlparse
 
 from coprover.lean.declarations import declarations
 from coprover.lean.positions import Position, position_at, to_lsp
 from coprover.lean.project import Project
+from coprover.lean.source import read_source
 from coprover.lean.worker import Worker
 
 
@@ -41,9 +41,10 @@ async def definition(worker: Worker, project: Project, position: Position) -> De
         if link["targetUri"] == worker.uri:
             return Definition(None, worker.text, first, last)
         # The answer comes from a process that runs the model's code, and this read is outside the sandbox.
-        path = Path(unquote(urlparse(link["targetUri"]).path)).resolve()
-        if path.suffix == ".lean" and path.is_file() and is_library_source(project, path):
-            return Definition(path, path.read_text(encoding="utf-8"), first, last)
+        # So its path is not believed, and only the source of a module that could be imported is shown.
+        module = project.find(str((link.get("ident") or {}).get("module", "")))
+        if module and module.built and module.source:
+            return Definition(module.source, read_source(module.source).text, first, last)
     return None
 
 
@@ -53,14 +54,6 @@ def own_definition(text: str, name: str) -> Definition | None:
         if f".{found.name}".endswith(f".{name}"):
             return Definition(None, text, position_at(text, found.start).line, position_at(text, found.stop - 1).line)
     return None
-
-
-def is_library_source(project: Project, path: Path) -> bool:
-    packages = [*project.dependencies, *filter(None, [project.own])]
-    for folder in (project.toolchain.sources, *(folder for package in packages for folder in package.source_folders)):
-        if path.is_relative_to(folder.resolve()) and not path.relative_to(folder.resolve()).parts[0].startswith("."):
-            return True
-    return False
 
 
 async def uses(worker: Worker, position: Position) -> Uses | None:

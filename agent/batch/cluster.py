@@ -15,9 +15,8 @@ import submitit
 from submitit.core.utils import FailedJobError
 from submitit.helpers import DelayedSubmission
 
-from coprover.agent import protocol
 from coprover.agent.batch.conductor import Job
-from coprover.agent.batch.sitting import POLL_SECONDS, Order, Sitting, tell
+from coprover.agent.batch.sitting import CALLED_OFF, POLL_SECONDS, Order, Sitting, tell
 from coprover.lean.errors import EnvironmentFault
 
 QUEUE_SECONDS = 5
@@ -132,5 +131,5 @@ class _ClusterJob:
 
     def cancel(self) -> None:
         # submitit's local executor kills a job a second after it is cancelled, which a busy machine may not outrun.
-        tell(self._run, protocol.Stop())
+        tell(self._run, CALLED_OFF)
         self._job.cancel(check=False)

@@ -30,6 +30,9 @@ class Order(Record):
     """The budget that the engine is given, which is less than the attempt's if the batch has no more to spare."""
 
 
+CALLED_OFF = protocol.Stop(why="Its batch stopped the run.")
+
+
 def tell(run: RunFolder, request: protocol.Request[None]) -> None:
     """Does nothing if the engine is gone, starting, or on another machine."""
 
@@ -129,7 +132,7 @@ class Sitting:
             pass
         deadline = time.monotonic() + STOP_SECONDS
         while self._run.has_engine() and time.monotonic() < deadline:
-            tell(self._run, protocol.Stop())
+            tell(self._run, CALLED_OFF)
             time.sleep(POLL_SECONDS)
 
 

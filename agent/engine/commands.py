@@ -40,7 +40,7 @@ class Commands:
             case protocol.Continue():
                 self._continue(command.step)
             case protocol.Stop():
-                self._driver.stop("The person stopped the run.")
+                self._driver.stop(command.why)
             case protocol.Submit():
                 record(events.SubmitRequested())
                 self._driver.drop(*IN_A_REPLY, "tool", "held")
