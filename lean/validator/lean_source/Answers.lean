@@ -79,7 +79,9 @@ def describe (a : Answers) (binding : Binding) : IO String := do
     | _ => #[]
   let helpers := (terms.foldl (fun found term => a.definitionsIn term found) itself).toList.drop itself.size
   for helper in helpers do
-    text := text ++ s!"\nwhere {shown helper.name} := {← display a.env helper.value}"
+    -- Only the equations of holes were checked for axioms.
+    let written := (guard (a.holes.contains helper.name) *> unrolled a.env (.defnInfo helper)).bind bodyOf
+    text := text ++ s!"\nwhere {shown helper.name} := {← display a.env (written.getD helper.value)}"
   -- `Classical.choose h` means nothing without the statement of `h`.
   for name in ((terms.toList ++ helpers.map (·.value)).flatMap (·.getUsedConstants.toList)).eraseDups do
     if let some (.thmInfo { type, .. }) := a.env.lookUp name then

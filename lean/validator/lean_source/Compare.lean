@@ -3,6 +3,12 @@
 Each constant of the challenge is bound to a constant of the submission that agrees with it, or else entered again under
 a fresh name. So every statement keeps the challenge's meaning, and no generated name has to be guessed. -/
 
+/-- How many `let`s a term begins with, and what follows them. -/
+def lets (term : Expr) (count := 0) : Nat × Expr :=
+  match term with
+  | .letE _ _ _ body _ => lets body (count + 1)
+  | _ => (count, term)
+
 /-- `template`, with each `sorry` replaced by what stands in its place in `filled`. All else stays as it is.
 The state lists the replacements. Lean copies a `sorry` into implicit arguments, and the copies get the same one. -/
 partial def fill (template filled : Expr) : StateM (Array (Expr × Expr)) Expr := do
@@ -13,6 +19,11 @@ partial def fill (template filled : Expr) : StateM (Array (Expr × Expr)) Expr :
       if isLabelled then return earlier
     modify (·.push (template, filled))
     return filled
+  -- A `do` block keeps the `let` of a mutable variable only if something reads it, as an answer may.
+  if let .letE _ _ value body _ := filled then
+    let (count, rest) := lets template
+    if count < (lets filled).1 && !rest.isSorry && !(template.isLet && template.letValue! == value) then
+      return ← fill template (body.instantiate1 value)
   match template, filled with
   | .app f a, .app g b => return .app (← fill f g) (← fill a b)
   | .lam n t b i, .lam _ u c _ => return .lam n (← fill t u) (← fill b c) i
@@ -36,6 +47,8 @@ structure Comparison where
   bound : NameMap Binding := {}
   /-- What a disproof must refute. The `template` of an example may have lost hypotheses. -/
   statements : NameMap ConstantInfo := {}
+  /-- The submission's constants that stand for one of the challenge's already. -/
+  taken : NameSet := {}
 
 def withParts (info : ConstantInfo) (name : Name) (type : Expr) (value : Option Expr) (levelParams := info.levelParams) :
     ConstantInfo :=
@@ -89,7 +102,7 @@ def pruned (template own : ConstantInfo) : Option ConstantInfo := do
 
 /-- The body of a recursive definition as it was written, if a checked equation vouches for it. -/
 def unrolled (env : Environment) (own : ConstantInfo) : Option ConstantInfo := do
-  let equation ← env.lookUp (own.name ++ `eq_def)
+  let equation ← env.lookUp (.str own.name "eq_def")
   guard <| own matches .defnInfo _ && equation matches .thmInfo _ && equation.levelParams == own.levelParams
   let rec body (arity : Nat) : Expr → Option Expr
     | .forallE n t b i => (body (arity + 1) b).map (.lam n t · i)

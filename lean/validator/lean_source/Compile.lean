@@ -5,15 +5,25 @@ structure CompileRequest where
   is_challenge : Bool
 deriving FromJson
 
+/-- Each unfinished proof inside `value` becomes one `sorry`, because the finished one will have another shape. -/
+def withBlankProofs (value : Expr) : MetaM Expr :=
+  Meta.transform value (pre := fun part => do
+    unless part.hasSorry do return .done part
+    if ← Meta.isProof part then return .done (mkApp2 (.const ``sorryAx [.zero]) (← Meta.inferType part) (mkConst ``Bool.false))
+    return if part.isSorry then .done part else .continue)
+
 /-- The judge needs no proof of the challenge's, only what each one states. -/
 def withoutProof (info : ConstantInfo) : MetaM ConstantInfo := do
-  if (bodyOf info).isNone || info.isUnsafe || info.isPartial || !(← Meta.isProp info.type) then return info
-  return .axiomInfo { info.toConstantVal with isUnsafe := false }
+  if (bodyOf info).isNone || info.isUnsafe || info.isPartial then return info
+  if ← Meta.isProp info.type then return .axiomInfo { info.toConstantVal with isUnsafe := false }
+  let .defnInfo d := info | return info
+  return .defnInfo { d with value := ← withBlankProofs d.value }
 
 /-- Has Lean state the equation of each recursive answer, which shows its body as it was written. -/
 def unfoldAnswers (holes : Array String) : MetaM Unit := do
   for info in ownConstants (← getEnv) do
-    if info matches .defnInfo _ && holes.contains (shown info.name) then
+    let name := privateToUserName info.name
+    if info matches .defnInfo _ && (holes.contains (shown name) || !name.isInternal && (prefixes name).any (holes.contains <| shown ·)) then
       try discard (Meta.getUnfoldEqnFor? info.name) catch _ => pure ()
 
 def compileFile (start : Start) (env : Environment) (options : Options) (request : CompileRequest) : IO Unit := do

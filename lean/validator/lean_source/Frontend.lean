@@ -34,8 +34,18 @@ def shown (name : Name) : String :=
   if isExample name then String.intercalate "_" (name.getString!.splitOn "_").tail
   else toString (privateToUserName name)
 
-/-- `example` becomes `private def _example_N`, with `variables` before its own. Quotations are left alone. -/
-partial def nameExamples (variables : Array Syntax) (command : Syntax) : StateM Nat Syntax := do
+/-- `body` with a lemma under `where` that mentions each of these section variables, so that Lean takes them all in. -/
+partial def usingVariables (variables : Array Name) (body : Syntax) : Syntax := Unhygienic.run do
+  if variables.isEmpty then return body
+  if body.isOfKind ``Parser.Command.declValEqns then return body.setArg 0 (usingVariables variables body[0])
+  let proof ← variables.foldrM (init := (mkCIdent ``True.intro : Term)) fun id rest => `(let _ := @$(mkCIdent id):ident; $rest)
+  let added := (← `(Parser.Term.whereDecls| where $(mkIdent `_variables):ident : True := $proof)).raw
+  let last := body.getNumArgs - 1
+  let clause := body[last].getOptional?.elim added fun own => own.setArg 1 (mkNullNode (#[added[1][0], mkNullNode] ++ own[1].getArgs))
+  return body.setArg last (mkNullNode #[clause])
+
+/-- `example` becomes `private def _example_N`, which takes in `variables`. Quotations are left alone. -/
+partial def nameExamples (variables : Array Name) (command : Syntax) : StateM Nat Syntax := do
   if command.isOfKind ``Parser.Command.in then return command.setArg 2 (← nameExamples variables command[2])
   let original := command[1]
   unless command.isOfKind ``Parser.Command.declaration && original.isOfKind ``Parser.Command.example do return command
@@ -44,8 +54,17 @@ partial def nameExamples (variables : Array Syntax) (command : Syntax) : StateM 
   let hidden := mkNullNode #[mkNode ``Parser.Command.private #[mkAtomFrom original[0] "private"]]
   let definition := mkNode ``Parser.Command.definition #[
     .atom original[0].getHeadInfo "def", mkNode ``Parser.Command.declId #[name, mkNullNode],
-    original[1].setArg 0 (mkNullNode (variables ++ original[1][0].getArgs)), original[2], mkNullNode]
+    original[1], usingVariables variables original[2], mkNullNode]
   return (command.setArg 0 (command[0].setArg 2 hidden)).setArg 1 definition
+
+/-- Elaborates an example so that it takes in every section variable, those of a `variable … in` too. -/
+partial def elaborateWithVariables (examples : Nat) (command : Syntax) : Elab.Command.CommandElabM Unit := do
+  if command.isOfKind ``Parser.Command.in then
+    Elab.Command.elabCommand (← `(command| section))
+    Elab.Command.elabCommand command[0]
+    elaborateWithVariables examples command[2]
+    Elab.Command.elabCommand (← `(command| end))
+  else Elab.Command.elabCommandTopLevel ((nameExamples (← Elab.Command.getScope).varUIds command).run examples).1
 
 def complaints (log : MessageLog) : IO (Array Complaint) :=
   log.toArray.filter (·.severity == .error) |>.mapM fun message => return {
@@ -73,6 +92,11 @@ def describeCommand (fileMap : FileMap) (command : Syntax) : Span :=
     mentions_sorry := (command.find? fun node => node.isAtom && node.getAtomVal == "sorry").isSome
     cut_short := command.hasMissing && (command.find? isBody).isNone }
 
+/-- Whether the example with this number, or one of its auxiliaries, holds a `sorry`. Lean's warning can be turned off. -/
+def exampleHasSorry (env : Environment) (number : Nat) : Bool :=
+  env.constants.foldStage2 (s := false) fun found name info =>
+    found || (info.value? (allowOpaque := true)).any (·.hasSorry) && name.components.contains (.mkSimple s!"{examplePrefix}{number}")
+
 /-- Elaborates `text` on top of `env`, which holds its imports. The first span is the header. -/
 def elaborate (env : Environment) (options : Options) (fileName text : String) (isChallenge : Bool) :
     IO (Environment × Array Span) := do
@@ -94,23 +118,26 @@ def elaborate (env : Environment) (options : Options) (fileName text : String) (
       parserState {}
     parserState := next
     let span := describeCommand input.fileMap command
-    -- An example takes in only the section variables that its proof uses, and an open one may come to use any.
-    let variables := if isChallenge && span.mentions_sorry then scope.varDecls.map (·.raw) else #[]
-    let (command, count) := (nameExamples variables command).run examples
+    let (named, count) := (nameExamples #[] command).run examples
+    let withVariables := elaborateWithVariables examples command
     let isExample := count != examples
     examples := count
     let begins := input.fileMap.toPosition (command.getPos?.getD 0)
     let (earlier, own) := log.toArray.partition fun message => message.pos.lt begins || command.isOfKind ``Parser.Command.eoi
     let earlier ← complaints (earlier.foldl (·.add ·) {})
     spans := spans.modify (spans.size - 1) fun last => { last with stop := span.start, errors := last.errors ++ earlier }
-    let run := Elab.Frontend.runCommandElabM <| Elab.withLogging do
+    let run (action : Elab.Command.CommandElabM Unit) := Elab.Frontend.runCommandElabM <| Elab.withLogging do
       discard Elab.getResetInfoTrees
       -- A `def` draws warnings that the `example` would not.
-      if isExample then Elab.Command.withScope (fun s => { s with opts := s.opts.setBool `warningAsError false }) do
-        Elab.Command.elabCommandTopLevel command
-      else Elab.Command.elabCommandTopLevel command
+      if isExample then Elab.Command.withScope (fun s => { s with opts := s.opts.setBool `warningAsError false }) action
+      else action
     let fresh := { state with messages := {}, traceState := {}, snapshotTasks := #[] }
-    state := (← (run { inputCtx := input }).run { commandState := fresh, parserState, cmdPos }).2.commandState
+    let after (action : Elab.Command.CommandElabM Unit) : IO Elab.Command.State :=
+      return (← (run action { inputCtx := input }).run { commandState := fresh, parserState := next, cmdPos }).2.commandState
+    state ← after (Elab.Command.elabCommandTopLevel named)
+    -- An example takes in only the section variables that its proof uses, and an open one may come to use any.
+    if isChallenge && isExample && (!scope.varUIds.isEmpty || command.isOfKind ``Parser.Command.in) then
+      if log.hasErrors || state.messages.hasErrors || exampleHasSorry state.env count then state ← after withVariables
     running := running.push (spans.size, state.snapshotTasks)
     spans := spans.push { span with errors := ← complaints (own.foldl (·.add ·) {} ++ state.messages) }
     if Parser.isTerminalCommand command then break

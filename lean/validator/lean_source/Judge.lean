@@ -41,15 +41,22 @@ def disproofOf (original : Original) (s : Submission) : Option ConstantInfo :=
 
 /-- The submission's constants that could stand for `name`. Lean numbers examples and unnamed instances.
 
-Opaque data must keep its name, or two such constants could be bound to one, and so become equal. -/
-def candidates (case : Case) (s : Submission) (declared : NameSet) (name : Name) (isOpaque : Bool) : Array Name :=
+Two opaque constants must never be bound to one, and so become equal. A macro's names change with the text of its call.
+Examples are tried in the order of the file, so that none takes the place of a later one that states the same. -/
+def candidates (case : Case) (s : Submission) (declared taken : NameSet) (name : Name) (isOpaque : Bool) : Array Name :=
   let namesake := if declared.contains name then #[name] else #[]
   let isInstance (name : Name) :=
     name.isStr && name.getString!.startsWith "inst" && !name.getString!.toList[4]?.any Char.isLower
   if isExample name then
-    namesake ++ s.declared.filter fun other => other != name && (isExample other || !case.byKey.contains other && !(privateToUserName other).isInternal)
+    let number (name : Name) := (name.getString!.splitOn "_").getLast!.toNat?.getD 0
+    let free := s.declared.filter (!taken.contains ·)
+    (free.filter isExample).qsort (number · < number ·) ++
+      free.filter fun other => !isExample other && !case.byKey.contains other && !(privateToUserName other).isInternal
+  else if name.hasMacroScopes then
+    (namesake ++ s.declared.filter fun other => other != name && other.hasMacroScopes && other.eraseMacroScopes == name.eraseMacroScopes)
+      |>.filter (!taken.contains ·)
   else if !isOpaque && isInstance name && case.byKey.contains name then
-    namesake ++ s.declared.filter fun other => other != name && isInstance other && other.getPrefix == name.getPrefix
+    namesake ++ s.declared.filter fun other => other != name && !taken.contains other && isInstance other && other.getPrefix == name.getPrefix
   else namesake
 
 def compareInductive (case : Case) (c : Comparison) (declared : NameSet) (levelParams : List Name) (parameters : Nat)
@@ -73,6 +80,8 @@ def compareInductive (case : Case) (c : Comparison) (declared : NameSet) (levelP
 def compare (case : Case) (s : Submission) : IO Comparison := do
   let declared : NameSet := s.declared.foldl (·.insert ·) {}
   let walk ← case.walk s
+  let examples := compareOfLessAndEq (s.declared.countP isExample) (case.originals.countP (isExample ·.key))
+  let answerParts := case.originals.filter (fun o => o.hole && case.isTarget o) |>.flatMap fun o => o.auxiliaries.push o.key
   case.declarations.foldlM (init := { env := s.env }) fun c declaration => do
     if let .inductDecl levelParams parameters types _ := declaration then
       return ← case.compareInductive c declared levelParams parameters types
@@ -82,20 +91,21 @@ def compare (case : Case) (s : Submission) : IO Comparison := do
     let c := { c with statements := c.statements.insert info.name template }
     let isProof := info matches .axiomInfo _ && original.all (·.is_proof)
     let mut found : Option Binding := none
-    for name in case.candidates s declared info.name (isOpaque := !isProof && !info matches .defnInfo _) do
+    for name in case.candidates s declared c.taken info.name (isOpaque := !isProof && !info matches .defnInfo _) do
       let some own := s.env.lookUp name | continue
-      let isAnswer := original.any fun o => o.hole && case.isTarget o
+      let isAnswer := answerParts.contains info.name
       let some binding := (guard isAnswer *> unrolled s.env own).bind (c.agree template · isProof) <|> c.agree template own isProof <|>
         (guard (isExample info.name) *> pruned template own).bind (c.agree · own isProof) | continue
-      -- Of two examples that state the same, the finished one is meant.
-      let settled ← pure (!isExample info.name || !original.any case.isTarget) <||> (·.isNone) <$> walk.forbidden name
+      -- If examples were added, then of two that state the same, the finished one is meant.
+      let settled ← pure (!isExample info.name || examples != .gt || !original.any case.isTarget) <||> (·.isNone) <$> walk.forbidden name
       if settled || found.isNone then found := some binding
       if settled then break
-    if let some binding := found then return { c with bound := c.bound.insert info.name binding }
+    if let some binding := found then
+      return { c with bound := c.bound.insert info.name binding, taken := c.taken.insert binding.term.constName! }
     if let some original := original.filter (!·.failed) then
       unless case.isTarget original && (disproofOf original s).isSome do
         if let some own := (s.env.lookUp info.name).filter fun _ => declared.contains info.name then
-          if !isExample info.name || s.declared.countP isExample ≥ case.originals.countP (isExample ·.key) then
+          if !isExample info.name || examples != .lt && !c.taken.contains info.name then
             reject (← explainChange c.env template own)
         let moved := s.declared.find? fun name => name.isStr && info.name.isStr && name.getString! == info.name.getString! &&
           !case.byKey.contains name && !isExample name
@@ -125,7 +135,9 @@ def settle (case : Case) (s : Submission) (c : Comparison) (w : Walk) (target : 
   let some binding := c.bound.find? target.key | reject s!"`{target.name}` is missing."
   let fault (subject : String) (names : Array Name) : IO (Option String) := names.findSomeM? fun name => do
     (← w.forbidden name).mapM (case.explainAxiom w (if name == names[0]! then subject else s!"`{shown name}`") name)
-  let proof := #[binding.term.constName!] ++ (target.auxiliaries.push (binding.term.constName! ++ `eq_def)).filter fun name =>
+  let auxiliaries := target.auxiliaries.map fun name => ((c.bound.find? name).filter (·.survives)).elim name (·.term.constName!)
+  let equations := (auxiliaries.push binding.term.constName!).map (Name.str · "eq_def")
+  let proof := #[binding.term.constName!] ++ (auxiliaries ++ equations).filter fun name =>
     (s.env.lookUp name).any fun info => !info.isUnsafe && !info.isPartial
   let unproved ← if binding.survives then fault s!"`{target.name}`" proof else pure (some s!"`{target.name}` is missing or has changed.")
   let some unproved := unproved | do

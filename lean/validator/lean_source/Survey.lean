@@ -77,11 +77,23 @@ def groupConstants (spans : Array Span) (constants : Array ConstantInfo) :
     let isAuxiliary := (prefixes name).tail.any (spanOf.find? · == some span) && !spans[span]!.nested_names.any (·.isSuffixOf name)
     !isNotation && !name.hasMacroScopes && !isReservedName env name && !isAuxiliary
   let mut groups : NameMap (Array ConstantInfo) := written.foldl (fun all (info, _) => all.insert (privateToUserName info.name) #[]) {}
+  let mut strays : NameMap ConstantInfo := {}
   for info in constants do
     let name := privateToUserName info.name
     if groups.contains name then continue
     if let some owner := (prefixes name).find? groups.contains then
       groups := groups.insert owner ((groups.find? owner).getD #[] |>.push info)
+    else strays := strays.insert info.name info
+  -- A macro can put a `sorry` under a name that nobody can write. It belongs to the first declaration that reaches it.
+  for (info, _) in written do
+    let owner := privateToUserName info.name
+    let mut waiting := ((groups.find? owner).getD #[] |>.push info)
+    while let some part := waiting.back? do
+      waiting := waiting.pop
+      for stray in (mentions env part).filterMap strays.find? do
+        strays := strays.erase stray.name
+        waiting := waiting.push stray
+        if (bodyOf stray).any (·.hasSorry) then groups := groups.insert owner ((groups.find? owner).getD #[] |>.push stray)
   return written.map fun (info, span, _) => (info, span, (groups.find? (privateToUserName info.name)).getD #[])
 
 def describe (spans : Array Span) (inside : Name → Option (Array Name)) (info : ConstantInfo) (span : Nat)
@@ -119,7 +131,10 @@ def survey (spans : Array Span) (constants : Array ConstantInfo) : MetaM (Array 
     let used := mentions env info
     -- Whatever mentions an open auxiliary depends on the declaration that it belongs to.
     if used.contains ``sorryAx then (owners.find? name).map used.push else some used
-  let originals ← groups.mapM fun (info, span, auxiliaries) => describe spans inside info span auxiliaries
+  let originals ← groups.mapM fun (info, span, auxiliaries) => do
+    let original ← describe spans inside info span auxiliaries
+    let clashes := isExample info.name && groups.any fun (other, _) => other.name != info.name && shown other.name == original.name
+    return if clashes then { original with name := s!"{original.name}_unnamed" } else original
   let byKey : NameMap Original := originals.foldl (fun all o => all.insert o.key o) {}
   -- An open proof is about to be replaced, so only its statement counts.
   let meaning (o : Original) :=
