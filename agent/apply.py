@@ -1,6 +1,7 @@
 """Putting an accepted proof into the person's own file: the only way in which coprover changes it."""
 
 import asyncio
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -32,7 +33,7 @@ async def apply_proof(run: RunFolder) -> Applied:
         raise NotApplied(f"Run {run.id} has no accepted proof. `coprover export {run.id}` gives its working file.")
     file = start.file.resolve()
     source = read_source(file)
-    base = start.challenge.text if start.saved_text is None else start.saved_text
+    base = start.file_text
     unchanged = f"Nothing was changed. The proof is in {run.proof}."
     try:
         merged = merge(base, source.text, proof)
@@ -41,6 +42,8 @@ async def apply_proof(run: RunFolder) -> Applied:
     if merged == source.text:
         return Applied(file, changed=False, merged=False)
 
+    if not os.access(file, os.W_OK):
+        raise EnvironmentFault(f"{file} is read-only. {unchanged}")
     challenge, task = start.challenge.text, start.challenge.task
     if source.text != base:
         # What the run proved must still be proved, of the statements and definitions that the file has now.

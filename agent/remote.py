@@ -14,8 +14,10 @@ class NoEngine(BadInput):
     def __init__(self, run: RunFolder) -> None:
         if run.has_engine():
             super().__init__(f"Run {run.id} is starting, or runs on another machine. Steer it there, or try again.")
+        elif run.proof.exists():
+            super().__init__(f"Run {run.id} has ended with an accepted proof.")
         else:
-            super().__init__(f"Run {run.id} is not running. `coprover resume {run.id}` goes on with it.")
+            super().__init__(f"Run {run.id} is not running. `coprover resume {run.id} --paused --detach` wakes it.")
 
 
 async def connect(run: RunFolder) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:

@@ -11,10 +11,11 @@ from coprover.agent.runs import project_folder
 from coprover.lean.errors import BadInput
 
 FILE_NAME = "coprover.toml"
-# A cloned project must not be able to redirect requests, or to widen what the model's code can reach.
+# A cloned project must not be able to redirect requests, void the budget, or widen what the model's code can reach.
 PERSONAL = {
     *("base_url", "leanexplore_url", "loogle_url", "leansearch_url", "tavily_url"),
     *("online_search", "web_search", "sandbox", "allow_read"),
+    *("price", "reflection_price"),
 }
 
 
@@ -49,4 +50,6 @@ def _read(path: Path) -> dict[str, Any]:
         return {}
     except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
         raise BadInput(f"{path} cannot be read as UTF-8 TOML: {error}") from None
+    for name in (name for name, value in table.items() if isinstance(value, dict) and not name.endswith("price")):
+        raise BadInput(f"{path}: settings go at the top of the file, and not in a table. Remove the line `[{name}]`.")
     return {name.replace("-", "_"): value for name, value in table.items()}

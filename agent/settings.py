@@ -150,6 +150,9 @@ class Settings(Record):
         """Raises `BadInput`, which begins with `origin`."""
         for name in changes.keys() - type(self).model_fields.keys():
             raise BadInput(f"{origin}`{name}` is not a setting. {nearest(name, type(self).model_fields)}")
+        for name, value in changes.items():
+            if isinstance(value, bool) and type(self).model_fields[name].annotation is not bool:
+                raise BadInput(f"{origin}`{name}` cannot be {str(value).lower()}: it is not a switch.")
         if "sealed_file" in changes and str(changes["sealed_file"]) != str(self.sealed_file):
             raise BadInput(f"{origin}`sealed_file` is set only by `coprover batch`.")
         kept = self.model_dump()

@@ -89,7 +89,11 @@ def merge(base: str, ours: str, theirs: str) -> str:
     """Both sides' changes to `base`. Raises `Conflict` if they change the same line."""
     if base == ours:
         return theirs
-    return apply(ours, rebase(between(base, theirs), over=between(base, ours)))
+    # Adding lines below a last line that has no end must not count as changing it.
+    ends = (ours if ours.endswith("\n") != base.endswith("\n") else theirs).endswith("\n")
+    base, ours, theirs = (text.removesuffix("\n") + "\n" for text in (base, ours, theirs))
+    merged = apply(ours, rebase(between(base, theirs), over=between(base, ours)))
+    return merged if ends else merged.removesuffix("\n")
 
 
 def unified_diff(old: str, new: str, context: int = 2) -> str:

@@ -19,6 +19,7 @@ Json = Annotated[bool, Option("--json", help="Print JSON.")]
 JsonLines = Annotated[bool, Option("--json", help="No UI: print one event a line, and last the outcome.")]
 Headless = Annotated[bool, Option("--headless", help="No UI: print progress lines.")]
 Detach = Annotated[bool, Option("--detach", help="Start the engine, print the run's id and return.")]
+Paused = Annotated[bool, Option("--paused", help="Wait for `continue`, so that you can hint or edit first.")]
 Yes = Annotated[bool, Option("--yes", "-y", help="Download Lean or bubblewrap, if missing, without asking.")]
 
 Model = Annotated[

@@ -79,6 +79,7 @@ def prove(
     keymap: o.Keymap = None,
     headless: o.Headless = False,
     json: o.JsonLines = False,
+    paused: o.Paused = False,
     detach: o.Detach = False,
     attempts: Annotated[int, typer.Option(metavar="K", min=1, help="Race K attempts, each with the budget.")] = 1,
     yes: o.Yes = False,
@@ -112,6 +113,7 @@ def resume(
     keymap: o.Keymap = None,
     headless: o.Headless = False,
     json: o.JsonLines = False,
+    paused: o.Paused = False,
     detach: o.Detach = False,
 ) -> None:
     """Go on with a run that has stopped, where it left off. Limits count what it has already used."""
@@ -138,6 +140,7 @@ def fork(
     keymap: o.Keymap = None,
     headless: o.Headless = False,
     json: o.JsonLines = False,
+    paused: o.Paused = False,
     detach: o.Detach = False,
 ) -> None:
     """Start a new run from an earlier point of another, with a budget of its own."""
@@ -199,7 +202,8 @@ def _prove(context: typer.Context, file: Path, select: tuple[str, ...], override
     attended = _prepare_screen(context, settings)
     offer_missing_tools(file.parent, settings, context.params["yes"])
     _announce(settings)
-    run = launch.start(launch.Plan(file=file, select=select, settings=settings), attended=attended, progress=warn)
+    plan = launch.Plan(file=file, select=select, settings=settings)
+    run = launch.start(plan, attended=attended, paused=context.params.get("paused", False), progress=warn)
     _stay_with(context, run, settings, start=1)
 
 
@@ -213,7 +217,8 @@ def _resume(context: typer.Context, run: "RunFolder", changes: dict[str, Any]) -
         conclude(run, context.params["json"])
     _require_own_model(changes.get("model", summary.model))
     preferences = load_settings(Path.cwd(), {"keymap": context.params["keymap"]})
-    launch.resume(run, changes, attended=_prepare_screen(context, preferences), progress=warn)
+    attended = _prepare_screen(context, preferences)
+    launch.resume(run, changes, attended=attended, paused=context.params["paused"], progress=warn)
     _stay_with(context, run, preferences, start=summary.journal_bytes)
 
 

@@ -126,8 +126,10 @@ def export(
         try:
             with output.open("x", encoding="utf-8") as file:
                 file.writelines(pieces)
-        except (FileExistsError, FileNotFoundError) as error:
-            raise BadInput(f"{output} cannot be created: {error.strerror}. Name a new file.") from None
+        except (FileExistsError, FileNotFoundError, PermissionError) as error:
+            raise BadInput(
+                f"{output} cannot be created: {error.strerror}. Name a new file that you may write."
+            ) from None
     elif sys.stdout.isatty():
         for piece in pieces:
             say(piece.removesuffix("\n"))

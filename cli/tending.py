@@ -39,6 +39,7 @@ def doctor(
     from coprover.agent.launch import check_models
     from coprover.agent.models.catalog import key_report
     from coprover.lean.health import Finding, checkup
+    from coprover.tui.main import check_preferences
 
     place = file or Path.cwd()
     settings = load_settings(place, o.flags(context))
@@ -51,6 +52,10 @@ def doctor(
         findings.append(Finding("model", True, f"{settings.model}, with a budget of ${settings.budget:g} a run"))
     except BadInput as error:
         findings.append(Finding("model", False, str(error)))
+    try:
+        check_preferences(settings)
+    except BadInput as error:
+        findings.append(Finding("screen", False, str(error)))
     for finding in findings:
         say(f"{'ok  ' if finding.ok else 'FAIL'}  {finding.subject:<10} {finding.detail}")
         if finding.fix:

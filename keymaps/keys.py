@@ -21,6 +21,8 @@ def is_typed(key: str) -> bool:
 def key_problem(key: str) -> str | None:
     if len(key) == 1:
         return None if key.isprintable() and key != " " else f"{key!r} is not a key. Write its name, such as `space`."
+    if "-" in key and key.lower().partition("-")[0] in MODIFIERS:
+        return f"Write `{key}` as `{key.lower().replace('-', '+')}`."
     *modifiers, base = key.split("+")
     for modifier in modifiers:
         if modifier not in MODIFIERS:

@@ -93,8 +93,8 @@ class Engine:
                 os.kill(self.state.engine_pid, number)
         eventually(lambda: not self.run.has_engine(), "the engine's end")
 
-    def resume(self, attended=False, **changes):
-        launch.resume(self.run, changes, attended=attended)
+    def resume(self, attended=False, paused=False, **changes):
+        launch.resume(self.run, changes, attended=attended, paused=paused)
 
 
 @contextmanager

@@ -14,6 +14,7 @@ from coprover.lean.errors import BadInput
 from coprover.lean.source import MAX_FILE_BYTES, read_source
 
 BASE_NAME = ".base"
+CONFLICT_NAME = ".conflict"
 
 
 def save(bench: Workbench, base: str, text: str) -> Saved:
@@ -50,7 +51,6 @@ class Copies:
         self._folder = bench.run.folder.path / "edit"
         self._watching: asyncio.Task[None] | None = None
         self._closing = asyncio.Event()
-        self._conflict: Path | None = None
         self._text_when_lent = bench.file.text
         if self._folder.exists():
             self._watch()
@@ -62,7 +62,7 @@ class Copies:
             copy.parent.mkdir(parents=True, exist_ok=True)
             for path in (copy.with_name(BASE_NAME), copy):
                 write_atomically(path, state.file.text.encode())
-            self._conflict, self._text_when_lent = None, state.file.text
+            self._text_when_lent = state.file.text
             self._bench.run.record(events.Lent(copy_path=copy))
             self._watch()
         assert state.lent
@@ -70,13 +70,13 @@ class Copies:
         return state.lent.copy_path
 
     def hand_back(self) -> Saved:
-        state = self._bench.state
+        state, conflict = self._bench.state, None
         if state.lent and state.lent.copy_path:
             if state.lent.copy_path.exists():
-                self._take(state.lent.copy_path)
+                conflict = self._take(state.lent.copy_path)
             self._bench.run.record(events.Lent(copy_path=None))
         changed = restated(state.start.challenge.text, self._text_when_lent, state.file.text)
-        return Saved(version=state.file.version, conflict=self._conflict, restated=changed)
+        return Saved(version=state.file.version, conflict=conflict, restated=changed)
 
     async def close(self) -> None:
         self._closing.set()
@@ -111,11 +111,17 @@ class Copies:
             except (BadInput, OSError) as error:
                 self._bench.run.record(events.Flagged(text=f"A save was not taken in: {error}"))
 
-    def _take(self, copy: Path) -> None:
-        base_path = copy.with_name(BASE_NAME)
+    def _take(self, copy: Path) -> Path | None:
+        """Where the copy's text is kept, if it conflicts. It is not tried again until the person changes it."""
+        base_path, link = copy.with_name(BASE_NAME), copy.with_name(CONFLICT_NAME)
         base, text = base_path.read_bytes().decode(), read_source(copy).text
-        already_kept = self._conflict is not None and self._conflict.read_bytes() == text.encode()
-        if text != base and not already_kept:
-            self._conflict = save(self._bench, base, text).conflict
-            if self._conflict is None:
-                write_atomically(base_path, text.encode())
+        if link.exists() and link.read_bytes() == text.encode():
+            return link.resolve()
+        link.unlink(missing_ok=True)
+        if text == base:
+            return None
+        if conflict := save(self._bench, base, text).conflict:
+            link.symlink_to(conflict)
+        else:
+            write_atomically(base_path, text.encode())
+        return conflict

@@ -32,7 +32,7 @@ async def begin(folder: RunFolder, plan: Plan, progress: Progress, stack: AsyncE
     await build(lean, progress)
     parent = RunFolder(plan.restated_from).load() if plan.restated_from else None
     if parent:
-        saved = parent.start.challenge.text if parent.start.saved_text is None else parent.start.saved_text
+        saved = parent.start.file_text
         text, select = parent.file.text, tuple(target.name for target in parent.start.challenge.targets)
     else:
         saved = read_source(plan.file).text

@@ -38,6 +38,10 @@ class RunStarted(BaseEvent):
     lean_version: str
     restated_from: str | None = None
 
+    @property
+    def file_text(self) -> str:
+        return self.challenge.text if self.saved_text is None else self.saved_text
+
 
 class EngineStarted(BaseEvent):
     type: Literal["engine_started"] = "engine_started"

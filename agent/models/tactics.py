@@ -19,6 +19,8 @@ NOTHING_NEW = (
     "Lean's automation has nothing new to try. Give a hint (tactics, or lemma names), add a lemma, "
     "or use a language model: set ANTHROPIC_API_KEY or OPENAI_API_KEY, or pass --model."
 )
+TOO_FEW_TURNS = "Each iteration ends before a tactic has been tried. Raise --turns."
+MOST_FRUITLESS = 5
 _REPORT = re.compile(r"(?:No errors|\d+ errors?), (?:no|\d+) goals? left")
 _call_numbers = itertools.count(1)
 
@@ -44,6 +46,7 @@ class Tactics:
         self._tried: dict[tuple[int, str, str], str] = {}
         self._take_back: Reply | None = None
         self._submitted = ""
+        self._fruitless_conversations = 0
 
     def request(self, conversation: Conversation) -> dict[str, Any]:
         return {"model": "tactics", "messages": [message.model_dump() for message in conversation.messages]}
@@ -62,6 +65,10 @@ class Tactics:
         try:
             if self._moves and isinstance(last, ToolResult):
                 return self._moves.send(last)
+            self._fruitless_conversations += not any(isinstance(said, Reply) for said in conversation.messages)
+            if self._fruitless_conversations > MOST_FRUITLESS:
+                self._fruitless_conversations = 0
+                return Reply(text=TOO_FEW_TURNS, stop="exhausted")
             # A new conversation, or word from the person: whatever was planned is out of date.
             self._moves = self._work(conversation)
             return next(self._moves)
@@ -126,7 +133,7 @@ class Tactics:
             earlier = self._take_back
             self._take_back = _edit(attempt, original, gap.start)
             result = yield _edit(self._text, attempt, gap.start)
-            self._tried[key] = gap.owner.name or gap.owner.kind
+            self._tried[key], self._fruitless_conversations = gap.owner.name or gap.owner.kind, 0
             if result.failed:
                 self._take_back = earlier
                 continue

@@ -47,6 +47,11 @@ def test_changes_to_different_lines_are_both_kept(owners, replacement):
     assert splices.merge(version(), version("ours"), version("theirs")) == version("ours", "theirs")
 
 
+def test_lines_added_below_a_last_line_without_an_end_are_no_conflict():
+    assert splices.merge("a\nb", "a\nb\n\nc\n", "a\nB") == "a\nB\n\nc\n"
+    assert splices.merge("a\nb", "A\nb", "a\nB") == "A\nB"
+
+
 @pytest.mark.parametrize(("ours", "theirs"), [("a\nX\n", "a\nY\n"), ("a\n", "a\nY\n"), ("a\nX\nb\n", "a\nY\nb\n")])
 def test_changes_to_one_line_conflict(ours, theirs):
     with pytest.raises(Conflict):

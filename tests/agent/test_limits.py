@@ -71,3 +71,19 @@ def test_nearly_all_input_is_read_from_the_cache(tmp_path, api):
     assert state.cost_usd == pytest.approx(
         sum(event.charge.usd for event in run.events(events.Replied | events.Reflected))
     )
+
+
+def test_a_paid_reflection_is_capped_when_the_prover_is_free(tmp_path):
+    with ScriptedServer([say("Notes.").using(**A_DOLLAR)]) as server:
+        paid = {"reflection_model": "compatible:scripted", "base_url": server.url(), "reflection_price": "1,1"}
+        with engine(tmp_path, budget=1, turns=1, **paid) as run:
+            assert run.finish().ended.detail == "The budget of $1 is spent."
+
+
+def test_a_model_is_capped_until_the_change_to_a_free_one_takes_effect(tmp_path):
+    gate = Gate()
+    with ScriptedServer([VIEW.held(gate)]) as server, engine(tmp_path, server=server, price="1,1", budget=1) as run:
+        server.wait_for_request(1)
+        run.send(protocol.ChangeSettings(changes={"model": "tactics"}))
+        gate.release()
+        assert run.finish().ended.detail == "The budget of $1 is spent."

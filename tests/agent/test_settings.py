@@ -38,6 +38,8 @@ def test_every_endpoint_is_personal():
     [
         ("budjet = 3", "`budjet` is not a setting. Did you mean `budget`?"),
         ("effort = 'hihg'", "Did you mean `high`?"),
+        ("turns = true", "`turns` cannot be true"),
+        ("[coprover]\nturns = 2", "Remove the line `[coprover]`"),
         ("turns = 0", "`turns` cannot be 0"),
         ("budget = inf", "`budget` cannot be inf"),
         ("\nmodel = tactics", "line 2"),

@@ -9,7 +9,7 @@ from coprover.agent import protocol
 from coprover.agent.journal import events
 from coprover.agent.remote import Remote
 from coprover.lean.errors import BadInput
-from tests.runs import DOUBLE, edit, engine, submit
+from tests.runs import DOUBLE, edit, engine, eventually, submit
 from tests.scripted import Gate, ScriptedServer, call, say
 
 VIEW = call("view_working_file")
@@ -181,3 +181,22 @@ def test_a_bad_command_is_refused_and_leaves_no_trace(tmp_path):
         assert run.run.socket.readlink().parent.stat().st_mode & 0o077 == 0
         run.send(protocol.Stop())
         assert run.finish().ended.outcome == "stopped"
+
+
+def test_a_late_save_that_conflicted_stays_out_of_later_loans(tmp_path):
+    def loan(text):
+        copy = run.send(protocol.Lend())
+        copy.write_text(text)
+        assert run.send(protocol.HandBack()).conflict is None
+        return copy
+
+    with engine(tmp_path, paused=True) as run:
+        first = loan(DOUBLE)
+        loan(DOUBLE.replace("sorry", "rfl"))
+        first.write_text(DOUBLE.replace("sorry", "decide"))
+        eventually(lambda: run.events(events.Flagged))
+        loan(DOUBLE)
+        run.kill()
+        run.resume(paused=True)
+        loan(LEMMA + DOUBLE)
+        assert (run.state.file.text, len(run.events(events.Flagged))) == (LEMMA + DOUBLE, 1)

@@ -40,3 +40,8 @@ def test_an_open_theorem_is_used_only_when_it_is_assumed(tmp_path):
     for assume, outcome in [((), "unsolved"), (("fact",), "conditional")]:
         with engine(tmp_path, text, select=("a",), assume=assume) as run:
             assert run.finish().ended.outcome == outcome
+
+
+def test_it_stops_when_its_iterations_are_too_short_to_try_anything(tmp_path):
+    with engine(tmp_path, turns=1) as run:
+        assert "Raise --turns" in run.finish().ended.detail

@@ -50,6 +50,9 @@ def test_a_detached_run_is_steered_stopped_and_resumed(tmp_path, shell):
             assert "has stopped" in shell("stop", "last")
             assert "coprover resume" in shell("pause", "last", status=2)
             assert shell("export", "last") == f"-- mine\n{DOUBLE}"
+            shell("resume", name, "--paused", "--detach")
+            shell("hint", name, "--withdraw", 1)
+            shell("stop", name)
             assert json.loads(shell("resume", name, "--json").splitlines()[-1])["outcome"] == "proved"
         finally:
             run.kill()

@@ -86,7 +86,7 @@ def _verdict_lines(state: RunState) -> list[Text]:
     facts += [("Restated", f"from run {start.restated_from}")] * bool(start.restated_from)
     took = f"{figures.duration(state.active_seconds)} and {figures.dollars(state.cost_usd)}"
     facts.append(("Took", took + ", with your help" * state.helped))
-    before = start.challenge.text if start.saved_text is None else start.saved_text
+    before = start.file_text
     return [
         *rows,
         *table(facts),
