@@ -7,7 +7,7 @@ demo: setup
 	$(BIN)/coprover demo
 
 test: setup
-	$(BIN)/pytest -n auto --dist worksteal
+	$(BIN)/pytest -n 3 --dist worksteal
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -35,7 +35,7 @@ from coprover.lean.toolchain import find_toolchain
 
 PLACES = {"start": 0.1, "middle": 0.5, "end": 0.97}
 TARGET = "\ntheorem benchmark_goal (n : Nat) : n + 0 = n := by\n  sorry\n"
-SOURCES = {100: "List/FinRange", 1000: "Nat/Basic", 4000: "List/Lemmas"}
+SOURCES = {100: "List/FinRange", 1000: "List/Attach", 4000: "List/Lemmas"}
 FILE, SCRATCH = "Bench.lean", "Scratch.lean"
 BUSY_PERCENT = float(os.environ.get("BUSY_PERCENT", "15"))
 

@@ -126,7 +126,7 @@ def test_a_full_context_ends_the_iteration_and_the_reflection_shrinks_to_fit(tmp
             return say("Notes.")
         if "Notes." in request.text:
             return edit("sorry", "omega") + submit()
-        return say(f"{request.turn} {'long ' * 8000}") + VIEW
+        return say(f"{request.turn} {'long ' * 12_000}") + VIEW
 
     with ScriptedServer(script, context_tokens=12_000) as server, engine(tmp_path, server=server) as run:
         assert run.finish().ended.outcome == "proved"
