@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest -n 3 --dist worksteal
 
-.PHONY: demo test lint setup
+.PHONY: demo test test-all lint setup
 
 demo: setup
 	$(BIN)/coprover demo
 
 test: setup
-	$(BIN)/pytest -n 3 --dist worksteal
+	$(PYTEST) -m 'not slow'
+
+test-all: setup
+	$(PYTEST)
 
 lint: .venv/installed
 	$(BIN)/ruff check .

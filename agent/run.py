@@ -9,6 +9,7 @@ from coprover.agent.conversation import ToolCall, ToolResult
 from coprover.agent.journal import events
 from coprover.agent.journal.state import RunState
 from coprover.agent.journal.writer import JournalWriter
+from coprover.agent.models.catalog import OUTSIDE, TACTICS
 from coprover.agent.protocol import Activity, Live, Streamed
 from coprover.agent.runs import RunFolder
 
@@ -82,7 +83,7 @@ class Run:
 
 def _is_precious(event: events.Event) -> bool:
     if isinstance(event, events.Replied):
-        return event.charge.model != "tactics"
+        return event.charge.model not in (TACTICS, OUTSIDE)
     if isinstance(event, events.Edited):
         return event.author == "person"
     return not isinstance(event, _REPEATABLE)

@@ -34,4 +34,4 @@ def open_library(lean: Lean, settings: Settings) -> "Library":
     urls = {service: getattr(settings, f"{service}_url") for service in OnlineSearch.model_fields}
     # Whoever hosts a service of their own does not expect queries to reach the public ones too.
     online = OnlineSearch(**urls) if any(urls.values()) else OnlineSearch()
-    return Library(lean, online if settings.online_search else None)
+    return Library(lean, online if settings.online_search else None, toolchain_modules=settings.index_modules)

@@ -11,6 +11,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, field_
 from coprover.agent.models.base import Effort, ModelChoice, Price
 from coprover.lean.errors import BadInput
 from coprover.lean.record import Record
+from coprover.lean.search.records import TOOLCHAIN_MODULES
 from coprover.lean.validator.records import Task
 
 # The file tools are always on. `tools` chooses among the others.
@@ -112,6 +113,7 @@ class Settings(Record):
     assume: Names = ()
     strict: bool = False
 
+    index_modules: Names = TOOLCHAIN_MODULES
     online_search: bool = False
     leanexplore_url: str | None = None
     loogle_url: str | None = None

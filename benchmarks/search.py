@@ -23,8 +23,9 @@ from pathlib import Path
 
 from coprover.lean.project import open_folder
 from coprover.lean.search.catalog import Catalog
+from coprover.lean.search.records import TOOLCHAIN_MODULES
 from coprover.lean.search.searcher import Searcher
-from coprover.lean.search.shelves import TOOLCHAIN_MODULES, find_shelves
+from coprover.lean.search.shelves import find_shelves
 from coprover.lean.search.words import name_words
 from coprover.lean.toolchain import cache_folder
 

@@ -77,7 +77,9 @@ def live_figures(run: RunFolder) -> dict[str, float]:
     # Fifty pieces a second, for as long as the keys take.
     streaming = think("Perhaps the witness is seven times n. " * 4000).slowly(0.02)
     with ScriptedServer([streaming, think("Silence.").held(Gate())]) as server:
+        began = time.perf_counter()
         engine.resume(base_url=server.url(), tools="file")
+        figures["resuming the engine (s)"] = time.perf_counter() - began
         try:
             # Lean checks the whole file first.
             server.wait_for_request(1, timeout=1800)

@@ -5,6 +5,7 @@ from hypothesis import settings
 
 from coprover.lean.process import open_lean
 from coprover.lean.project import open_project
+from tests.runs import INDEXED
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -21,6 +22,7 @@ def no_personal_settings(monkeypatch, tmp_path_factory):
     for name in list(os.environ):
         if name.startswith(("COPROVER_", "ANTHROPIC_", "OPENAI_")) or name.endswith("_API_KEY"):
             monkeypatch.delenv(name)
+    monkeypatch.setenv("COPROVER_INDEX_MODULES", ",".join(INDEXED))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
 
 

@@ -17,6 +17,8 @@ from tests.scripted import call
 
 PATIENCE_SECONDS = 120
 DOUBLE = "theorem double_ge (n : Nat) : n ≤ n + n := by\n  sorry\n"
+INDEXED = ("Init", "Std.Data.HashMap.Lemmas", "Std.Data.TreeMap.Lemmas")
+"""All of Lean's library would take minutes to index."""
 COMMAND = str(Path(sys.executable).with_name("coprover"))
 
 
@@ -109,7 +111,7 @@ def engine(
         # The search tools would set the indexer going.
         model = {"model": server.choice(dialect).name, "base_url": server.url(dialect), "tools": "scratch,server"}
         settings = model | settings
-    chosen = Settings().changed({"runs_dir": folder / ".coprover", **settings})
+    chosen = Settings().changed({"runs_dir": folder / ".coprover", "index_modules": INDEXED, **settings})
     started = Engine(
         launch.start(launch.Plan(file=file, select=select, settings=chosen), attended=attended, paused=paused)
     )

@@ -1,6 +1,7 @@
 """The engine's process. `launch` starts it, gives it its orders and waits until it is ready."""
 
 import asyncio
+import gc
 import os
 import signal
 import sys
@@ -83,6 +84,8 @@ def main() -> None:
     # The launcher waits for this first process, so the engine is nobody's child to reap or to hang up on.
     if os.fork():
         os._exit(0)
+    # Importing an SDK makes a great many objects that all stay, and the default would scan them again and again.
+    gc.set_threshold(20_000)
     try:
         asyncio.run(serve(orders))
     except CoproverError as error:

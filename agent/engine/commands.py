@@ -16,7 +16,7 @@ from coprover.lean.errors import BadInput
 
 IN_A_REPLY = ("model", "retrying")
 # These shape the Lean processes, which start with the engine.
-START_SETTINGS = {"sandbox", "allow_read", "memory_limit_mb", "online_search", "runs_dir"}
+START_SETTINGS = {"sandbox", "allow_read", "memory_limit_mb", "online_search", "index_modules", "runs_dir"}
 
 
 class Commands:

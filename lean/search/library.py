@@ -19,8 +19,8 @@ from coprover.lean.process import Lean
 from coprover.lean.search.catalog import Catalog
 from coprover.lean.search.grep import grep
 from coprover.lean.search.order import Order
-from coprover.lean.search.records import BadQuery, Matches, OnlineSearch, Results
-from coprover.lean.search.shelves import TOOLCHAIN_MODULES, find_shelves
+from coprover.lean.search.records import TOOLCHAIN_MODULES, BadQuery, Matches, OnlineSearch, Results
+from coprover.lean.search.shelves import find_shelves
 from coprover.lean.toolchain import cache_folder
 
 if TYPE_CHECKING:

@@ -15,7 +15,6 @@ from coprover.lean.project import Project
 
 FORMAT = 4
 """Raise it whenever the same modules would be indexed differently."""
-TOOLCHAIN_MODULES = ("Init", "Std", "Lean", "Lake")
 
 Imports: TypeAlias = Sequence[tuple[str, bool]]
 """Each imported module, and whether the import is private."""

@@ -13,6 +13,7 @@ def file(tmp_path, monkeypatch):
     return tmp_path / "Main.lean"
 
 
+@pytest.mark.slow
 async def test_prove_and_verify_work_even_under_an_event_loop(file):
     seen = []
     result = coprover.prove("Main.lean:double_ge", on_event=lambda event: seen.append(event.type), model="tactics")

@@ -31,11 +31,13 @@ def marking(request):
     return (say(f"m{request.number}") + mark + trial + call("undo_edit_working_file")).after(0.01)
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_a_run_killed_at_25_seeded_points_goes_on_as_if_it_had_not_been(tmp_path, seed):
+@pytest.mark.parametrize(
+    ("seed", "points"), [(4, 8), *(pytest.param(seed, 25, marks=pytest.mark.slow) for seed in range(4))]
+)
+def test_a_run_killed_at_seeded_points_goes_on_as_if_it_had_not_been(tmp_path, seed, points):
     rng, hints, notes = random.Random(seed), [], []
     with ScriptedServer(marking) as server, engine(tmp_path, COUNTING, server=server, turns=3) as run:
-        for point in range(25):
+        for point in range(points):
             goal = run.run.journal.stat().st_size + rng.randrange(200, 5000)
             eventually(lambda: run.run.journal.stat().st_size >= goal)  # noqa: B023
             if rng.random() < 0.3:
@@ -58,7 +60,7 @@ def test_a_run_killed_at_25_seeded_points_goes_on_as_if_it_had_not_been(tmp_path
     assert list(state.standing_hints.values()) == hints
     assert not any(finished.result.failed for finished in run.events(events.ToolFinished))
     # Only the call in flight at a kill is made again, and no turn that has its reply is asked for twice.
-    assert server.request_count - len(replies) - len(run.events(events.Reflected)) <= 25
+    assert server.request_count - len(replies) - len(run.events(events.Reflected)) <= points
     answered = Counter(request.digest for request in server.requests if f"m{request.number}" in replies)
     assert set(answered.values()) == {1}
     for earlier, later in zip(server.requests, server.requests[1:], strict=False):

@@ -35,6 +35,7 @@ def test_the_second_demo_waits_for_the_person(tmp_path, help_):
         assert run.finish().ended.outcome == "proved"
 
 
+@pytest.mark.slow
 def test_an_open_theorem_is_used_only_when_it_is_assumed(tmp_path):
     text = "opaque f : Nat → Nat\ntheorem fact (n : Nat) : f n = 1 := sorry\ntheorem a : f 2 = 1 := sorry\n"
     for assume, outcome in [((), "unsolved"), (("fact",), "conditional")]:

@@ -115,6 +115,7 @@ def test_the_batchs_budget_holds_and_raising_it_goes_on(tmp_path):
     assert (done.returncode, totals(done)["cost_usd"], totals(done)["states"]) == (1, 6, {"unsolved": 2})
 
 
+@pytest.mark.slow
 def test_the_first_proof_of_a_race_cancels_the_others_and_no_cancel_finishes_them(tmp_path):
     write(tmp_path, {"A.lean": DOUBLE})
     steps = [PROVE.held(Gate()), PROVE.using(**A_DOLLAR), PROVE]

@@ -95,6 +95,7 @@ def test_apply_merges_with_later_changes_and_otherwise_changes_nothing(tmp_path,
     assert "already has the proof" in shell("apply", "last")
 
 
+@pytest.mark.slow
 def test_a_repaired_statement_is_proved_in_a_restated_run(tmp_path, shell):
     with engine(tmp_path, DOUBLE.replace("≤", "<"), attended=True) as run:
         run.until(lambda state: state.paused)

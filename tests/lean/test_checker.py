@@ -28,7 +28,9 @@ async def checker(lean):
 def workers(lean):
     uri = lean.project.file.as_uri()
     return [
-        p for p in psutil.process_iter(["name", "cmdline"]) if p.info["name"] == "lean" and uri in p.info["cmdline"]
+        p
+        for p in psutil.process_iter(["name", "cmdline"])
+        if p.info["name"] == "lean" and uri in (p.info["cmdline"] or ())
     ]
 
 
@@ -171,6 +173,7 @@ async def test_an_abandoned_computation_is_ended(checker, lean):
     assert (await checker.check(TRUE)).diagnostics == ()
 
 
+@pytest.mark.slow
 async def test_memory_stays_level_over_many_edits(checker, lean):
     def private():
         return sum(worker.memory_info().rss - worker.memory_info().shared for worker in workers(lean))

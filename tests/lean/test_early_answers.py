@@ -107,7 +107,7 @@ def summary(check):
     return sorted((tuple(found.start), found.severity, gist(found.text)) for found in check.diagnostics)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 8))])
 async def test_settled_checks_equal_a_cold_compile_and_early_ones_are_never_wrong(lean, seed):
     rng, checker, text, early_answers = random.Random(seed), Checker(lean, 120), START, 0
     try:

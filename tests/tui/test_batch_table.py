@@ -22,6 +22,7 @@ def folder(tmp_path):
         Engine(slot.run).kill(signal.SIGTERM)
 
 
+@pytest.mark.slow
 def test_enter_steps_into_an_attempt_and_help_is_counted_apart(folder):
     gate, prove = Gate(), edit("sorry", "omega") + submit()
     script = [call("view_working_file").held(gate), prove.held(last := Gate()), prove]

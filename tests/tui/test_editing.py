@@ -114,6 +114,7 @@ async def test_an_outside_editor_has_the_file_until_it_is_handed_back(tmp_path):
 
 
 @pytest.mark.usefixtures("later_engines")
+@pytest.mark.slow
 async def test_changing_the_statement_offers_to_restate(tmp_path):
     async with co_proving(tmp_path, [call("view_original_file"), never()]) as (screen, server):
         parent = screen.link.run

@@ -1,5 +1,7 @@
 from itertools import pairwise
 
+import pytest
+
 from coprover.agent.batch.tally import Tallier
 from tests.runs import edit, engine, submit
 from tests.scripted import ScriptedServer
@@ -14,6 +16,7 @@ PROOFS = {
 }
 
 
+@pytest.mark.slow
 def test_real_errors_fall_into_the_papers_categories(tmp_path):
     proofs = ["sorry", *(proof for proofs in PROOFS.values() for proof in proofs), "omega"]
     edits = [edit(f"by\n  {old}\n", f"by\n  {new}\n") for old, new in pairwise(proofs)]

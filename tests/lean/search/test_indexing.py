@@ -13,7 +13,8 @@ from coprover.lean.process import open_lean
 from coprover.lean.project import open_folder
 from coprover.lean.search.catalog import Catalog
 from coprover.lean.search.indexer import plan
-from coprover.lean.search.shelves import TOOLCHAIN_MODULES, find_shelves
+from coprover.lean.search.records import TOOLCHAIN_MODULES
+from coprover.lean.search.shelves import find_shelves
 from tests.lean.search.libraries import names, opened
 from tests.projects import lake, lake_project, write
 from tests.runs import eventually
@@ -58,6 +59,7 @@ def rows(folder, query):
         return database.execute(query).fetchall()
 
 
+@pytest.mark.slow
 async def test_a_killed_indexer_leaves_no_process_and_is_resumed(lean, tmp_path):
     folder = tmp_path / "index"
     with subprocess.Popen([sys.executable, "-c", HOST], cwd=tmp_path, stdout=subprocess.PIPE) as host:  # noqa: ASYNC220
@@ -122,6 +124,7 @@ def test_the_imports_come_first_and_internals_last(tmp_path):
     assert sorted(marks, key=order.index) == marks
 
 
+@pytest.mark.slow
 async def test_a_damaged_index_is_made_again_and_a_rebuilt_module_is_read_again(tmp_path):
     files = {"Demo.lean": "import Demo.Basic\ndef before := 1\n", "Demo/Basic.lean": "def basic := 1\n"}
     root = lake_project(tmp_path / "demo", files)

@@ -114,6 +114,7 @@ async def test_a_certificate_records_what_was_checked(lean):
         certify(lean.project, challenge, proof, verdict.model_copy(update={"outcome": "unjudged"}), True, None, "")
 
 
+@pytest.mark.slow
 async def test_the_program_works_as_older_leans_build_it(lean, monkeypatch, tmp_path):
     """They do not link it, and they have another elaborator for `do`."""
     monkeypatch.setattr(program, "LINKED_VERSIONS", ())
