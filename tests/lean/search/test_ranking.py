@@ -45,7 +45,7 @@ def test_a_type_in_the_query_chooses_the_namespace(searcher):
 def test_a_hit_has_its_signature_and_the_import_that_it_needs(searcher):
     (hit,) = searcher.explore("Std.HashMap.size_insert", [], 1).hits
     assert (hit.module, hit.kind, hit.imported) == ("Std.Data.HashMap.Lemmas", "theorem", False)
-    assert searcher.explore(hit.name, ["Std"], 1).hits[0].imported
+    assert searcher.explore(hit.name, [hit.module], 1).hits[0].imported
     (hit,) = searcher.explore("Nat.add_comm", [], 1).hits
     assert (hit.signature, hit.imported) == ("Nat.add_comm (n m : Nat) : n + m = m + n", True)
 
