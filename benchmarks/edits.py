@@ -1,6 +1,6 @@
 """Time from an edit to its answer: coprover, cold `lake env lean` and leanclient, side by side.
 
-python -m benchmarks.edits [--rounds N] [NAME ...]
+python -m benchmarks.edits [--rounds N] [--kind proof] [NAME ...]
 
 coprover is timed as an agent meets it: a tool call to a running engine, with Lean in its sandbox. Each contestant gets
 the same texts in turn, while the others are idle. A cold compile costs the same after any edit, so it is timed once a
@@ -37,7 +37,7 @@ PLACES = {"start": 0.1, "middle": 0.5, "end": 0.97}
 TARGET = "\ntheorem benchmark_goal (n : Nat) : n + 0 = n := by\n  sorry\n"
 SOURCES = {100: "List/FinRange", 1000: "List/Attach", 4000: "List/Lemmas"}
 FILE, SCRATCH = "Bench.lean", "Scratch.lean"
-BUSY_PERCENT = float(os.environ.get("BUSY_PERCENT", "15"))
+BUSY_PERCENT = 20
 
 Edit = tuple[str, str, str]
 
@@ -74,7 +74,7 @@ def edits(original: str) -> Iterator[Edit]:
 
 async def quiet() -> None:
     """Until the last contestant has finished whatever it does in the background."""
-    for _ in range(300):
+    for _ in range(50):
         if await asyncio.to_thread(psutil.cpu_percent, 0.1) < BUSY_PERCENT:
             return
 
@@ -106,11 +106,11 @@ class Contest:
     def cold(self) -> None:
         subprocess.run(["lake", "env", "lean", FILE], cwd=self.root, check=True, capture_output=True)
 
-    async def time_edits(self, rounds: int) -> dict[str, tuple[float, float, float]]:
+    async def time_edits(self, rounds: int, only: str) -> dict[str, tuple[float, float, float]]:
         """Medians: ours, leanclient's and the cold compile's. Taking an edit back is an edit of the same kind."""
         ours, theirs = defaultdict(list), defaultdict(list)
         cold = statistics.median([await timed(asyncio.to_thread(self.cold)) for _ in range(rounds)])
-        for kind, old, new in list(edits(self.text)) * rounds:
+        for kind, old, new in [edit for edit in edits(self.text) if edit[0].startswith(only)] * rounds:
             for before, after, text in ((old, new, self.text.replace(old, new)), (new, old, self.text)):
                 ours[kind].append(await timed(self.edit(before, after)))
                 await self.tool("lean_diagnostic_messages")
@@ -144,7 +144,7 @@ class Contest:
         }
 
 
-async def measure(name: str, text: str, root: Path, rounds: int) -> dict[str, float]:
+async def measure(name: str, text: str, root: Path, rounds: int, only: str) -> dict[str, float]:
     """Prints the times, and returns how many times faster each kind of edit is."""
     (root / FILE).write_text(text)
     settings = Settings(model="mcp", turns=10_000, runs_dir=root / ".coprover").changed({"tools": "scratch,server"})
@@ -161,7 +161,7 @@ async def measure(name: str, text: str, root: Path, rounds: int) -> dict[str, fl
             client.get_diagnostics(FILE, inactivity_timeout=300)
             others = {"start-up": (our_start, time.perf_counter() - began)}
             contest = Contest(root, text, seat, client)
-            times = await contest.time_edits(rounds)
+            times = await contest.time_edits(rounds, only)
             others |= await contest.time_questions()
         finally:
             await seat.leave()
@@ -178,6 +178,7 @@ async def measure(name: str, text: str, root: Path, rounds: int) -> dict[str, fl
 async def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=1)
+    parser.add_argument("--kind", default="")
     parser.add_argument("names", nargs="*")
     arguments, toolchain = parser.parse_args(), find_toolchain(Path.cwd())
     os.environ["PATH"] = os.pathsep.join([str(toolchain.lean.parent), os.environ["PATH"]])
@@ -190,13 +191,14 @@ async def main() -> None:
         await asyncio.to_thread(subprocess.run, ["lake", "update"], cwd=root, check=True, capture_output=True)
         for name, text in inputs(toolchain.sources).items():
             if name in (arguments.names or [name]):
-                results[name] = await measure(name, text, root, arguments.rounds)
+                results[name] = await measure(name, text, root, arguments.rounds, arguments.kind)
 
     larger = [speedups for name, speedups in results.items() if not name.endswith("-100")] or results.values()
     print()
     for kinds in ("proof", "proof, end", "new lemma", "statement"):
         chosen = [value for speedups in larger for kind, value in speedups.items() if kind.startswith(kinds)]
-        print(f"{kinds}: {statistics.geometric_mean(chosen):.1f}x in geometric mean, and {min(chosen):.1f}x at least")
+        if chosen:
+            print(f"{kinds}: {statistics.geometric_mean(chosen):.1f}x in geometric mean, {min(chosen):.1f}x at least")
     worst = min((value, kind, name) for name, speedups in results.items() for kind, value in speedups.items())
     print("The worst edit of all: {:.2f}x, {} in {}".format(*worst))
 
