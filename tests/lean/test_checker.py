@@ -178,7 +178,7 @@ async def test_memory_stays_level_over_many_edits(checker, lean):
     def private():
         return sum(worker.memory_info().rss - worker.memory_info().shared for worker in workers(lean))
 
-    for number in range(1000):
+    for number in range(2000):
         await checker.check(f"theorem t{number} : {number} + 1 = {number + 1} := rfl\n")
         if number == 100:
             early = private()
