@@ -2,13 +2,15 @@
 
 import json
 
+from coprover.tui.run_screen import RunScreen
 from tests.runs import DOUBLE, edit, submit
-from tests.scripted import KEY, call, say
+from tests.scripted import KEY, Gate, call, say
 from tests.tui.cockpit import co_proving, never
 
 
 async def test_breakpoints_before_a_tool_on_an_error_on_a_rejection_and_at_a_cost(tmp_path):
-    script = [edit("sorry", "decide"), edit("sorry", "rfl"), submit(), say("Notes.").using(output=3_000_000), never()]
+    gate, notes = Gate(), say("Notes.").using(output=3_000_000)
+    script = [edit("sorry", "decide"), edit("sorry", "rfl").held(gate), submit(), notes, never()]
     async with co_proving(tmp_path, script, price="1,1") as (screen, server):
         await screen.press("B", "1", "2", "7", "4", "2", "enter")
         await screen.sees("At a cost of $2.00")
@@ -18,6 +20,9 @@ async def test_breakpoints_before_a_tool_on_an_error_on_a_rejection_and_at_a_cos
         assert "refused this call. Too slow." in (await screen.request(server, 2)).last_result
         assert screen.state.file.text == DOUBLE
 
+        # A call is put before the person only while no other dialog is open.
+        await screen.until(lambda: isinstance(screen.app.screen, RunScreen))
+        gate.release()
         await screen.until(lambda: screen.state.turn == 2 and screen.state.paused)
         await screen.sees("+   rfl")
         await screen.press("1")
