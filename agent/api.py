@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 from coprover.agent import launch
 from coprover.agent.configuration import load_settings
 from coprover.agent.journal import events
-from coprover.agent.remote import stop_run
+from coprover.agent.protocol import Stop
+from coprover.agent.remote import tell
 from coprover.agent.runs import RunFolder, Summary
 from coprover.agent.verifying import verify_texts
 from coprover.agent.viewer import Viewer
@@ -23,7 +24,7 @@ def prove(target: str | Path, *, on_event: Callable[[events.Event], object] | No
     """Runs `coprover prove` to its end. An exception, in `on_event` or from the keyboard, stops the run."""
     file, select = launch.parse_target(str(target))
     run = launch.start(launch.Plan(file=file, select=select, settings=load_settings(file, settings)))
-    _block_on(_follow(run, on_event), on_interrupt=lambda: _block_on(stop_run(run)))
+    _block_on(_follow(run, on_event), on_interrupt=lambda: _block_on(tell(run, Stop())))
     return run.summary()
 
 

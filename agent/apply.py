@@ -5,7 +5,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from coprover.agent.runs import RunFolder, write_atomically
+from coprover.agent.atomic import write_atomically
+from coprover.agent.runs import RunFolder
 from coprover.agent.sandboxing import open_sandboxed
 from coprover.agent.splices import Conflict, merge
 from coprover.lean.errors import CoproverError, EnvironmentFault

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
+from pydantic_core import from_json
 
 from coprover.lean.record import Record
 
@@ -22,6 +23,15 @@ class ToolCall(Record):
     """JSON as the model wrote it, which may be malformed."""
     defect: str | None = None
     """Why the call must not run, such as having been cut off. It is answered with this text."""
+
+
+def json_object(arguments: str) -> dict[str, Any] | None:
+    """None if a call's arguments are malformed, nested too deeply, or not valid Unicode."""
+    try:
+        value = from_json(arguments, allow_inf_nan=False)
+    except ValueError:
+        return None
+    return value if isinstance(value, dict) else None
 
 
 class Usage(Record):

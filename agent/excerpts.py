@@ -68,7 +68,3 @@ def cut_end(text: str, limit: int) -> str:
     if len(text) <= limit:
         return text
     return f"{text[: limit - 50]}\n[Cut: {len(text) - limit + 50} more characters.]"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"

@@ -5,7 +5,8 @@ import textwrap
 from collections.abc import Collection, Mapping, Sequence
 from typing import TypeVar
 
-from coprover.agent.excerpts import counted, cut_middle
+from coprover.agent.amounts import counted
+from coprover.agent.excerpts import cut_middle
 from coprover.lean.check import Check, Diagnostic, Finding
 from coprover.lean.declarations import declaration_at
 from coprover.lean.positions import lines_of, offset_at, position_at

@@ -1,6 +1,6 @@
 """Why a run cannot go on by itself."""
 
-from coprover.agent.excerpts import counted
+from coprover.agent.amounts import counted
 from coprover.agent.journal.events import PauseReason
 from coprover.agent.journal.state import RunState
 
@@ -15,9 +15,7 @@ class Halt(Exception):
 
 def limit_reached(state: RunState) -> str | None:
     settings = state.settings
-    # A change of model waits for the next iteration, so the earlier choice may still be spending.
-    models = {name for each in (settings, state.active) for name in (each.model, each.reflection_model) if name}
-    if state.cost_usd >= settings.budget and models != {"tactics"}:
+    if state.cost_usd >= settings.budget and state.may_spend:
         return f"The budget of ${settings.budget:g} is spent."
     if settings.time_limit and state.active_seconds >= settings.time_limit:
         return f"The time limit of {settings.time_limit:g} s is reached."

@@ -1,8 +1,6 @@
 """An event in one line."""
 
-import json
-
-from coprover.agent.conversation import ToolCall
+from coprover.agent.conversation import ToolCall, json_object
 from coprover.agent.journal import events
 
 WIDTH = 110
@@ -52,9 +50,7 @@ def narrate(event: events.Event) -> str | None:
 
 
 def describe_call(call: ToolCall) -> str:
-    try:
-        arguments = dict(json.loads(call.arguments))
-    except (ValueError, TypeError):
+    if (arguments := json_object(call.arguments)) is None:
         return f"{call.name} {call.arguments}"
     shown = [arguments["new_string"]] if "new_string" in arguments else arguments.values()
     return " ".join([call.name, *map(str, shown)])

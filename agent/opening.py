@@ -143,10 +143,7 @@ def show_file(text: str, check: Check, focus: list[tuple[int, int]] | None = Non
     """The whole file, or past `size` its outline and the text around what is open."""
     if len(text.encode()) + 5 * line_count(text) <= size:
         return [f"```lean\n{numbered(text)}\n```"]
-    line, done, names = 1, 0, []
-    for declaration in declarations(text):
-        line, done = line + text.count("\n", done, declaration.start), declaration.start
-        names.append(f"{line} {declaration.name or declaration.kind}")
+    names = [f"{position_at(text, found.start).line} {found.name or found.kind}" for found in declarations(text)]
     open_lines = [found.start.line for found in (*check.goals, *check.errors)]
     spans = [(1, position_at(text, parse_header(text).end).line), *(focus or [])]
     spans += [(line - reach, line + reach // 4) for reach in (6, 40) for line in open_lines]

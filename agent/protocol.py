@@ -4,6 +4,7 @@ A connection either subscribes, and then gets events and live notices, or sends 
 """
 
 import time
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
@@ -27,6 +28,7 @@ class Request(Record, Generic[T]):
     """`T` is the type of the answer."""
 
     @classmethod
+    @cache
     def answers(cls) -> TypeAdapter[T]:
         return TypeAdapter(cls.__bases__[0].__pydantic_generic_metadata__["args"][0])  # type: ignore[attr-defined]
 

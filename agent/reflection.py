@@ -1,10 +1,9 @@
 """What the reflection model reads: an iteration, in ever shorter forms until one fits."""
 
-import json
 from collections.abc import Iterator
 
 from coprover.agent import feedback
-from coprover.agent.conversation import Message, Reply, Text, ToolCall
+from coprover.agent.conversation import Message, Reply, Text, ToolCall, json_object
 from coprover.agent.excerpts import VIEW_BYTES, cut_middle
 from coprover.agent.journal.state import RunState
 from coprover.agent.opening import describe_submission, show_file
@@ -69,7 +68,6 @@ def _entry(message: Message, size: int) -> str:
 
 def _spelled_out(call: ToolCall) -> str:
     """Code without JSON's escapes, so that it can be copied into the notes."""
-    try:
-        return "\n".join(f"{name}: {value}" for name, value in dict(json.loads(call.arguments)).items())
-    except (ValueError, TypeError):
+    if (arguments := json_object(call.arguments)) is None:
         return call.arguments
+    return "\n".join(f"{name}: {value}" for name, value in arguments.items())

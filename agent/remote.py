@@ -5,9 +5,11 @@ import itertools
 from contextlib import suppress
 from typing import Self
 
-from coprover.agent.protocol import MAX_LINE_BYTES, Answer, Envelope, Request, Stop, T
+from coprover.agent.protocol import MAX_LINE_BYTES, Answer, Envelope, Request, T
 from coprover.agent.runs import RunFolder
-from coprover.lean.errors import BadInput, EnvironmentFault
+from coprover.lean.errors import BadInput, CoproverError, EnvironmentFault
+
+PATIENCE_SECONDS = 30
 
 
 class NoEngine(BadInput):
@@ -96,8 +98,13 @@ class Remote:
                     waiting.set_result(None)
 
 
-async def stop_run(run: RunFolder, stop: Stop | None = None) -> None:
-    """Does nothing if it has ended."""
-    with suppress(BadInput):
-        async with Remote(run) as remote:
-            await remote.send(stop or Stop())
+async def send(run: RunFolder, request: Request[T]) -> T:
+    """One request, on a connection of its own."""
+    async with Remote(run) as remote:
+        return await remote.send(request)
+
+
+async def tell(run: RunFolder, command: Request[None]) -> None:
+    """Does nothing if the run has ended, or its engine is starting, stuck or on another machine."""
+    with suppress(CoproverError, TimeoutError):
+        await asyncio.wait_for(send(run, command), PATIENCE_SECONDS)

@@ -3,7 +3,6 @@
 import fcntl
 import json
 import os
-import secrets
 import time
 import zlib
 from contextlib import suppress
@@ -13,7 +12,9 @@ from typing import TYPE_CHECKING, BinaryIO
 
 from platformdirs import user_state_path
 
+from coprover.agent.atomic import write_atomically
 from coprover.lean.errors import BadInput, EnvironmentFault
+from coprover.lean.lakefile import find_root
 
 if TYPE_CHECKING:
     from coprover.agent.journal.state import RunState
@@ -138,8 +139,6 @@ class RunFolder:
 
 def project_folder(near: Path) -> Path:
     """The root of the Lake project that holds `near`, or else the current folder."""
-    from coprover.lean.project import find_root
-
     return find_root(near.resolve()) or Path.cwd()
 
 
@@ -165,7 +164,7 @@ def make_home(home: Path) -> None:
 
 
 def create_run(home: Path) -> RunFolder:
-    path = home / f"{secrets.token_hex(4)}"
+    path = home / os.urandom(4).hex()
     try:
         make_home(home)
         path.mkdir(mode=0o700)
@@ -199,21 +198,6 @@ def find_run(home: Path, name: str) -> RunFolder:
     if matches:
         raise BadInput(f"`{name}` begins several runs: {', '.join(run.id for run in matches[:10])}. Give more of it.")
     raise BadInput(f"There is no run `{name}` in {home}. `coprover runs` lists them.")
-
-
-def write_atomically(path: Path, data: bytes, durable: bool = False) -> None:
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        with partial.open("wb") as file:
-            if path.exists():
-                os.fchmod(file.fileno(), path.stat().st_mode)
-            file.write(data)
-            if durable:
-                file.flush()
-                os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _creation_time(journal: Path) -> float:

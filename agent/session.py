@@ -58,10 +58,11 @@ class Session:
         validator = asyncio.create_task(open_validator())
         stack.push_async_callback(_call_off, validator)
         await checker.begin(working)
-        await asyncio.to_thread(import_sdk, settings.prover())
+        # This takes seconds, which pass while Lean works. The first request waits for it, and meets any failure.
+        stack.push_async_callback(_call_off, asyncio.create_task(asyncio.to_thread(import_sdk, settings.prover())))
         return cls(lean, checker, Outliner(checker), validator, scratch, library, imports)
 
 
-async def _call_off(task: asyncio.Task[Validator]) -> None:
+async def _call_off(task: asyncio.Task[object]) -> None:
     task.cancel()
     await asyncio.gather(task, return_exceptions=True)

@@ -27,7 +27,7 @@ from leanclient import LeanLSPClient
 
 from benchmarks.inputs import own_file
 from coprover.agent import launch
-from coprover.agent.mcp import Seat
+from coprover.agent.seat import Seat
 from coprover.agent.settings import Settings
 from coprover.lean.declarations import declarations
 from coprover.lean.positions import position_at

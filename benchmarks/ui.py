@@ -7,6 +7,7 @@ Keys are timed while a real engine streams a reply from a scripted server.
 import os
 import signal
 import statistics
+import sys
 import tempfile
 import time
 from collections.abc import Iterable
@@ -30,14 +31,27 @@ IDLE_SECONDS = 10
 UP, DOWN, END, ESCAPE = "\x1b[A", "\x1b[B", "\x1b[F", "\x1b"
 # Each is new to the screen, so its arrival there is the key being painted.
 UNSEEN_LETTERS = [chr(0x410 + number) for number in range(KEYS)]
+BARE_APP = """
+from textual.app import App
+from textual.widgets import TextArea
+
+class Bare(App):
+    def compose(self):
+        yield TextArea("ready")
+
+Bare().run()
+"""
 
 
 def attach(run: RunFolder) -> Terminal:
-    """With compiled modules, as an installed program has them. The first attach writes them."""
-    folder = run.path.parent.parent
-    return Terminal(
-        "attach", run.path, cwd=folder, PYTHONDONTWRITEBYTECODE="", PYTHONPYCACHEPREFIX=str(folder.parent / "compiled")
-    )
+    return Terminal("attach", run.path, cwd=run.path.parent.parent)
+
+
+def bare_first_frame() -> float:
+    began = time.perf_counter()
+    with Terminal("-c", BARE_APP, program=sys.executable, cwd=tempfile.gettempdir()) as terminal:
+        terminal.expect("ready")
+        return time.perf_counter() - began
 
 
 def first_frame(run: RunFolder) -> dict[str, float]:
@@ -47,9 +61,9 @@ def first_frame(run: RunFolder) -> dict[str, float]:
         terminal.expect("-- step")
         terminal.expect("ended")
         seconds, viewer = time.perf_counter() - began, psutil.Process(terminal.process.pid)
-        figures = {"first frame (s)": seconds, "first frame (CPU s)": sum(viewer.cpu_times()[:2])}
         terminal.read(1)
-        return figures | {"memory (MB)": viewer.memory_info().rss / 1e6}
+        figures = {"first frame (s)": seconds, "memory (MB)": viewer.memory_info().rss / 1e6}
+    return figures | {"first frame / a bare app's": seconds / bare_first_frame()}
 
 
 def idle_load(terminal: Terminal) -> float:

@@ -13,6 +13,7 @@ from typing import Any, NoReturn, get_args
 
 import typer
 
+from coprover.agent.amounts import latency
 from coprover.agent.batch.capacity import DEFAULT_TOTAL_USD, fitting_jobs, is_free
 from coprover.agent.batch.cleaning import Answers
 from coprover.agent.batch.conductor import Conductor, Executor, ThisMachine
@@ -27,7 +28,7 @@ from coprover.agent.runs import BATCH_PREFIX, runs_folder
 from coprover.agent.settings import Settings
 from coprover.cli import options as o
 from coprover.cli.following import conclude
-from coprover.cli.output import duration, has_terminal, say, say_json, warn
+from coprover.cli.output import has_terminal, say, say_json, warn
 from coprover.cli.tending import offer_missing_tools
 from coprover.lean.errors import BadInput, EnvironmentFault
 from coprover.lean.source import read_source
@@ -219,7 +220,7 @@ def _watch(conductor: Conductor, settings: Settings) -> None:
 def _tell(slot: Slot, tally: Tally) -> None:
     if tally.state not in ("starting", "running", "waiting"):
         detail = "" if tally.accepted else " ".join(tally.detail.split())[:DETAIL_CHARACTERS]
-        figures = f"${tally.cost_usd:.2f}  {duration(tally.active_seconds):>6}  {slot.run.id}"
+        figures = f"${tally.cost_usd:.2f}  {latency(tally.active_seconds):>7}  {slot.run.id}"
         with suppress(BrokenPipeError):
             say(f"{tally.state:<11} {figures}  {slot.problem.name} #{slot.number}  {detail}".rstrip())
 

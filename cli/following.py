@@ -2,7 +2,6 @@
 
 import asyncio
 import signal
-from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import NoReturn
@@ -10,14 +9,14 @@ from typing import NoReturn
 import typer
 
 from coprover.agent import protocol
+from coprover.agent.amounts import latency
 from coprover.agent.journal import events
 from coprover.agent.narration import narrate
-from coprover.agent.remote import stop_run
+from coprover.agent.remote import tell
 from coprover.agent.runs import ACCEPTED, RunFolder
 from coprover.agent.viewer import Viewer
-from coprover.cli.output import duration, say, say_json, warn
-from coprover.lean.errors import BadInput
-from coprover.lean.source import read_source
+from coprover.cli.output import say, say_json, warn
+from coprover.lean.source import reads_as
 
 
 def follow(run: RunFolder, start: int | None, json: bool, owns: bool) -> None:
@@ -27,8 +26,12 @@ def follow(run: RunFolder, start: int | None, json: bool, owns: bool) -> None:
 
 async def _follow(run: RunFolder, start: int | None, json: bool, owns: bool) -> None:
     viewer, stopping = Viewer(run, start=start), set()
+
+    def stop() -> None:
+        stopping.add(asyncio.create_task(tell(run, protocol.Stop())))
+
     for number in (signal.SIGINT, signal.SIGTERM) if owns else ():
-        asyncio.get_running_loop().add_signal_handler(number, lambda: stopping.add(asyncio.create_task(stop_run(run))))
+        asyncio.get_running_loop().add_signal_handler(number, stop)
     if not json:
         say(f"Run {run.id}")
     elif start == 1:
@@ -51,12 +54,12 @@ def conclude(run: RunFolder, json: bool) -> NoReturn:
     if json:
         say_json(asdict(summary) | {"outcome": outcome, "detail": detail})
     elif alive:
-        spending = ", and spending" if summary.status == "running" and summary.model != "tactics" else ""
+        spending = ", and spending" if summary.status == "running" and run.load().may_spend else ""
         say(f"Run {run.id} is still {summary.status}{spending}. `coprover attach {run.id}` returns to it.")
     else:
         say(f"{outcome}: {detail}")
-        say(f"Run {run.id} took {duration(summary.active_seconds)} and cost ${summary.cost_usd:.2f}.")
-        if summary.proof and _is_applied(Path(summary.proof), Path(summary.file)):
+        say(f"Run {run.id} took {latency(summary.active_seconds)} and cost ${summary.cost_usd:.2f}.")
+        if summary.proof and reads_as(Path(summary.file), run.load().accepted_text):
             say(f"The proof is in {summary.file}.")
         elif summary.proof:
             say(f"The proof is in {summary.proof}. `coprover apply {run.id}` puts it into {summary.file}.")
@@ -65,9 +68,3 @@ def conclude(run: RunFolder, json: bool) -> NoReturn:
     if json and outcome == "error":
         warn(f"coprover: {detail}")
     raise typer.Exit(0 if outcome in ACCEPTED else 3 if outcome == "error" else 1)
-
-
-def _is_applied(proof: Path, file: Path) -> bool:
-    with suppress(BadInput):
-        return read_source(proof).text == read_source(file).text
-    return False

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import typer
 
+from coprover.agent.collecting import collect_seldom
 from coprover.cli import batches, checking, proving, reporting, runs, searching, serving, steering, tending
 from coprover.cli.output import warn
 from coprover.lean.errors import CoproverError
@@ -33,6 +34,7 @@ def pick(context: typer.Context, version: bool = typer.Option(False, "--version"
 
 
 def main() -> None:
+    collect_seldom()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace", line_buffering=True)

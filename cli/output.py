@@ -3,20 +3,15 @@
 import json
 import sys
 
-# Control pictures for C0 and DEL. The C1 range and the marks that reorder text have none.
-_VISIBLE = (
-    {code: 0x2400 + code for code in range(0x20) if chr(code) not in "\n\t"}
-    | {0x7F: 0x2421}
-    | dict.fromkeys([*range(0x80, 0xA0), *range(0x202A, 0x202F), *range(0x2066, 0x206A)], 0xFFFD)
-)
+from coprover.agent.visible import visible
 
 
 def say(text: str) -> None:
-    print(text.translate(_VISIBLE))
+    print(visible(text))
 
 
 def warn(text: str) -> None:
-    print(text.translate(_VISIBLE), file=sys.stderr)
+    print(visible(text), file=sys.stderr)
 
 
 def say_json(value: object) -> None:
@@ -30,8 +25,3 @@ def has_terminal() -> bool:
 def table(rows: list[list[str]]) -> str:
     widths = [max(len(cell) for cell in column) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
-
-
-def duration(seconds: float) -> str:
-    minutes = int(seconds // 60)
-    return f"{minutes // 60}h{minutes % 60:02}m" if minutes >= 60 else f"{minutes}m" if minutes else f"{seconds:.1f}s"

@@ -8,8 +8,9 @@ from typing import Annotated
 
 import typer
 
+from coprover.agent.amounts import latency
 from coprover.cli import options as o
-from coprover.cli.output import duration, has_terminal, say, say_json, table, warn
+from coprover.cli.output import has_terminal, say, say_json, table, warn
 from coprover.lean.errors import BadInput
 
 commands = typer.Typer()
@@ -35,7 +36,7 @@ def runs(runs_dir: o.RunsDir = None, json: o.Json = False) -> None:
             time.strftime("%Y-%m-%d %H:%M", time.localtime(summary.started_at)),
             summary.outcome or summary.status,
             f"{summary.iteration}:{summary.turn}",
-            duration(summary.active_seconds),
+            latency(summary.active_seconds),
             f"${summary.cost_usd:.2f}",
             summary.model,
             f"{Path(summary.file).name}:{','.join(summary.targets)}"[:60],

@@ -1,6 +1,5 @@
 """Commands that steer a running engine from the shell."""
 
-import os
 import sys
 import time
 from typing import TYPE_CHECKING, Annotated, TypeVar
@@ -97,13 +96,11 @@ def edit(
 
     Each save becomes an edit of the run's, and the agent's own edits wait until the copy is handed back.
     """
-    import shlex
-    import subprocess
-
+    from coprover.agent.editor import chosen_editor, run_editor
     from coprover.agent.protocol import HandBack, Lend
 
     folder = o.find(run, runs_dir)
-    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR")
+    editor = chosen_editor()
     if not done:
         path = _send(folder, Lend())
         how_to_finish = f"Each save is taken in. The agent's edits wait for `coprover edit {folder.id} --done`."
@@ -113,11 +110,9 @@ def edit(
             return
         if not has_terminal():
             say(str(path))
-        try:
-            subprocess.run([*shlex.split(editor), str(path)], check=False)
-        except (OSError, ValueError) as error:
+        if problem := run_editor(editor, path):
             _send(folder, HandBack())
-            raise BadInput(f"The editor `{editor}` cannot be run: {error}. Set EDITOR, or pass --copy.") from None
+            raise BadInput(f"{problem} Set EDITOR, or pass --copy.")
     saved = _send(folder, HandBack())
     if saved.conflict:
         warn(f"Your edit conflicts with a later change, so it was not taken in. It is kept in {saved.conflict}.")
@@ -158,10 +153,6 @@ def stop(run: o.Run, runs_dir: o.RunsDir = None) -> None:
 def _send(run: "RunFolder", request: "Request[T]") -> T:
     import asyncio
 
-    from coprover.agent.remote import Remote
+    from coprover.agent.remote import send
 
-    async def send() -> T:
-        async with Remote(run) as remote:
-            return await remote.send(request)
-
-    return asyncio.run(send())
+    return asyncio.run(send(run, request))

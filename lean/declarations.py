@@ -1,7 +1,9 @@
 """Where declarations begin and end, read from the text alone. It guides what Lean is asked, never what is believed."""
 
 import re
+from bisect import bisect_right
 from functools import lru_cache
+from operator import attrgetter
 from typing import NamedTuple
 
 from coprover.lean.lexer import NAME, code_only
@@ -59,7 +61,9 @@ def declarations(text: str) -> list[Declaration]:
 
 
 def declaration_at(text: str, offset: int) -> Declaration | None:
-    return next((found for found in declarations(text) if found.start <= offset < found.stop), None)
+    found = declarations(text)
+    index = bisect_right(found, offset, key=attrgetter("start")) - 1
+    return found[index] if index >= 0 and offset < found[index].stop else None
 
 
 def end_of_code_before(text: str, offset: int) -> int:

@@ -9,9 +9,10 @@ from pathlib import Path
 
 from coprover.lean.errors import BadInput, CoproverError
 from coprover.lean.lake import Lake
+from coprover.lean.lakefile import find_root
 from coprover.lean.modules import modules_under
 from coprover.lean.process import Lean, open_lean
-from coprover.lean.project import Project, find_root, lone_project, open_project
+from coprover.lean.project import Project, lone_project, open_project
 from coprover.lean.toolchain import Toolchain, find_toolchain
 
 _PROBE = """\

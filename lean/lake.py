@@ -15,11 +15,11 @@ from typing import Any
 
 from coprover.lean.errors import BadInput, EnvironmentFault
 from coprover.lean.header import Header
+from coprover.lean.lakefile import LAKEFILES
 from coprover.lean.modules import Package, name_parts
 from coprover.lean.toolchain import Toolchain
 
 SHARED_LIBRARY_PATH = "DYLD_LIBRARY_PATH" if sys.platform == "darwin" else "LD_LIBRARY_PATH"
-LAKEFILES = ("lakefile.lean", "lakefile.toml")
 _NEEDS_BUILD = 3
 _INHERITED = ("LEAN_PATH", "LEAN_SRC_PATH", "LEAN_SYSROOT", "LEAN", "LAKE", "LAKE_HOME", "GIT_DIR", "GIT_WORK_TREE")
 

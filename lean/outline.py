@@ -1,14 +1,12 @@
 """Each declaration's state, from Lean's messages and from the axioms that Lean says it rests on."""
 
 import re
-from bisect import bisect_right
-from itertools import accumulate
 
 from coprover.lean.check import Check, Entry
 from coprover.lean.checker import Checker
 from coprover.lean.declarations import declarations, sorry_offsets
 from coprover.lean.lexer import NAME, code_only
-from coprover.lean.positions import changed_span, lines_of
+from coprover.lean.positions import changed_span, position_at
 from coprover.lean.worker import Worker
 
 STANDARD_AXIOMS = {"propext", "Classical.choice", "Quot.sound"}
@@ -36,13 +34,12 @@ class Outliner:
 
 def _entries(text: str, check: Check, axioms: dict[str, set[str]]) -> list[Entry]:
     found, code = declarations(text), code_only(text)
-    line_starts = list(accumulate((len(line) + 1 for line in lines_of(text)), initial=0))
     error_lines = {error.start.line for error in check.errors}
     entries: list[Entry] = []
     unfinished: set[str] = set()
     for declaration in found:
         body = code[declaration.start : declaration.stop].rstrip()
-        first = bisect_right(line_starts, declaration.start)
+        first = position_at(text, declaration.start).line
         last = first + body.count("\n")
         used = axioms.get(declaration.name)
         if used is None:

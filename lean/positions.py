@@ -1,6 +1,8 @@
 """Places in a text. Ours count characters from 1; the language server's count UTF-16 units from 0."""
 
+from bisect import bisect_right
 from functools import lru_cache
+from itertools import accumulate
 from typing import NamedTuple, TypedDict
 
 from rapidfuzz.distance import Postfix, Prefix
@@ -22,12 +24,21 @@ def lines_of(text: str) -> list[str]:
     return text.split("\n")
 
 
+@lru_cache(maxsize=4)
+def _line_starts(text: str) -> list[int]:
+    return list(accumulate((len(line) + 1 for line in lines_of(text)[:-1]), initial=0))
+
+
 def position_at(text: str, offset: int) -> Position:
-    return Position(text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset))
+    starts = _line_starts(text)
+    line = bisect_right(starts, offset) or 1
+    return Position(line, offset - starts[line - 1] + 1)
 
 
 def offset_at(text: str, position: Position) -> int:
-    return sum(map(len, lines_of(text)[: position.line - 1])) + position.line + position.column - 2
+    """A line past the last is at the text's end."""
+    starts = _line_starts(text)
+    return starts[position.line - 1] + position.column - 1 if position.line <= len(starts) else len(text)
 
 
 def to_lsp(text: str, position: Position) -> LspPosition:

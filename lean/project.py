@@ -9,12 +9,11 @@ from typing import Any
 
 from coprover.lean.errors import BadInput, EnvironmentFault
 from coprover.lean.header import Header, parse_header
-from coprover.lean.lake import LAKEFILES, SHARED_LIBRARY_PATH, Lake, OutOfDate, build_command
+from coprover.lean.lake import SHARED_LIBRARY_PATH, Lake, OutOfDate, build_command
+from coprover.lean.lakefile import find_root
 from coprover.lean.modules import Module, Package, find_module, module_name, module_path, name_parts, reach
 from coprover.lean.source import read_source
 from coprover.lean.toolchain import Toolchain, find_toolchain
-
-__all__ = ["Package", "Project", "find_root", "import_problem", "lone_project", "open_project", "starting_text"]
 
 _NATIVE_CODE = ("c.o", "o", "shared", "dynlib", "static")
 
@@ -55,11 +54,6 @@ class Project:
         if module and name in self.setup.get("importArts", {}):
             return replace(module, olean=Path(_paths_in(self.setup["importArts"][name])[0]))
         return module
-
-
-def find_root(start: Path) -> Path | None:
-    """The nearest folder, from `start` upwards, that has a lakefile."""
-    return next((f for f in (start, *start.parents) if any((f / name).exists() for name in LAKEFILES)), None)
 
 
 def open_project(file: Path, progress: Callable[[str], None] = lambda _: None) -> Project:

@@ -1,5 +1,6 @@
 """Reading and writing a Lean file as its owner saved it."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,3 +40,10 @@ def read_source(path: Path) -> Source:
         raise BadInput(f"{path} is not UTF-8 (line {line}). Save it as UTF-8, which Lean requires.") from None
     crlf = saved.count("\r\n") * 2 > saved.count("\n")
     return Source(saved.removeprefix(BOM).replace("\r\n", "\n"), crlf, saved.startswith(BOM))
+
+
+def reads_as(path: Path, text: str | None) -> bool:
+    """False also for a file that cannot be read."""
+    with suppress(BadInput):
+        return text is not None and read_source(path).text == text
+    return False

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from coprover.agent import launch
 from coprover.agent.journal.reader import read_events
-from coprover.agent.remote import Remote
+from coprover.agent.remote import send
 from coprover.agent.settings import Settings
 from tests.scripted import call
 
@@ -65,11 +65,7 @@ class Engine:
         return [event for _, _, event in read_events(self.run.journal) if isinstance(event, kind)]
 
     def send(self, request):
-        async def send():
-            async with Remote(self.run) as remote:
-                return await remote.send(request)
-
-        return asyncio.run(send())
+        return asyncio.run(send(self.run, request))
 
     def until(self, condition):
         """The first state seen that meets the condition."""

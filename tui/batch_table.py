@@ -1,5 +1,6 @@
 """All attempts of a batch as they go on. Any of them can be stepped into."""
 
+import asyncio
 from collections import Counter
 from collections.abc import Callable, Iterable
 
@@ -7,12 +8,12 @@ from rich.text import Text
 from textual.widget import Widget
 
 from coprover.agent import protocol
+from coprover.agent.amounts import dollars, duration
 from coprover.agent.batch.conductor import Conductor
-from coprover.agent.batch.sitting import tell
+from coprover.agent.remote import tell
 from coprover.agent.runs import ACCEPTED, RunFolder
 from coprover.agent.settings import Settings
 from coprover.lean.errors import BadInput, EnvironmentFault
-from coprover.tui import figures
 from coprover.tui.app import CoproverApp
 from coprover.tui.dialogs.choosing import Choice, Menu
 from coprover.tui.dialogs.dialog import Dialog, Note
@@ -57,8 +58,8 @@ class BatchTable(Dialog):
         super().redraw()
         conductor, manifest = self._conductor, self._conductor.batch.manifest
         states = Counter(tally.state for tally in conductor.tallies)
-        spent = figures.dollars(conductor.spent)
-        of = f" of {figures.dollars(manifest.total_budget)}" if manifest.total_budget and conductor.spent else ""
+        spent = dollars(conductor.spent)
+        of = f" of {dollars(manifest.total_budget)}" if manifest.total_budget and conductor.spent else ""
         totals = [line((f"Solved {len(conductor.solved):,} of {len(manifest.problems):,}", "strong")), line(spent + of)]
         totals += [line(("Stopping…", "person"))] * conductor.stopping.is_set()
         counts = [line((f"{count:,} {state}", _TONES.get(state, "muted"))) for state, count in states.most_common()]
@@ -73,8 +74,8 @@ class BatchTable(Dialog):
         state = line((tally.state, _TONES.get(tally.state, "muted")), (" helped" * tally.helped, "person"))
         begun = [
             str(tally.iterations),
-            figures.duration(tally.active_seconds),
-            figures.dollars(tally.cost_usd),
+            duration(tally.active_seconds),
+            dollars(tally.cost_usd),
             slot.run.id,
         ]
         shown = begun if tally.iterations or tally.state in _GOING else [""] * 4
@@ -139,4 +140,4 @@ def watch_batch(conductor: Conductor, is_over: Callable[[], bool], settings: Set
 def _let_end(run: RunFolder) -> None:
     """Continued with nobody watching, a run at a limit ends, and makes room for the next."""
     if (paused := run.load().paused) and paused.reason in _HALTS:
-        tell(run, protocol.Continue())
+        asyncio.run(tell(run, protocol.Continue()))

@@ -5,9 +5,10 @@ from typing import Self
 
 from pydantic import ValidationError
 
-from coprover.agent.excerpts import counted
+from coprover.agent.amounts import counted, dollars, duration
+from coprover.agent.atomic import write_atomically
 from coprover.agent.journal.state import RunState
-from coprover.agent.runs import RunFolder, write_atomically
+from coprover.agent.runs import RunFolder
 from coprover.lean.record import Record
 from coprover.tui import figures
 
@@ -48,7 +49,7 @@ def digest(run: RunFolder, state: RunState) -> tuple[str, str] | None:
     now = Look.at_state(state)
     try:
         then = Look.model_validate_json((run.path / FILE_NAME).read_bytes())
-        title = f"Since you looked, {figures.duration(now.at - then.at)} ago:"
+        title = f"Since you looked, {duration(now.at - then.at)} ago:"
     except (OSError, ValidationError):
         then, title = Look(at=state.start.at, goals=len(state.start.first_check.goals)), "So far:"
         if state.parent or now.at - then.at < UNWATCHED_SECONDS:
@@ -58,7 +59,7 @@ def digest(run: RunFolder, state: RunState) -> tuple[str, str] | None:
     facts = [
         counted(now.iteration - then.iteration, "iteration") * (now.iteration > then.iteration),
         counted(now.turns - then.turns, "turn"),
-        f"{figures.dollars(now.usd - then.usd)} spent" * (now.usd > then.usd),
+        f"{dollars(now.usd - then.usd)} spent" * (now.usd > then.usd),
         f"proved lemmas {then.proved} → {now.proved}" * (now.proved != then.proved),
         f"open goals {then.goals} → {now.goals}",
         f"errors {then.errors} → {now.errors}" * bool(now.errors or then.errors),

@@ -5,16 +5,19 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from filelock import FileLock, Timeout
+from coprover.agent.atomic import write_atomically
+from coprover.agent.runs import RunFolder
 
-from coprover.agent.runs import RunFolder, write_atomically
+if TYPE_CHECKING:
+    from filelock import FileLock
 
 
 class Draft:
     """One viewer's, for as long as it holds the lock."""
 
-    def __init__(self, path: Path, lock: FileLock, base: str, text: str) -> None:
+    def __init__(self, path: Path, lock: "FileLock", base: str, text: str) -> None:
         self._path, self._lock = path, lock
         self.base = base
         """The working text that the person began with."""
@@ -56,8 +59,11 @@ def _kept(run: RunFolder) -> list[Path]:
     return sorted(run.path.glob("draft-*.json"))
 
 
-def _unlocked(paths: Iterator[Path]) -> Iterator[tuple[Path, FileLock]]:
+def _unlocked(paths: Iterator[Path]) -> Iterator[tuple[Path, "FileLock"]]:
     for path in paths:
+        # It is slow to import, and the first frame seldom needs it.
+        from filelock import FileLock, Timeout
+
         lock = FileLock(path.with_suffix(".lock"), blocking=False, thread_local=False)
         with suppress(Timeout):
             lock.acquire()

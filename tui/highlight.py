@@ -7,8 +7,9 @@ from functools import lru_cache
 from pygments.lexers.lean import Lean4Lexer  # type: ignore[attr-defined]
 from rich.text import Text
 
+from coprover.agent.visible import visible
 from coprover.lean.lexer import code_only
-from coprover.tui.text import gist, line, visible
+from coprover.tui.text import gist, line
 
 _TACTICS = """
     abel aesop all_goals and_intros any_goals apply apply_fun assumption bound bv_decide bv_omega by_cases by_contra

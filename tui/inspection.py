@@ -4,13 +4,13 @@ import asyncio
 import json
 from dataclasses import dataclass
 
+from coprover.agent.amounts import duration
 from coprover.agent.conversation import Conversation, Reply
 from coprover.agent.journal import events, history
 from coprover.agent.journal.state import RunState
 from coprover.agent.models.base import ModelChoice
 from coprover.agent.runs import RunFolder
 from coprover.lean.errors import BadInput
-from coprover.tui import figures
 
 Place = tuple[int, int]
 """An iteration and a turn."""
@@ -77,7 +77,7 @@ def cache_story(turn: Turn, previous: Turn | None) -> str:
     if turn.choice.effort != previous.choice.effort:
         cause = "The effort changed."
     elif gap > _LIFETIME_SECONDS[turn.choice.cache_lifetime]:
-        cause = f"It came {figures.duration(gap)} later, so the cache had expired."
+        cause = f"It came {duration(gap)} later, so the cache had expired."
     else:
         cause = "The provider dropped the rest, or does not cache."
     return f"This request extends the previous one, but only {read:,} of its {sent:,} tokens were read back. {cause}"

@@ -11,6 +11,7 @@ from coprover.agent.remote import Remote
 from coprover.agent.runs import RunFolder
 from coprover.agent.viewer import Viewer
 from coprover.lean.errors import BadInput
+from coprover.lean.source import reads_as
 from coprover.tui.threads import in_thread
 
 STREAM_CHARACTERS = 2000
@@ -24,6 +25,7 @@ class Link:
         self.viewer = Viewer(run, attending=True)
         self.remote = Remote(run)
         self.engine = not replaying and run.has_engine()
+        self.applied = reads_as(self.state.start.file, self.state.accepted_text)
         self.activity: protocol.Activity | None = None
         self.stream: list[tuple[Literal["text", "thinking", "call"], str]] = []
         self.checking: tuple[tuple[int, int], ...] = ()

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from coprover.agent.amounts import dollars, duration
 from coprover.agent.runs import ACCEPTED, RunFolder, Summary, list_runs, project_folder, runs_folder
 from coprover.agent.settings import Settings
 from coprover.lean.declarations import declarations, sorry_offsets
@@ -91,9 +92,9 @@ class Picker(DetailedChooser):
         label = line(
             (state.ljust(12), tone), (", ".join(summary.targets), "strong"), (f"  {Path(summary.file).name}", "muted")
         )
-        age = figures.duration(figures.now() - summary.started_at).split()[0]
-        note = f"{figures.dollars(summary.cost_usd)}  {age:>3} ago  {run.id}"
-        facts = f"{summary.model} · iteration {summary.iteration} · {figures.duration(summary.active_seconds)} of work"
+        age = duration(figures.now() - summary.started_at).split()[0]
+        note = f"{dollars(summary.cost_usd)}  {age:>3} ago  {run.id}"
+        facts = f"{summary.model} · iteration {summary.iteration} · {duration(summary.active_seconds)} of work"
         details = [line((facts, "agent")), *lines(summary.detail)]
         return Choice(label, partial(self._attach_to, run), (note, "muted"), details)
 
@@ -107,7 +108,7 @@ class Picker(DetailedChooser):
 
     def _confirm(self, found: OpenDeclaration) -> None:
         settings = self._settings
-        paid = f"{settings.model} works on it, and spends up to {figures.dollars(settings.budget)}."
+        paid = f"{settings.model} works on it, and spends up to {dollars(settings.budget)}."
         question = [
             *lean_lines(found.source),
             line(),

@@ -7,8 +7,8 @@ from typing import Any
 
 from rich.text import Text
 
-from coprover.agent.conversation import ToolCall
-from coprover.agent.excerpts import counted
+from coprover.agent.amounts import counted, latency
+from coprover.agent.conversation import ToolCall, json_object
 from coprover.agent.journal import events
 from coprover.agent.journal.history import Row
 from coprover.lean.positions import changed_span
@@ -47,11 +47,8 @@ class Summary:
 
 
 def arguments_of(call: ToolCall) -> dict[str, Any]:
-    try:
-        arguments = json.loads(call.arguments or "{}")
-    except (ValueError, RecursionError):
-        arguments = None
-    return arguments if isinstance(arguments, dict) else {"unreadable arguments": call.arguments}
+    arguments = json_object(call.arguments or "{}")
+    return {"unreadable arguments": call.arguments} if arguments is None else arguments
 
 
 def summarize(row: Row) -> Summary:
@@ -159,7 +156,7 @@ def row_line(row: Row, width: int) -> Text:
         gist(summary.text),
         "aside" if summary.name == "thinks" else "" if called or summary.tone != "muted" else "muted",
     )
-    seconds = "" if summary.seconds is None else f" {figures.latency(summary.seconds):>4}"
+    seconds = "" if summary.seconds is None else f" {latency(summary.seconds):>4}"
     left = line(clock, (turn, "muted"), (f" {summary.mark} ", summary.tone), name, " ", words)
     return spread(left, line((summary.outcome, summary.tone), (seconds, "muted"), " "), width)
 

@@ -11,13 +11,17 @@ from coprover.agent.journal import events
 from coprover.agent.runs import RunFolder
 from coprover.keymaps.actions import ACTIONS, Mode
 from coprover.tui import digest, figures
+from coprover.tui.controls.alerting import Alerting
 from coprover.tui.controls.arranging import Arranging
+from coprover.tui.controls.branching import Branching
 from coprover.tui.controls.browsing import Browsing
 from coprover.tui.controls.consulting import Consulting
 from coprover.tui.controls.debugging import Debugging
 from coprover.tui.controls.editing import Editing
 from coprover.tui.controls.finishing import Finishing
 from coprover.tui.controls.hinting import Hinting
+from coprover.tui.controls.leaving import Leaving
+from coprover.tui.controls.lending import Lending
 from coprover.tui.controls.replaying import Replaying
 from coprover.tui.controls.steering import Steering
 from coprover.tui.keyboard import Offer, keyboard_of
@@ -59,10 +63,13 @@ class RunScreen(KeyedScreen):
         self.consulting = Consulting(self)
         self.replaying = Replaying(self)
         self.browsing = Browsing(self)
-        self.finishing = Finishing(self)
+        self.branching = Branching(self)
         self.steering = Steering(self)
-        self._controls = [self.editing, self.consulting, self.replaying, self.browsing, self.finishing, self.steering]
-        self._controls += [self.arranging, Hinting(self), Debugging(self)]
+        self._controls = [self.editing, self.consulting, self.replaying, self.browsing, self.branching, self.steering]
+        self._controls += [
+            self.arranging,
+            *(kind(self) for kind in (Hinting, Lending, Debugging, Alerting, Finishing, Leaving)),
+        ]
         self.digest = None if link.replaying else digest.digest(link.run, link.state)
         self._acknowledgement = ("", 0.0)
         self._frame: Timer | None = None

@@ -7,11 +7,12 @@ from rich.text import Text
 from textual import events
 from textual.screen import Screen
 
+from coprover.agent.visible import visible
 from coprover.keymaps.actions import ACTIONS, CURSOR_GROUPS, GROUPS, Mode
 from coprover.keymaps.keys import is_typed
 from coprover.lean.errors import CoproverError
 from coprover.tui.keyboard import Offer, find_handler, keyboard_of
-from coprover.tui.text import joined, spread, visible
+from coprover.tui.text import joined, spread
 from coprover.tui.widgets.text_box import TextBox
 
 KEYS_WAIT_SECONDS = 2

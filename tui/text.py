@@ -5,20 +5,12 @@ import re
 from rich.cells import cell_len, chop_cells
 from rich.text import Text
 
+from coprover.agent.visible import visible
+
 Part = str | tuple[str, str] | Text
 """Plain text, or text and the name of a style in `theme.py`."""
 
-# Controls could drive the terminal; separators and direction overrides could disguise what a line says.
-_PICTURES = {code: chr(0x2400 + code) for code in range(32) if chr(code) not in "\n\t"} | {0x7F: "␡"}
-_UNPRINTABLE = (*range(0x80, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A), *range(0xD800, 0xE000))
-_VISIBLE = _PICTURES | dict.fromkeys(_UNPRINTABLE, "\ufffd")
-_ON_ONE_LINE = _VISIBLE | {ord("\n"): " ", ord("\t"): " "}
 _HANGING = re.compile(r" *(?:[-+*•⊢] )?")
-
-
-def visible(text: str) -> str:
-    """One character for each, so that columns stay where they are."""
-    return text if text.isprintable() else text.translate(_VISIBLE)
 
 
 def line(*parts: Part) -> Text:
@@ -28,7 +20,7 @@ def line(*parts: Part) -> Text:
             built.append_text(part)
         else:
             text, style = (part, None) if isinstance(part, str) else part
-            built.append(text if text.isprintable() else text.translate(_ON_ONE_LINE), style or None)
+            built.append(visible(text, one_line=True), style or None)
     return built
 
 

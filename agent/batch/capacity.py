@@ -9,7 +9,7 @@ from coprover.agent.models.catalog import TACTICS
 from coprover.agent.models.prices import find_tariff
 from coprover.agent.models.providers import find_endpoint
 from coprover.agent.settings import Settings
-from coprover.lean.project import find_root
+from coprover.lean.lakefile import find_root
 from coprover.lean.usage import default_memory_limit
 
 DEFAULT_TOTAL_USD = 100

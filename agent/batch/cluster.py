@@ -1,5 +1,6 @@
 """Attempts as submitit jobs, on a file system that the nodes share."""
 
+import asyncio
 import getpass
 import logging
 import signal
@@ -16,7 +17,8 @@ from submitit.core.utils import FailedJobError
 from submitit.helpers import DelayedSubmission
 
 from coprover.agent.batch.conductor import Job
-from coprover.agent.batch.sitting import CALLED_OFF, POLL_SECONDS, Order, Sitting, tell
+from coprover.agent.batch.sitting import CALLED_OFF, POLL_SECONDS, Order, Sitting
+from coprover.agent.remote import tell
 from coprover.lean.errors import EnvironmentFault
 
 QUEUE_SECONDS = 5
@@ -131,5 +133,5 @@ class _ClusterJob:
 
     def cancel(self) -> None:
         # submitit's local executor kills a job a second after it is cancelled, which a busy machine may not outrun.
-        tell(self._run, CALLED_OFF)
+        asyncio.run(tell(self._run, CALLED_OFF))
         self._job.cancel(check=False)

@@ -12,11 +12,12 @@ from typing import Self
 from filelock import FileLock, Timeout
 from pydantic import Field, ValidationError
 
+from coprover.agent.atomic import write_atomically
 from coprover.agent.batch.cleaning import Answers
 from coprover.agent.batch.problems import MANIFEST, Problem
 from coprover.agent.batch.tally import FINISHED, Tallier, Tally
 from coprover.agent.batch.terms import distinctive, lower_limits, method
-from coprover.agent.runs import BATCH_PREFIX, RunFolder, make_home, write_atomically
+from coprover.agent.runs import BATCH_PREFIX, RunFolder, make_home
 from coprover.agent.settings import Settings
 from coprover.lean.errors import BadInput
 from coprover.lean.record import Record

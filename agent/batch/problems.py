@@ -14,10 +14,10 @@ from coprover.agent.settings import nearest
 from coprover.lean.declarations import Declaration, declaration_at, declarations, sorry_offsets
 from coprover.lean.errors import BadInput
 from coprover.lean.header import parse_header
+from coprover.lean.lakefile import find_root
 from coprover.lean.lexer import NAME, code_only
 from coprover.lean.modules import module_path, name_parts
 from coprover.lean.positions import Position, offset_at
-from coprover.lean.project import find_root
 from coprover.lean.record import Record
 from coprover.lean.source import read_source
 

@@ -10,7 +10,7 @@ from coprover.agent import launch, protocol
 from coprover.agent.batch.problems import Problem
 from coprover.agent.batch.tally import STRIKES, Tallier, Tally, Trouble, note_trouble
 from coprover.agent.batch.terms import CIRCUMSTANCES, LIMITS
-from coprover.agent.remote import Remote
+from coprover.agent.remote import tell
 from coprover.agent.runs import RunFolder
 from coprover.agent.settings import Settings
 from coprover.lean.errors import BadInput, CoproverError
@@ -31,17 +31,6 @@ class Order(Record):
 
 
 CALLED_OFF = protocol.Stop(why="Its batch stopped the run.")
-
-
-def tell(run: RunFolder, request: protocol.Request[None]) -> None:
-    """Does nothing if the engine is gone, starting, or on another machine."""
-
-    async def send() -> None:
-        async with asyncio.timeout(STOP_SECONDS), Remote(run) as remote:
-            await remote.send(request)
-
-    with suppress(CoproverError, TimeoutError):
-        asyncio.run(send())
 
 
 class Sitting:
@@ -132,7 +121,7 @@ class Sitting:
             pass
         deadline = time.monotonic() + STOP_SECONDS
         while self._run.has_engine() and time.monotonic() < deadline:
-            tell(self._run, CALLED_OFF)
+            asyncio.run(tell(self._run, CALLED_OFF))
             time.sleep(POLL_SECONDS)
 
 

@@ -5,6 +5,7 @@ from collections import Counter
 from contextlib import suppress
 from typing import Literal
 
+from coprover.agent.atomic import write_atomically
 from coprover.agent.batch.first_error import first_error, refuses_import
 from coprover.agent.batch.terms import LIMITS, lower_limits, method
 from coprover.agent.conversation import Charge
@@ -12,7 +13,7 @@ from coprover.agent.halt import limit_reached
 from coprover.agent.journal import events
 from coprover.agent.journal.reader import read_events
 from coprover.agent.journal.state import RunState
-from coprover.agent.runs import ACCEPTED, RunFolder, write_atomically
+from coprover.agent.runs import ACCEPTED, RunFolder
 from coprover.agent.settings import Settings
 from coprover.lean.errors import BadInput
 from coprover.lean.record import Record

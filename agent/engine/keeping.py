@@ -2,8 +2,9 @@
 
 import shlex
 
+from coprover.agent.atomic import write_atomically
 from coprover.agent.journal.state import RunState
-from coprover.agent.runs import RunFolder, write_atomically
+from coprover.agent.runs import RunFolder
 from coprover.lean.project import Project
 from coprover.lean.validator.certificate import certify
 

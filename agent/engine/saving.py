@@ -5,10 +5,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from coprover.agent import splices
+from coprover.agent.atomic import write_atomically
 from coprover.agent.journal import events
 from coprover.agent.protocol import Saved
 from coprover.agent.restatement import restated
-from coprover.agent.runs import write_atomically
 from coprover.agent.workbench import Workbench
 from coprover.lean.errors import BadInput
 from coprover.lean.source import MAX_FILE_BYTES, read_source

@@ -1,18 +1,18 @@
 """Bringing a run to life: a new one from its plan, or an old one from its journal."""
 
-from collections.abc import Callable
 from contextlib import AsyncExitStack
 from typing import Any
 
+from coprover.agent.atomic import write_atomically
 from coprover.agent.feedback import without_noise
 from coprover.agent.fork import check_changes
 from coprover.agent.journal import events
 from coprover.agent.journal.state import RunState
 from coprover.agent.journal.writer import JournalWriter
-from coprover.agent.launch import Plan, check_models
+from coprover.agent.launch import Plan, Progress, check_models
 from coprover.agent.prompts import roles_of, system_prompt
 from coprover.agent.run import Run
-from coprover.agent.runs import RunFolder, write_atomically
+from coprover.agent.runs import RunFolder
 from coprover.agent.sandboxing import open_sandboxed
 from coprover.agent.session import Session
 from coprover.agent.settings import Settings
@@ -21,8 +21,6 @@ from coprover.lean.process import LeanFailure
 from coprover.lean.project import starting_text
 from coprover.lean.source import read_source
 from coprover.lean.validator.program import build
-
-Progress = Callable[[str], None]
 
 
 async def begin(folder: RunFolder, plan: Plan, progress: Progress, stack: AsyncExitStack) -> tuple[Run, Session]:

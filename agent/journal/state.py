@@ -172,6 +172,12 @@ class RunState(Folded):
         return sum(spending.usd for spending in self.spending.values())
 
     @property
+    def may_spend(self) -> bool:
+        """A change of model waits for the next iteration, so the earlier choice counts too."""
+        models = (name for each in (self.settings, self.active) for name in (each.model, each.reflection_model))
+        return any(name not in (None, "tactics") for name in models)
+
+    @property
     def last_reply(self) -> Reply | None:
         return next((message for message in reversed(self.messages) if isinstance(message, Reply)), None)
 

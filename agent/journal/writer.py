@@ -5,9 +5,9 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
+from coprover.agent.atomic import write_atomically
 from coprover.agent.journal.reader import CHECKPOINT_SUFFIX, checkpoints_of
 from coprover.agent.journal.state import RunState
-from coprover.agent.runs import write_atomically
 
 CHECKPOINT_EVERY_BYTES = 2 << 20
 RESERVE_BYTES = 2 << 20

@@ -37,7 +37,6 @@ def check_choice(choice: ModelChoice) -> None:
 
 
 def import_sdk(choice: ModelChoice) -> None:
-    """This takes a second, which can pass while Lean starts."""
     if choice.name not in (TACTICS, OUTSIDE):
         import_module(f"coprover.agent.models.{find_endpoint(choice).provider.api}")
 

@@ -3,11 +3,11 @@
 import json
 from typing import Any
 
-from coprover.agent.conversation import Reply, Text, ToolCall, Usage
+from coprover.agent.conversation import Reply, Text, ToolCall, Usage, json_object
 from coprover.agent.models.base import ContextFull, Listener
 from coprover.agent.models.draft import CUT_OFF, Draft, count, finished_call, mended
 from coprover.agent.models.faults import Declined, refusal
-from coprover.agent.models.history import NOTHING, History, call_id, json_object, map_strings, object_json, tool_name
+from coprover.agent.models.history import NOTHING, History, call_id, map_strings, object_json, tool_name
 
 THINKING_FIELDS = ("reasoning_content", "reasoning")
 MOST_LETTERS_PER_TOKEN = 5

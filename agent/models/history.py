@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Any, TypeVar
 
-from pydantic_core import from_json, to_json
+from pydantic_core import to_json
 
-from coprover.agent.conversation import Conversation, Reply, Text, ToolCall, ToolResult, Usage
+from coprover.agent.conversation import Conversation, Reply, Text, ToolCall, ToolResult, Usage, json_object
 
 NOTHING = "(nothing)"
 """Stands for an empty reply or result, which providers refuse."""
@@ -148,14 +148,6 @@ def call_id(position: int, index: int) -> str:
 
 def tool_name(name: str) -> str:
     return re.sub(r"[^a-zA-Z0-9_-]", "_", name)[:64] or "unnamed"
-
-
-def json_object(arguments: str) -> dict[str, Any] | None:
-    try:
-        value = from_json(arguments, allow_inf_nan=False)
-    except ValueError:
-        return None
-    return value if isinstance(value, dict) else None
 
 
 def object_json(arguments: str) -> str:

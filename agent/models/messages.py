@@ -7,11 +7,11 @@ from typing import Any
 
 import anthropic
 
-from coprover.agent.conversation import Reply, Usage
+from coprover.agent.conversation import Reply, Usage, json_object
 from coprover.agent.models.base import Listener, ModelChoice
 from coprover.agent.models.draft import CUT_OFF, Draft, count, finished_call, mended
 from coprover.agent.models.faults import Declined, refusal
-from coprover.agent.models.history import NOTHING, History, ModelTurn, UserTurn, json_object, map_strings
+from coprover.agent.models.history import NOTHING, History, ModelTurn, UserTurn, map_strings
 from coprover.agent.models.providers import Endpoint
 from coprover.agent.models.remote import RemoteModel
 from coprover.agent.models.wire import NO_KEY, TIMEOUT, broken_connection, http_client

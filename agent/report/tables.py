@@ -5,6 +5,7 @@ import io
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+from coprover.agent import amounts
 from coprover.agent.batch.first_error import CATEGORIES
 from coprover.agent.batch.tally import TOKEN_KINDS
 from coprover.agent.report.figures import Figures, Report, Results, Spread
@@ -20,9 +21,7 @@ Table = list[list[str]]
 
 
 def dollars(usd: float | None) -> str:
-    if usd is None:
-        return NONE
-    return "-" * (usd < 0) + (f"${abs(usd):.4f}" if 0 < abs(usd) < 0.1 else f"${abs(usd):,.2f}")
+    return NONE if usd is None else amounts.dollars(usd, finely_below=0.1)
 
 
 def sections(report: Report) -> dict[str, Table]:
@@ -49,7 +48,7 @@ def sections(report: Report) -> dict[str, Table]:
                 "95% interval": lambda b: f"{b.solve_rate.low:.1%} to {b.solve_rate.high:.1%}",
                 "solved only with help": lambda b: b.solved_with_help if b.helped_attempts else NONE,
                 "attempts that were helped": lambda b: b.helped_attempts or NONE,
-                "active time to proof": lambda b: _spread(b.seconds_to_proof, _duration),
+                "active time to proof": lambda b: _spread(b.seconds_to_proof, amounts.latency),
                 "lines of a proof's file": lambda b: _spread(b.proof_lines, "{:,g}".format),
             }
         ),
@@ -161,9 +160,3 @@ def _with_shares(counts: Mapping[str, int]) -> dict[str, str]:
 
 def _spread(spread: Spread | None, show: Callable[[float], str]) -> str:
     return f"median {show(spread.median)}, most {show(spread.most)}" if spread else NONE
-
-
-def _duration(seconds: float) -> str:
-    return (
-        f"{seconds:.1f}s" if seconds < 120 else f"{seconds / 60:.0f}m" if seconds < 7200 else f"{seconds / 3600:.1f}h"
-    )

@@ -8,7 +8,8 @@ from itertools import islice
 from pydantic import Field
 
 from coprover.agent import feedback
-from coprover.agent.excerpts import around, counted, cut_middle, page
+from coprover.agent.amounts import counted
+from coprover.agent.excerpts import around, cut_middle, page
 from coprover.agent.tools.base import Arguments, Line, ToolError, tool
 from coprover.agent.workbench import Workbench
 from coprover.lean import goals, navigation

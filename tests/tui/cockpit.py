@@ -91,8 +91,14 @@ class Cockpit:
         await self.until(lambda: isinstance(self.app.screen, RunScreen))
 
     async def request(self, server, number):
+        """Returns once the screen knows of all that led to it."""
         await self.until(lambda: server.request_count >= number)
+        await self.catches_up()
         return server.requests[number - 1]
+
+    async def catches_up(self):
+        length = self.link.run.journal.stat().st_size
+        await self.until(lambda: self.state.offset >= length)
 
     async def rests(self):
         await self.until(lambda: self.state.paused and self.link.activity and not self.link.busy)

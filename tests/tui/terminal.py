@@ -18,12 +18,12 @@ _ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\
 
 
 class Terminal:
-    def __init__(self, *arguments, cwd, size=(120, 40), **environment):
+    def __init__(self, *arguments, cwd, size=(120, 40), program=COMMAND, **environment):
         self._master, slave = pty.openpty()
         fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("HHHH", size[1], size[0], 0, 0))
         inherited = {name: value for name, value in os.environ.items() if name not in ("COLUMNS", "LINES", "NO_COLOR")}
         self.process = subprocess.Popen(
-            [COMMAND, *map(str, arguments)],
+            [program, *map(str, arguments)],
             cwd=cwd,
             env=inherited | {"TERM": "xterm-256color", "COLORTERM": "truecolor"} | environment,
             stdin=slave,

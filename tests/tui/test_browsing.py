@@ -95,6 +95,19 @@ async def test_the_file_follows_the_agent_until_the_person_moves(tmp_path):
         await screen.sees("✗ 208 ▎  omega", pane="file")
 
 
+async def test_following_a_long_line_keeps_the_start_of_the_others_in_view(tmp_path):
+    recorder = recorded.Recorder(tmp_path)
+    recorder.iteration()
+    async with watching(recorder.look().run) as screen:
+        await screen.press("W")
+        recorder.edit("sorry", f"simp [{'total, ' * 30}]", error="It fails.")
+        await screen.sees("It fails.", "def total", "simp [total")
+        await screen.press("end")
+        await screen.sees("total, ]", pane="file")
+        await screen.press("f")
+        await screen.sees("def total", pane="file")
+
+
 async def test_goals_go_stale_and_never_blank(tmp_path):
     recorder = recorded.Recorder(tmp_path)
     async with watching(recorder.run) as screen:

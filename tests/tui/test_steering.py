@@ -4,6 +4,8 @@ import asyncio
 
 import pytest
 
+from coprover.agent import protocol
+from coprover.agent.journal import events
 from tests.runs import DOUBLE, Engine, edit, submit
 from tests.scripted import Gate, call, fail, say, think
 from tests.tui.cockpit import co_proving, never, watching
@@ -128,6 +130,8 @@ async def test_a_proof_is_announced_and_one_key_applies_it(tmp_path):
         assert (tmp_path / "Main.lean").read_text() == DOUBLE
         await screen.press("a")
         await screen.sees("Applied to")
+        await screen.press("escape")
+        await screen.sees("The proof is in Main.lean.")
         assert (tmp_path / "Main.lean").read_text() == DOUBLE.replace("sorry", "omega")
 
 
@@ -147,6 +151,35 @@ async def test_rewinding_goes_on_from_before_the_selected_turn(tmp_path):
         await screen.press("c")
         assert (await screen.request(server, 4)).entries == server.requests[1].entries
         assert parent.load().ended.outcome == "stopped"
+
+
+async def test_an_open_question_keeps_up_with_the_run(tmp_path):
+    async with co_proving(tmp_path, [edit("sorry", "rfl"), edit("rfl", "omega"), never()]) as (screen, server):
+        other = Engine(screen.link.run)
+        await screen.press("q")
+        await screen.sees("spends nothing until it is continued")
+        stops = events.Breakpoints(before_tools=["edit_working_file"])
+        await asyncio.to_thread(other.send, protocol.SetBreakpoints(breakpoints=stops))
+        await asyncio.to_thread(other.send, protocol.Continue())
+        await screen.until(lambda: screen.state.pending_calls and screen.state.paused)
+        await screen.press("escape", "C")
+        await screen.sees("+   rfl")
+        await asyncio.to_thread(other.send, protocol.Continue())
+        await screen.until(lambda: screen.state.turn == 2 and screen.state.paused)
+        await screen.press("1")
+        await screen.until(lambda: any("Someone else" in toast.message for toast in screen.app._notifications))
+        assert "omega" not in other.state.file.text
+
+        await screen.press("s")
+        await screen.sees("Still open: 1 error.")
+        await asyncio.to_thread(other.send, protocol.Continue())
+        await screen.sees("No error and no sorry. The validator decides")
+        await screen.request(server, 3)
+        await asyncio.to_thread(other.send, protocol.Pause())
+        await screen.press("escape", "q")
+        await screen.sees("spends nothing until it is continued")
+        await asyncio.to_thread(other.send, protocol.Continue())
+        await screen.sees("keeps spending")
 
 
 async def test_a_provider_that_refuses_is_tried_again(tmp_path):

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from coprover.agent import protocol
 from coprover.agent.journal import events
-from coprover.tui.text import line, visible
+from coprover.agent.visible import visible
+from coprover.tui.text import line
 from tests.tui import recorded
 from tests.tui.cockpit import watching
 from tests.tui.terminal import Terminal

@@ -3,7 +3,7 @@
 import re
 from functools import partial
 
-from coprover.agent.excerpts import counted
+from coprover.agent.amounts import counted, dollars
 from coprover.lean.positions import Position, offset_at, position_at
 from coprover.tui import figures
 from coprover.tui.controls.control import Control
@@ -127,7 +127,7 @@ class Browsing(Control):
     def action_go_to_iteration(self) -> None:
         choices = []
         for number, chapter in list(enumerate(self.link.state.chapters))[1:]:
-            facts = f"{counted(chapter.turns, 'turn')} · {chapter.open_goals} open · {figures.dollars(chapter.usd)}"
+            facts = f"{counted(chapter.turns, 'turn')} · {chapter.open_goals} open · {dollars(chapter.usd)}"
             label = line((f"{number:<5}", "strong"), (figures.date_and_time(chapter.at), "muted"), "  ", facts)
             choices.append(Choice(label, partial(self._show_row, self.screen.calls.transcript.first_of(number))))
         self.screen.open(Chooser("Go to an iteration", choices, "Type its number", at=max(len(choices) - 1, 0)))

@@ -54,14 +54,19 @@ class Debugging(Control):
     def action_review_call(self) -> None:
         call = self.link.state.pending_calls[0]
 
+        async def answer(command: protocol.Request[None]) -> None:
+            if not (self.can_review_call and self.link.state.pending_calls[0] is call):
+                raise BadInput("Someone else has answered that call meanwhile.")
+            await self.link.send(command)
+
         def refuse(reason: str) -> Awaitable[None]:
             if not reason.strip():
                 raise BadInput("Give a reason. It is all that the model will hear.")
-            return self.link.send(protocol.RefuseCall(reason=reason))
+            return answer(protocol.RefuseCall(reason=reason))
 
         why = Ask("Refuse the call", "The model gets your reason in place of a result.", refuse)
         choices = [
-            Choice("Let it run", partial(self.screen.send, protocol.Continue(), "Continuing.")),
+            Choice("Let it run", partial(self.screen.act, partial(answer, protocol.Continue()), "Continuing.")),
             Choice("Refuse it, with a reason", partial(self.screen.open, why)),
         ]
         self.screen.open(Menu(f"The model calls {call.name}", preview(call, self.link.state.file.text), choices))

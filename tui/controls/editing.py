@@ -1,17 +1,11 @@
-"""The person's edits: in place or in an editor of their own, merged with the agent's, and never lost."""
+"""The person's edits: in place, merged with the agent's, and never lost."""
 
-import os
-import shlex
-import subprocess
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from textual.app import SuspendNotSupported
-
 from coprover.agent import protocol
 from coprover.agent.journal.events import Event
-from coprover.lean.errors import BadInput
 from coprover.tui.controls.control import Control
 from coprover.tui.dialogs.choosing import Choice, Menu
 from coprover.tui.drafts import Draft, has_draft_left_behind, open_draft
@@ -148,7 +142,7 @@ class Editing(Control):
     def _after_saving(self, saved: protocol.Saved) -> None:
         self.screen.acknowledge("Saved. The model will see the diff.")
         if saved.restated:
-            self.screen.finishing.offer_restating(saved.restated)
+            self.screen.branching.offer_restating(saved.restated)
 
     def _show_conflict(self, draft: Draft, kept: Path) -> None:
         theirs = self.link.state.file.text
@@ -168,47 +162,3 @@ class Editing(Control):
             Choice("Keep the working file", self._finish),
         ]
         self.screen.open(Menu("Conflict", question, choices))
-
-    @property
-    def can_outside_editor(self) -> bool:
-        return self.steerable and not self.draft
-
-    def action_outside_editor(self) -> None:
-        self.screen.act(self._edit_outside, "Opening your editor.")
-
-    async def _edit_outside(self) -> None:
-        editor = os.environ.get("VISUAL") or os.environ.get("EDITOR")
-        if not editor:
-            raise BadInput(f"Set $EDITOR, or run `coprover edit {self.link.run.id}` and open the copy that it names.")
-        copy = await self.link.send(protocol.Lend())
-        problem = self._run_editor(editor, copy)
-        await self._hand_back()
-        if problem:
-            raise BadInput(f"$EDITOR ({editor}) could not be run: {problem}")
-
-    def _run_editor(self, editor: str, copy: Path) -> str | None:
-        try:
-            with self.screen.app.suspend():
-                # An error that left this block would leave the screen suspended.
-                try:
-                    subprocess.run([*shlex.split(editor), copy], check=False)
-                except (OSError, ValueError) as error:
-                    return str(error)
-        except SuspendNotSupported:
-            return "this is not a terminal."
-        return None
-
-    @property
-    def can_hand_back(self) -> bool:
-        return self.steerable and self.link.state.lent is not None
-
-    def action_hand_back(self) -> None:
-        self.screen.act(self._hand_back, "Taking the file back.")
-
-    async def _hand_back(self) -> None:
-        saved = await self.link.send(protocol.HandBack())
-        if saved.conflict:
-            raise BadInput(f"The same lines changed meanwhile, so that was not saved. It is kept in {saved.conflict}.")
-        self.screen.acknowledge("The file is back with the agent.")
-        if saved.restated:
-            self.screen.finishing.offer_restating(saved.restated)

@@ -6,13 +6,12 @@ from functools import partial
 from rich.text import Text
 
 from coprover.agent import protocol
-from coprover.agent.excerpts import counted
+from coprover.agent.amounts import counted, dollars
 from coprover.lean.check import Finding
 from coprover.lean.errors import BadInput
-from coprover.tui import figures
 from coprover.tui.controls.control import Control
 from coprover.tui.dialogs.asking import Ask, Compose
-from coprover.tui.dialogs.choosing import Choice, Menu
+from coprover.tui.dialogs.choosing import Choice, LiveMenu, Menu
 from coprover.tui.highlight import lean_line
 from coprover.tui.text import fitted, gist, line
 
@@ -65,7 +64,7 @@ class Steering(Control):
 
     def action_submit(self) -> None:
         submit = Choice("Submit it now", partial(self.screen.send, protocol.Submit(), "Submitted."))
-        self.screen.open(Menu("Force a submission", self._still_open(), [submit, Choice("Not yet")]))
+        self.screen.open(LiveMenu("Force a submission", self._still_open, [submit, Choice("Not yet")]))
 
     def _still_open(self) -> list[Text]:
         file = self.link.state.file
@@ -117,7 +116,7 @@ class Steering(Control):
 
     def _ask_for(self, name: str) -> None:
         label, meaning, when = SETTINGS[name]
-        spent = f" {figures.dollars(self.link.state.cost_usd)} is spent." * (name == "budget")
+        spent = f" {dollars(self.link.state.cost_usd)} is spent." * (name == "budget")
         resumes = not self.link.running and when == _AT_ONCE
         note = f"{meaning}{spent} " + ("The run then resumes." if resumes else f"It applies {when}.")
 

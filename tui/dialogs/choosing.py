@@ -13,6 +13,8 @@ from coprover.tui.text import Part, line, spread
 from coprover.tui.widgets.lines import Reader, RowList
 from coprover.tui.widgets.text_box import TextBox
 
+REREAD_SECONDS = 0.25
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -80,6 +82,23 @@ class Menu(ListDialog):
 
     def action_cursor_page_down(self) -> None:
         self.reader.action_cursor_page_down()
+
+
+class LiveMenu(Menu):
+    """A question about a run, which goes on while the person reads."""
+
+    def __init__(self, title: str, question: Callable[[], list[Text]], choices: list[Choice]) -> None:
+        super().__init__(title, question(), choices)
+        self._question = question
+
+    def begin(self) -> None:
+        super().begin()
+        self.set_interval(REREAD_SECONDS, self._ask_again)
+
+    def _ask_again(self) -> None:
+        if (question := self._question()) != self.reader.rows:
+            self.reader.show(question, keep_place=True)
+            self.reader.refresh(layout=True)
 
 
 class Chooser(ListDialog):

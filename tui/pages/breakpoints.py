@@ -6,8 +6,8 @@ from functools import partial
 from typing import Any
 
 from coprover.agent import protocol
+from coprover.agent.amounts import dollars
 from coprover.lean.errors import BadInput
-from coprover.tui import figures
 from coprover.tui.dialogs.asking import Ask
 from coprover.tui.dialogs.choosing import Choice, Menu
 from coprover.tui.keyboard import Offer
@@ -42,7 +42,7 @@ class BreakpointList(Menu):
         if now.at_cost is None:
             choices.append(_switch("At a cost…", False, self._ask_cost))
         else:
-            label = f"At a cost of {figures.dollars(now.at_cost)}"
+            label = f"At a cost of {dollars(now.at_cost)}"
             choices.append(_switch(label, True, partial(self._toggle, {"at_cost": None})))
         for tool in self._link.state.settings.offered_tools:
             tools = tuple(sorted({*now.before_tools} ^ {tool}))
@@ -69,10 +69,10 @@ class BreakpointList(Menu):
             except ValueError:
                 cost = math.nan
             if not spent < cost < math.inf:
-                raise BadInput(f"Give a number of dollars above the {figures.dollars(spent)} that is spent.")
+                raise BadInput(f"Give a number of dollars above the {dollars(spent)} that is spent.")
             return self._change({"at_cost": cost})()
 
-        self.open(Ask("Pause at a cost", f"In dollars. {figures.dollars(spent)} is spent.", take))
+        self.open(Ask("Pause at a cost", f"In dollars. {dollars(spent)} is spent.", take))
 
 
 def _switch(label: str, on: bool, then: Callable[[], None]) -> Choice:

@@ -10,10 +10,10 @@ from textual.containers import Horizontal, Vertical
 from textual.widget import Widget
 
 from coprover.agent import protocol
+from coprover.agent.amounts import latency
 from coprover.agent.conversation import ToolSpec
 from coprover.keymaps.actions import Mode
 from coprover.lean.errors import CoproverError
-from coprover.tui import figures
 from coprover.tui.dialogs.dialog import Dialog
 from coprover.tui.keyboard import Offer
 from coprover.tui.link import Link
@@ -79,7 +79,7 @@ class ToolConsole(Dialog):
             self._result.show(lines(str(error), "bad"))
             return
         self._result_text = result.text
-        took = figures.latency(time.monotonic() - began)
+        took = latency(time.monotonic() - began)
         note = f"{'failed · ' * result.failed}{len(result.text):,} characters · {took}"
         self._result.show([heading("The model would see", note), *lines(result.text)])
 

@@ -9,6 +9,7 @@ from rich.text import Text
 from textual import events
 from textual.widget import Widget
 
+from coprover.agent.amounts import dollars, latency
 from coprover.agent.conversation import Conversation, Reply, ToolResult
 from coprover.tui import figures
 from coprover.tui.dialogs.dialog import Page
@@ -122,8 +123,8 @@ def _summary_lines(turn: Turn, previous: Turn | None) -> list[Text]:
         [
             ("Model", " ".join(filter(None, [charge.model, turn.choice.effort]))),
             ("Answered", figures.date_and_time(replied.at)),
-            ("Latency", figures.latency(replied.seconds)),
-            ("Cost", figures.dollars(charge.usd)),
+            ("Latency", latency(replied.seconds)),
+            ("Cost", dollars(charge.usd)),
             ("Calls", ", ".join(call.name for call in replied.reply.calls) or "none"),
             ("Stopped at", replied.reply.stop.replace("_", " ")),
         ]

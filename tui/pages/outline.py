@@ -8,7 +8,7 @@ from functools import partial
 from coprover.agent import protocol
 from coprover.lean.check import Check
 from coprover.lean.declarations import PROOF_KINDS, declarations
-from coprover.lean.positions import Position
+from coprover.lean.positions import Position, position_at
 from coprover.tui.dialogs.choosing import Choice, Chooser
 from coprover.tui.link import Link
 from coprover.tui.panes.file import FilePane
@@ -62,11 +62,10 @@ class Outline(Chooser):
 
 def _from_text(text: str, check: Check) -> list[Item]:
     errors, goals = (sorted(found.start.line for found in group) for group in (check.errors, check.goals))
-    items, number, counted_to = [], 1, 0
+    items = []
     for declaration in declarations(text):
-        number += text.count("\n", counted_to, declaration.start)
-        counted_to = declaration.start
-        stop = number + text.count("\n", declaration.start, declaration.stop) + (declaration.stop == len(text))
+        number = position_at(text, declaration.start).line
+        stop = position_at(text, declaration.stop).line + (declaration.stop == len(text))
         has_error, has_sorry = (bisect_left(found, number) < bisect_left(found, stop) for found in (errors, goals))
         state = "has error" if has_error else "has sorry" if has_sorry else "no error"
         items.append(Item(declaration.kind, declaration.name, number, state))

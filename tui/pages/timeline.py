@@ -5,12 +5,11 @@ from itertools import accumulate
 
 from rich.text import Text
 
-from coprover.agent.excerpts import counted
+from coprover.agent.amounts import counted, dollars, duration
 from coprover.agent.journal import events
 from coprover.agent.journal.reader import read_events
 from coprover.agent.journal.state import Chapter, RunState
 from coprover.agent.runs import RunFolder
-from coprover.tui import figures
 from coprover.tui.dialogs.dialog import Page
 from coprover.tui.text import line, spread
 
@@ -36,10 +35,10 @@ class Timeline(Page):
         series: list[tuple[str, str, list[float], Callable[[float], str]]] = [
             ("Lemmas proved when an iteration ended", "good", [count or 0 for count in list(proved)[1:]], str),
             ("Open goals and errors", "open", [sample.open_goals + sample.errors for sample in samples], str),
-            ("Cost", "agent", [sample.usd for sample in samples], figures.dollars),
+            ("Cost", "agent", [sample.usd for sample in samples], dollars),
         ]
         turns = counted(sum(chapter.turns for chapter in state.chapters), "turn")
-        worked = figures.duration(state.active_seconds)
+        worked = duration(state.active_seconds)
         rows = [line(f"{counted(state.iteration, 'iteration')}, {turns}, {worked} of work")]
         for title, tone, values, written in series:
             rows += [line(), line((title, f"{tone}.strong"), "  ", written(values[-1]))]

@@ -4,6 +4,7 @@ import importlib
 
 from rich.text import Text
 
+from coprover.agent.amounts import dollars, duration
 from coprover.agent.journal.state import RunState
 from coprover.lean.errors import CoproverError
 from coprover.tui import figures
@@ -53,6 +54,7 @@ class VerdictPage(Note):
             self.can_apply = True
             self._report(str(error), "bad")
             return
+        self._link.applied = True
         merged = ", merged with your changes" * applied.merged
         file = figures.short_path(applied.file)
         self._report(f"✓ Applied to {file}{merged}." if applied.changed else f"✓ {file} has it already.", "good.strong")
@@ -84,7 +86,7 @@ def _verdict_lines(state: RunState) -> list[Text]:
     facts += [("Assumes", (", ".join(verdict.assumed), "open"))] * bool(verdict.assumed)
     facts += [("Warning", (warning, "open")) for warning in verdict.warnings]
     facts += [("Restated", f"from run {start.restated_from}")] * bool(start.restated_from)
-    took = f"{figures.duration(state.active_seconds)} and {figures.dollars(state.cost_usd)}"
+    took = f"{duration(state.active_seconds)} and {dollars(state.cost_usd)}"
     facts.append(("Took", took + ", with your help" * state.helped))
     before = start.file_text
     return [

@@ -120,9 +120,17 @@ class FilePane(TextBox):
     def _centre(self, location: Location) -> None:
         top, height = self.scroll_offset.y, self.size.height
         self.selection = Selection.cursor(location)
+        self.scroll_cursor_visible()
         y = self.wrapped_document.location_to_offset(self.cursor_location).y
         in_view = top + height // 6 <= y < top + height * 5 // 6
         self.scroll_to(y=top if in_view else y - height // 2, animate=False, immediate=True)
+
+    def scroll_cursor_visible(self, center: bool = False, animate: bool = False) -> Offset:
+        """TextArea would scroll sideways to centre the cursor, or after the agent, and hide the start of every line."""
+        moved = super().scroll_cursor_visible(animate=animate)
+        if self.following:
+            self.scroll_to(x=0, animate=False, immediate=True)
+        return moved
 
     def _mark_edit(self, file: WorkingText) -> None:
         self._edit, spans, shift = file.last_edit, [], 0

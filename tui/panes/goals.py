@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from rich.text import Text
 
-from coprover.agent.excerpts import counted, cut_middle
+from coprover.agent.amounts import counted
+from coprover.agent.excerpts import cut_middle
 from coprover.agent.protocol import Goals
 from coprover.lean.check import Check, Diagnostic, Finding, OpenGoal
 from coprover.lean.positions import Position

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from rich.text import Text
 
-from coprover.agent.excerpts import counted
+from coprover.agent.amounts import counted, dollars, duration, thousands
 from coprover.agent.journal.state import RunState
 from coprover.agent.runs import ACCEPTED
 from coprover.tui import figures
@@ -69,7 +69,7 @@ def status_line(link: Link, past: RunState | None, acknowledgement: str, width: 
 
 def _situation(link: Link) -> tuple[str, str, str]:
     state, activity = link.state, link.activity
-    worked = f"after {figures.duration(state.active_seconds)}"
+    worked = f"after {duration(state.active_seconds)}"
     if link.launching:
         return "STARTING", "agent", gist(link.launching)
     if state.ended:
@@ -79,7 +79,7 @@ def _situation(link: Link) -> tuple[str, str, str]:
         return "NO ENGINE", "bad", worked
     doing = ""
     if activity and link.busy:
-        elapsed = figures.duration(figures.now() - activity.since)
+        elapsed = duration(figures.now() - activity.since)
         verb = "choosing a tactic" if activity.kind == "model" and state.active.model == "tactics" else None
         detail = "" if activity.kind == "held" else gist(activity.detail, 120)
         doing = " ".join(filter(None, [verb or _DOING[activity.kind], detail, "·", elapsed]))
@@ -99,13 +99,13 @@ def _measures(state: RunState, roomy: bool) -> list[tuple[int, Text]]:
     measures = [(1, line(*place, f"{state.turn}/{state.active.turns}"))]  # type: ignore[arg-type]
     if state.active.model != "tactics" or state.cost_usd:
         tone = "open.strong" if state.cost_usd >= 0.8 * settings.budget else ""
-        measures.append((0, line((figures.dollars(state.cost_usd), tone), (f"/${settings.budget:g}", "muted"))))
+        measures.append((0, line((dollars(state.cost_usd), tone), (f"/${settings.budget:g}", "muted"))))
     usages = [spending.usage for spending in state.spending.values()]
     if read := sum(usage.input for usage in usages):
         measures.append((4, line(("cache ", "muted"), f"{sum(usage.cache_read for usage in usages) / read:.0%}")))
     if state.context_used:
-        window = f"/{figures.thousands(state.context_tokens)}" if state.context_tokens else ""
-        used = figures.thousands(state.context_used)
+        window = f"/{thousands(state.context_tokens)}" if state.context_tokens else ""
+        used = thousands(state.context_used)
         measures.append((3, line(("context " if roomy else "ctx ", "muted"), used, (window, "muted"))))
     if pending := sum(hint.text != hint.told for hint in state.hints.values()):
         measures.append((2, line((f"◆ {counted(pending, 'hint')} pending", "person"))))
@@ -121,7 +121,10 @@ def run_banner(link: Link) -> Banner | None:
         text = (
             "Only you can tell whether the answers are real ones." if verdict.answers else "The validator accepts it."
         )
-        return Banner("good", f"{verdict.outcome.capitalize()}.", text, ["verdict", ("apply", "Apply to your file")])
+        title = f"{verdict.outcome.capitalize()}."
+        if link.applied:
+            return Banner("good", title, f"The proof is in {state.start.file.name}.", ["verdict"])
+        return Banner("good", title, text, ["verdict", ("apply", "Apply to your file")])
     if link.launching:
         return None
     if not link.running and not state.ended and link.run.has_engine():

@@ -7,10 +7,10 @@ from rich.text import Text
 from textual.widgets import TextArea
 from textual.widgets.text_area import Edit, EditResult, Location
 
+from coprover.agent.visible import visible
 from coprover.keymaps.abbreviations import CURSOR
 from coprover.keymaps.actions import Mode
 from coprover.tui.keyboard import keyboard_of
-from coprover.tui.text import visible
 
 INDENT = "  "
 # TextArea would end a line at each of these, and Lean does not. Surrogates stand in, as no valid text has one.

@@ -1,0 +1,46 @@
+"""The way out: detaching from a run, or stopping it."""
+
+from functools import partial
+
+from rich.text import Text
+
+from coprover.agent import protocol
+from coprover.agent.amounts import dollars
+from coprover.tui.controls.control import Control
+from coprover.tui.dialogs.choosing import Choice, LiveMenu
+from coprover.tui.text import line
+
+
+class Leaving(Control):
+    def action_quit(self) -> None:
+        if not self.link.running or self.link.state.accepted_text is not None:
+            self._leave()
+            return
+        choices = [
+            Choice("Detach", self._leave, ("the run lives on", "muted")),
+            Choice("Stop", partial(self.screen.act, self._stop_and_leave, "Stopping."), ("it can be resumed", "muted")),
+        ]
+        self.screen.open(LiveMenu("Detach or stop?", self._if_detached, choices))
+
+    def _if_detached(self) -> list[Text]:
+        state = self.link.state
+        if not self.link.running:
+            fate = "It has ended, and spends nothing more."
+        elif state.paused:
+            fate = "It is paused, and spends nothing until it is continued."
+        elif not state.may_spend:
+            fate = "A detached run keeps working. It uses no model, so it spends nothing."
+        else:
+            left = dollars(max(state.settings.budget - state.cost_usd, 0))
+            fate = f"A detached run keeps working and keeps spending, up to {left} more."
+        unsaved = [line(("Your unsaved edit is kept as a draft.", "person"))] * self.screen.editing.changed
+        return [line(fate), line((f"`coprover attach {self.link.run.id}` brings you back.", "muted")), *unsaved]
+
+    async def _stop_and_leave(self) -> None:
+        if self.link.running:
+            await self.link.send(protocol.Stop())
+        await self.link.until(lambda: not self.link.running)
+        self._leave()
+
+    def _leave(self) -> None:
+        self.screen.app.exit(self.link.run)
