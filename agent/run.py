@@ -15,7 +15,9 @@ from coprover.agent.runs import RunFolder
 
 # These can be made again, for nothing, from what precedes them. All others must reach the disk itself.
 _REPEATABLE = (events.Checked, events.ToolFinished, events.Said, events.Surveyed, events.IterationStarted)
-_SUMMARIZED = (events.EngineStarted, events.Replied, events.Reflected, events.Paused, events.Continued, events.Ended)
+_CHANGES_STATUS = (events.EngineStarted, events.Paused, events.Continued, events.Ended)
+SUMMARY_SECONDS = 0.25
+"""A turn's cost reaches the summary this much later, so that no tool call waits for the disk."""
 
 
 class Run:
@@ -30,6 +32,7 @@ class Run:
         self.holders: set[object] = set()
         self.attendants: set[object] = set()
         self._changed = asyncio.Event()
+        self._summary_due: asyncio.TimerHandle | None = None
 
     def copy(self) -> Self:
         """One that is written nowhere and seen by nobody."""
@@ -47,10 +50,10 @@ class Run:
         if self.journal:
             self.journal.append(line, durable=_is_precious(event))
             self.journal.checkpoint(self.state)
-            if isinstance(event, _SUMMARIZED):
-                # The summary only saves time: without it, the journal is read.
-                with suppress(OSError):
-                    self.folder.save_summary(self.state)
+            if isinstance(event, _CHANGES_STATUS):
+                self._summarize()
+            elif isinstance(event, events.Replied | events.Reflected) and self._summary_due is None:
+                self._summary_due = asyncio.get_running_loop().call_later(SUMMARY_SECONDS, self._summarize)
         self._publish(line)
         self.wake()
 
@@ -75,6 +78,14 @@ class Run:
     async def until(self, condition: Callable[[], object]) -> None:
         while not condition():
             await self._changed.wait()
+
+    def _summarize(self) -> None:
+        if self._summary_due:
+            self._summary_due.cancel()
+        self._summary_due = None
+        # The summary only saves time: without it, the journal is read.
+        with suppress(OSError):
+            self.folder.save_summary(self.state)
 
     def _publish(self, line: bytes) -> None:
         for send in list(self.subscribers):

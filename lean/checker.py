@@ -145,8 +145,13 @@ class Checker:
                 await asyncio.shield(worker.close())
 
     async def _read_settled(self, worker: Worker) -> Check:
-        diagnostics = await worker.diagnostics()
-        return Check(diagnostics=tuple(diagnostics), goals=await self._read_goals(worker))
+        # Lean answers about goals while it is still collecting its messages.
+        asking = asyncio.create_task(self._read_goals(worker))
+        try:
+            return Check(diagnostics=tuple(await worker.diagnostics()), goals=await asking)
+        finally:
+            asking.cancel()
+            await asyncio.gather(asking, return_exceptions=True)
 
     async def _read_early(self, worker: Worker, text: str) -> Check:
         assert self._last
@@ -159,11 +164,9 @@ class Checker:
             return tuple(finding.moved(shift) for finding in findings if finding.start >= old_cut)
 
         # What Lean says at the cut is about the keyword that it finds dangling there.
-        diagnostics = [diagnostic for diagnostic in await worker.diagnostics() if diagnostic.start < cut]
-        goals = await self._read_goals(worker)
-        return Check(
-            diagnostics=(*diagnostics, *rest(known.diagnostics)), goals=goals + rest(known.goals), known_from=cut.line
-        )
+        fresh = await self._read_settled(worker)
+        diagnostics = (*(found for found in fresh.diagnostics if found.start < cut), *rest(known.diagnostics))
+        return Check(diagnostics=diagnostics, goals=fresh.goals + rest(known.goals), known_from=cut.line)
 
     async def _read_goals(self, worker: Worker) -> tuple[OpenGoal, ...]:
         """Goals in declarations that end before the edit are as they were."""

@@ -61,7 +61,10 @@ class Menu(ListDialog):
         super().__init__(title, choices)
         self.reader = Reader(question, id="question")
         self.reader.display = bool(question)
-        self.list.styles.height = min(len(choices), 12)
+
+    def redraw(self) -> None:
+        super().redraw()
+        self.list.styles.height = min(len(self.choices), max(self.app.size.height - 12, 3))
 
     def contents(self) -> Iterable[Widget]:
         return self.reader, self.list

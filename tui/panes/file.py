@@ -118,19 +118,24 @@ class FilePane(TextBox):
         self._centre((position.line - 1, position.column - 1))
 
     def _centre(self, location: Location) -> None:
-        top, height = self.scroll_offset.y, self.size.height
+        top = self.scroll_offset.y
         self.selection = Selection.cursor(location)
-        self.scroll_cursor_visible()
-        y = self.wrapped_document.location_to_offset(self.cursor_location).y
+        self._scroll_from(top)
+
+    def _scroll_from(self, top: int) -> None:
+        """Stays at `top` while the cursor is well in view. A long edit by the agent hides no line's start."""
+        y, height = self.wrapped_document.location_to_offset(self.cursor_location).y, self.size.height
         in_view = top + height // 6 <= y < top + height * 5 // 6
-        self.scroll_to(y=top if in_view else y - height // 2, animate=False, immediate=True)
+        x = 0 if self.following else None
+        self.scroll_to(x, top if in_view else y - height // 2, animate=False, immediate=True)
 
     def scroll_cursor_visible(self, center: bool = False, animate: bool = False) -> Offset:
-        """TextArea would scroll sideways to centre the cursor, or after the agent, and hide the start of every line."""
-        moved = super().scroll_cursor_visible(animate=animate)
+        """TextArea would also centre the cursor sideways, and scroll a hidden pane as if it had no width."""
         if self.following:
-            self.scroll_to(x=0, animate=False, immediate=True)
-        return moved
+            self._scroll_from(self.scroll_offset.y)
+        elif self.size.area:
+            return super().scroll_cursor_visible(animate=animate)
+        return Offset()
 
     def _mark_edit(self, file: WorkingText) -> None:
         self._edit, spans, shift = file.last_edit, [], 0
