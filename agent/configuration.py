@@ -3,10 +3,12 @@
 from pathlib import Path
 from typing import Any
 
-from coprover.agent.models.catalog import default_model
+from coprover.agent.models.catalog import OUTSIDE, TACTICS, default_model
+from coprover.agent.models.providers import split_name
 from coprover.agent.prompts import PROMPT_SETS
 from coprover.agent.setting_files import setting_files, variable
 from coprover.agent.settings import Settings
+from coprover.lean.errors import BadInput
 
 
 def load_settings(near: Path, flags: dict[str, Any] | None = None) -> Settings:
@@ -18,8 +20,18 @@ def load_settings(near: Path, flags: dict[str, Any] | None = None) -> Settings:
     for origin, folder, layer in layers:
         changes = anchored(layer, folder)
         settings = settings.changed(changes, origin)
+        for key in sorted(changes.keys() & {"model", "reflection_model"}):
+            _check_model_name(getattr(settings, key), origin)
         named_model |= "model" in changes
     return settings if named_model else settings.changed({"model": default_model()})
+
+
+def _check_model_name(name: str, origin: str) -> None:
+    if name not in (TACTICS, OUTSIDE):
+        try:
+            split_name(name)
+        except BadInput as mistake:
+            raise BadInput(f"{origin}{mistake}") from None
 
 
 def anchored(layer: dict[str, Any], folder: Path) -> dict[str, Any]:

@@ -1,12 +1,12 @@
 """What the model is told when a conversation opens, and when something has changed behind its back."""
 
 from coprover.agent import feedback
+from coprover.agent.diffs import unified_diff
 from coprover.agent.excerpts import VIEW_BYTES, around, cut_middle, line_count, numbered
 from coprover.agent.journal import events
 from coprover.agent.journal.state import Hint, RunState
 from coprover.agent.prompts import system_prompt
 from coprover.agent.settings import PROPOSE, Settings
-from coprover.agent.splices import unified_diff
 from coprover.agent.tools import TOOLS
 from coprover.agent.workbench import Workbench
 from coprover.lean.check import Check

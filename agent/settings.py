@@ -43,9 +43,9 @@ _SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 def nearest(word: str, choices: Iterable[str]) -> str:
     """The end of an error message about `word`."""
-    known = list(choices)
-    close = difflib.get_close_matches(word, known, n=1, cutoff=0.5)
-    return f"Did you mean `{close[0]}`?" if close else f"The choices are: {', '.join(known)}."
+    known = {choice.casefold(): choice for choice in choices}
+    close = difflib.get_close_matches(word.casefold(), known, n=1, cutoff=0.5)
+    return f"Did you mean `{known[close[0]]}`?" if close else f"The choices are: {', '.join(known.values())}."
 
 
 def _split(value: object) -> object:

@@ -1,12 +1,10 @@
 """Edits as data: applying, inverting, and moving one past another."""
 
-import difflib
 from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from rapidfuzz.distance import Levenshtein
-
+from coprover.agent.diffs import stretches
 from coprover.lean.positions import changed_span
 
 
@@ -63,20 +61,13 @@ def rebase(edit: Sequence[Splice], over: Sequence[Splice]) -> list[Splice]:
 
 def between(old: str, new: str) -> list[Splice]:
     """An edit from `old` to `new` that replaces whole lines and leaves alone those that they share."""
-    numbers: dict[str, int] = {}
     old_lines, new_lines = _lines(old), _lines(new)
-    keys = [[numbers.setdefault(line, len(numbers)) for line in lines] for lines in (old_lines, new_lines)]
     starts = list(accumulate(map(len, old_lines), initial=0))
-    edit: list[Splice] = []
-    for step in Levenshtein.opcodes(*keys):
-        if step.tag != "equal":
-            text = "".join(new_lines[step.dest_start : step.dest_end])
-            splice = Splice(starts[step.src_start], starts[step.src_end], text)
-            if edit and edit[-1].stop == splice.start:
-                earlier = edit.pop()
-                splice = Splice(earlier.start, splice.stop, earlier.text + splice.text)
-            edit.append(splice)
-    return edit
+    return [
+        Splice(starts[old_start], starts[old_stop], "".join(new_lines[new_start:new_stop]))
+        for kind, old_start, old_stop, new_start, new_stop in stretches(old_lines, new_lines)
+        if kind != "equal"
+    ]
 
 
 def narrowed(text: str, splice: Splice) -> Splice:
@@ -94,11 +85,6 @@ def merge(base: str, ours: str, theirs: str) -> str:
     base, ours, theirs = (text.removesuffix("\n") + "\n" for text in (base, ours, theirs))
     merged = apply(ours, rebase(between(base, theirs), over=between(base, ours)))
     return merged if ends else merged.removesuffix("\n")
-
-
-def unified_diff(old: str, new: str, context: int = 2) -> str:
-    lines = difflib.unified_diff(old.split("\n"), new.split("\n"), n=context, lineterm="")
-    return "\n".join(list(lines)[2:])
 
 
 def _lines(text: str) -> list[str]:

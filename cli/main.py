@@ -1,6 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that the quick ones stay quick."""
 
 import io
+import os
 import sys
 from pathlib import Path
 
@@ -34,6 +35,9 @@ def pick(context: typer.Context, version: bool = typer.Option(False, "--version"
 
 
 def main() -> None:
+    if sys.getfilesystemencoding() != "utf-8" and os.environ.get("PYTHONUTF8") != "1":
+        # Lean reads every path as UTF-8, whatever the locale. Python can be told so only as it starts.
+        os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | {"PYTHONUTF8": "1"})
     collect_seldom()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

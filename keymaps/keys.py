@@ -26,9 +26,9 @@ def key_problem(key: str) -> str | None:
     *modifiers, base = key.split("+")
     for modifier in modifiers:
         if modifier not in MODIFIERS:
-            return f"`{modifier}` in `{key}` is not a modifier. {nearest(modifier.lower(), MODIFIERS)}"
+            return f"`{modifier}` in `{key}` is not a modifier. {nearest(modifier, MODIFIERS)}"
     if len(base) != 1 and base not in NAMED:
-        return f"`{key}` is not a key. {nearest(base.lower(), NAMED)}"
+        return f"`{key}` is not a key. {nearest(base, NAMED)}"
     if modifiers != sorted(set(modifiers)):
         return f"Write `{key}` as `{'+'.join([*sorted(set(modifiers)), base])}`."
     if key in _SAME_BYTE:

@@ -20,7 +20,7 @@ from coprover.lean.project import Project
 from coprover.lean.sandbox import candidates, trial
 from coprover.lean.sandbox.access import Access
 from coprover.lean.sandbox.base import Sandbox, Unavailable
-from coprover.lean.usage import Family, default_memory_limit
+from coprover.lean.usage import MAX_FILES, Family, default_memory_limit, overflows
 
 MEMORY_POLL_SECONDS = 0.25
 TRIAL_SECONDS = 120
@@ -64,7 +64,7 @@ class LeanProcess:
         self._child, self._transport, self._janitor = child, transport, janitor
         self._family: Family | None = Family(child.pid)
         self._memory_limit = memory_limit
-        self._out_of_memory = False
+        self._excess: str | None = None
         self._guard = asyncio.create_task(self._guard_memory())
         janitor.watch(child.pid)
         streams.on_exit = self.kill
@@ -72,10 +72,10 @@ class LeanProcess:
             self.kill()
 
     async def wait(self) -> int:
-        """The exit status, as a shell gives it. Raises `LeanFailure` if the process was ended for its memory."""
+        """The exit status, as a shell gives it. Raises `LeanFailure` if the process was ended for what it used."""
         status = await self._child.wait()
-        if self._out_of_memory:
-            raise LeanFailure("memory", f"Lean passed its memory limit of {self._memory_limit >> 20} MB")
+        if self._excess:
+            raise LeanFailure("memory", self._excess)
         return status if status >= 0 else 128 - status
 
     def private_bytes(self) -> int:
@@ -114,9 +114,13 @@ class LeanProcess:
         await self.close()
 
     async def _guard_memory(self) -> None:
-        while not self._out_of_memory:
+        limit = self._memory_limit
+        while not self._excess:
             await asyncio.sleep(MEMORY_POLL_SECONDS)
-            self._out_of_memory = self.private_bytes() > self._memory_limit
+            if self.private_bytes() > limit:
+                self._excess = f"Lean passed its memory limit of {limit >> 20} MB"
+            elif overflows(self.folder, limit):
+                self._excess = f"Lean passed its limit of {limit >> 20} MB or {MAX_FILES:,} temporary files"
         self.kill()
 
 

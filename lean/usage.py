@@ -1,10 +1,12 @@
-"""What a process and its descendants use, and how much memory they may have."""
+"""What a process and its descendants use, and how much they may have."""
 
 import os
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
+
+MAX_FILES = 1_000
 
 
 class Family:
@@ -45,6 +47,19 @@ class Family:
             with suppress(psutil.Error):
                 total += sum(process.cpu_times()[:4])
         return total
+
+
+def overflows(folder: Path, limit: int) -> bool:
+    """Whether it holds more than `limit` bytes, or more files than can be counted several times a second."""
+    files = 0
+    for parent, children, names in os.walk(folder):
+        files += len(children) + len(names)
+        if files > MAX_FILES:
+            return True
+        for name in names:
+            with suppress(OSError):
+                limit -= Path(parent, name).lstat().st_blocks * 512
+    return limit < 0
 
 
 def _newest_process() -> bytes | None:

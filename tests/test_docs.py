@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import typing
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -13,9 +14,13 @@ import typer
 
 from coprover.agent.configuration import load_settings
 from coprover.agent.journal import events
+from coprover.agent.runs import list_runs
 from coprover.agent.settings import Settings
 from coprover.agent.tools import TOOLS
 from coprover.cli.main import app
+from tests.projects import write
+from tests.runs import COMMAND, Engine, coprover, edit, submit
+from tests.scripted import Gate, ScriptedServer, call, say
 
 ROOT = Path(__file__).parent.parent
 PAGES = {page.name: page for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
@@ -45,6 +50,66 @@ def test_every_command_parses_and_every_link_leads_somewhere(name):
         if anchor:
             headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8").lower(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+
+
+STATEMENT = "theorem {} (n : Nat) : n ≤ n + n := by\n  sorry\n"
+FILES_IN_THE_MANUAL = {
+    "Main.lean": STATEMENT.format("goal"),
+    "Open.lean": STATEMENT.format("conjecture"),
+    "MyProject/Basic.lean": STATEMENT.format("my_theorem"),
+    "Demo/Challenge.lean": STATEMENT.format("goal"),
+    "problems/First.lean": STATEMENT.format("goal"),
+}
+
+
+class Prover:
+    """It proves the theorem at once, unless it is `patient`: it then takes three iterations, and falls silent."""
+
+    patient = False
+
+    def __call__(self, request):
+        if not request.tools:
+            return say("Notes.")
+        if self.patient:
+            return call("view_working_file").held(Gate() if request.number > 120 else None)
+        if "propose_proof" in request.tools:
+            return call("propose_proof", code=STATEMENT.format("goal").replace("sorry", "omega"))
+        return edit("sorry", "omega") + submit()
+
+
+def on_this_machine(words, server):
+    """The same command, with the scripted server for a model's endpoint, and no cluster."""
+    words = [server.url() if word.startswith("http://127.0.0.1") else word for word in words]
+    words += ["--base-url", server.url("mistral")] * any(word.startswith("mistral:") for word in words)
+    return words + ["--dry-run"] * ("slurm" in words)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=[] if name in ("README.md", "long-runs.md", "search.md") else pytest.mark.slow)
+        for name in PAGES
+        if commands(name)
+    ],
+)
+def test_the_commands_of_a_page_run_in_their_order(tmp_path, name):
+    write(tmp_path, FILES_IN_THE_MANUAL)
+    prover = Prover()
+    with ScriptedServer(prover, keep_requests=False) as server, ExitStack() as stack:
+        environment = server.environment("anthropic") | server.environment("openai") | {"VISUAL": "true"}
+        stack.callback(lambda: [Engine(run).kill() for run in list_runs(tmp_path / ".coprover")])
+        for words in commands(name):
+            prover.patient = "--detach" in words or (prover.patient and words[0] != "resume")
+            if words[0] == "attach":
+                watching = subprocess.Popen([COMMAND, *words], cwd=tmp_path, stdout=subprocess.DEVNULL)
+                stack.callback(watching.wait)
+                stack.callback(watching.kill)
+                server.wait_for_request(121)
+                continue
+            # The README's demo has no key, and is left unsolved without the person.
+            is_demo = words[0] == "demo"
+            done = coprover(*on_this_machine(words, server), cwd=tmp_path, environment={} if is_demo else environment)
+            assert done.returncode == is_demo, (words, done.stdout[-2000:], done.stderr)
 
 
 def test_every_setting_tool_and_event_is_described():

@@ -1,12 +1,12 @@
 """Colouring Lean, goals and diffs. Comments and literals are found by the lexer that finds each `sorry`."""
 
-import difflib
 import re
 from functools import lru_cache
 
 from pygments.lexers.lean import Lean4Lexer  # type: ignore[attr-defined]
 from rich.text import Text
 
+from coprover.agent.diffs import unified_diff
 from coprover.agent.visible import visible
 from coprover.lean.lexer import code_only
 from coprover.tui.text import gist, line
@@ -90,7 +90,7 @@ def diff_lines(old: str, new: str, context: int = 2, lean: bool = True) -> list[
     if old.endswith("\n") and new.endswith("\n"):
         old, new = old[:-1], new[:-1]
     shown = []
-    for row in list(difflib.unified_diff(old.split("\n"), new.split("\n"), n=context, lineterm=""))[2:]:
+    for row in filter(None, unified_diff(old, new, context).split("\n")):
         if place := re.match(r"@@ \S+ \+(\d+)", row):
             shown.append(line((f"line {place[1]}", "muted")))
             continue

@@ -86,7 +86,7 @@ def setting(variable: str | None) -> str:
 
 def find_endpoint(choice: ModelChoice) -> Endpoint:
     """A provider's key goes to its own address, or to the one in its SDK's variable. Any other gets `OTHER_KEY`."""
-    provider, model = _split_name(choice.name)
+    provider, model = split_name(choice.name)
     home = provider.url
     if moved := setting(provider.url_variable):
         home = _checked_url(moved, str(provider.url_variable))
@@ -114,7 +114,7 @@ def without_keys(text: str) -> str:
     return " ".join("[key]" if "****" in word else word for word in text.split())
 
 
-def _split_name(name: str) -> tuple[Provider, str]:
+def split_name(name: str) -> tuple[Provider, str]:
     prefix, colon, model = name.partition(":")
     if provider := PROVIDERS.get(prefix):
         if re.fullmatch(r"\S(.*\S)?", model):

@@ -1,10 +1,13 @@
 """Edits as data: matching a quote, merging, and undoing around the person."""
 
+import re
+
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from coprover.agent import splices
+from coprover.agent.diffs import unified_diff
 from coprover.agent.journal import events
 from coprover.agent.journal.state import WorkingText
 from coprover.agent.matching import NoUniqueMatch, plan_edit
@@ -29,6 +32,20 @@ def test_an_edit_between_two_texts_leads_there_and_back(old, new):
     edit = [splices.narrowed(old, splice) for splice in splices.between(old, new)]
     assert splices.apply(old, edit) == new
     assert splices.apply(new, splices.invert(old, edit)) == old
+
+
+@given(texts, texts, st.integers(0, 3))
+def test_a_diff_applied_to_the_old_text_gives_the_new(old, new, context):
+    before, after, done = old.split("\n"), [], 0
+    for row in filter(None, unified_diff(old, new, context).split("\n")):
+        if place := re.fullmatch(r"@@ -(\d+),(\d+) \+(\d+),(\d+) @@", row):
+            start = int(place[1]) - (place[2] != "0")
+            after, done = after + before[done:start], start
+            assert len(after) == int(place[3]) - (place[4] != "0")
+            continue
+        assert row[0] == "+" or before[done] == row[1:]
+        after, done = after + [row[1:]] * (row[0] != "-"), done + (row[0] != "+")
+    assert "\n".join(after + before[done:]) == new
 
 
 @given(texts, texts)

@@ -60,6 +60,16 @@ def test_a_reply_without_a_call_gets_one_nudge_and_is_then_a_checkpoint(tmp_path
     assert [submitted.by for submitted in run.events(events.Submitted)] == ["no tool call", "model"]
 
 
+@pytest.mark.parametrize("arguments", ["[" * 5000, r'{"query": "\ud800"}'], ids=["deep", "half a character"])
+def test_arguments_that_python_cannot_hold_stop_neither_a_reflection_nor_the_narration(tmp_path, arguments):
+    script = [raw_call("view_working_file", arguments) + submit(), say("Notes."), edit("sorry", "omega") + submit()]
+    (tmp_path / "Main.lean").write_text(DOUBLE)
+    with ScriptedServer(script) as server:
+        done = coprover("prove", "Main.lean", *server.flags(), "--tools", "file", cwd=tmp_path)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert arguments[:20] in server.requests[1].text
+
+
 def test_each_faulty_call_of_a_reply_is_answered_and_changes_nothing(tmp_path):
     faulty = (
         raw_call("edit_working_file", '{"old_string": "sorry", ')

@@ -38,6 +38,9 @@ def test_every_endpoint_is_personal():
     [
         ("budjet = 3", "`budjet` is not a setting. Did you mean `budget`?"),
         ("effort = 'hihg'", "Did you mean `high`?"),
+        ("effort = 'HIGH'", "Did you mean `high`?"),
+        ("model = 'Tactics'", "Did you mean tactics?"),
+        ("reflection-model = 'antropic:x'", "Did you mean anthropic:x?"),
         ("turns = true", "`turns` cannot be true"),
         ("[coprover]\nturns = 2", "Remove the line `[coprover]`"),
         ("turns = 0", "`turns` cannot be 0"),

@@ -54,9 +54,10 @@ def test_a_windows_file_behind_a_link_in_a_c_locale_is_proved_and_applied_as_it_
     saved = ("\ufeff" + DOUBLE.rstrip()).replace("\n", "\r\n").encode()
     (folder / "Théorème un.lean").write_bytes(saved)
     script = [edit(":= by\n  sorry", ":= by\n  -- ≤\n  omega") + submit()]
+    only_ascii = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     with ScriptedServer(script) as server:
         flags = [*server.flags(), "--tools", "file"]
-        done = coprover("prove", "link/Théorème un.lean", *flags, cwd=tmp_path, environment={"LC_ALL": "C"})
+        done = coprover("prove", "link/Théorème un.lean", *flags, cwd=tmp_path, environment=only_ascii)
     assert "proved: Proved `double_ge`." in done.stdout, done.stderr
     assert coprover("apply", "last", cwd=tmp_path, environment={"LC_ALL": "C"}).returncode == 0
     assert (folder / "Théorème un.lean").read_bytes() == saved.replace(b"sorry", "-- ≤\r\n  omega".encode())

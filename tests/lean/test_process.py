@@ -29,6 +29,15 @@ async def test_a_huge_allocation_is_reported_as_such(any_lean):
     assert failure.value.cause == "memory"
 
 
+@pytest.mark.parametrize(("files", "megabytes"), [(7, 100), (1001, 0)])
+async def test_the_temporary_folder_cannot_fill_the_disk(lean, files, megabytes):
+    limited = await open_lean(lean.project, memory_limit=600 << 20)
+    fill = f"for n in $(seq {files}); do head -c {megabytes}M /dev/zero > $n; done; sleep 60"
+    async with await limited.spawn("-c", fill, program="/bin/sh") as process:
+        with pytest.raises(LeanFailure, match="temporary files"):
+            await process.wait()
+
+
 async def test_a_child_counts_and_ends_with_lean(any_lean):
     child = "$held = 'x' x 2e8; 1 until (times)[0] > 0.3; $| = 1; print qq(busy\\\\n); sleep 60"
     text = f'def main : IO Unit := do let _ ← IO.Process.spawn {{cmd := "perl", args := #["-e", "{child}"]}}\n'

@@ -1,0 +1,47 @@
+"""Which lines two texts share, and the rest as a diff."""
+
+import difflib
+from collections.abc import Sequence
+from typing import Literal
+
+from rapidfuzz.distance import Levenshtein
+
+Stretch = tuple[Literal["replace", "delete", "insert", "equal"], int, int, int, int]
+"""Its kind, and where it starts and stops in the old lines and in the new, as in difflib."""
+
+
+def stretches(old: Sequence[str], new: Sequence[str]) -> list[Stretch]:
+    """`equal` and `replace` by turns. difflib's own matching takes quadratic time on the repeated lines of proofs."""
+    numbers: dict[str, int] = {}
+    keys = [[numbers.setdefault(line, len(numbers)) for line in lines] for lines in (old, new)]
+    found: list[Stretch] = []
+    for step in Levenshtein.opcodes(*keys):
+        old_start, new_start = step.src_start, step.dest_start
+        if step.tag != "equal" and found and found[-1][0] != "equal":
+            _, old_start, _, new_start, _ = found.pop()
+        found.append(("equal" if step.tag == "equal" else "replace", old_start, step.src_end, new_start, step.dest_end))
+    return found
+
+
+class _Matcher(difflib.SequenceMatcher[str]):
+    def __init__(self, old: Sequence[str], new: Sequence[str]) -> None:
+        self._stretches = stretches(old, new)
+
+    def get_opcodes(self) -> list[Stretch]:
+        return self._stretches
+
+
+def unified_diff(old: str, new: str, context: int = 2) -> str:
+    """Without the two lines that name files."""
+    before, after, rows = old.split("\n"), new.split("\n"), []
+    for hunk in _Matcher(before, after).get_grouped_opcodes(context):
+        (_, old_start, _, new_start, _), (_, _, old_stop, _, new_stop) = hunk[0], hunk[-1]
+        rows.append(f"@@ -{_span(old_start, old_stop)} +{_span(new_start, new_stop)} @@")
+        for kind, old_start, old_stop, new_start, new_stop in hunk:
+            rows += [(" " if kind == "equal" else "-") + line for line in before[old_start:old_stop]]
+            rows += [f"+{line}" for line in after[new_start:new_stop] if kind != "equal"]
+    return "\n".join(rows)
+
+
+def _span(start: int, stop: int) -> str:
+    return f"{start + (stop > start)},{stop - start}"
