@@ -1,15 +1,15 @@
 """Starting an engine, in a process and session of its own, so that the run outlives the terminal."""
 
+import os
 import shutil
-import subprocess
-import sys
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from coprover.agent.models.catalog import TACTICS, check_choice
 from coprover.agent.models.providers import setting
+from coprover.agent.nursery import Nursery
 from coprover.agent.runs import RunFolder, create_run, runs_folder
 from coprover.agent.settings import WEB_KEY, Settings
 from coprover.lean.errors import BadInput, EnvironmentFault
@@ -74,7 +74,7 @@ def start(plan: Plan, *, attended: bool = False, paused: bool = False, progress:
     run = create_run(home)
     plan = plan.model_copy(update={"file": plan.file.absolute()})
     try:
-        spawn(run, Orders(run=run.path, plan=plan, attended=attended, paused=paused), progress)
+        _spawn_alone(run, Orders(run=run.path, plan=plan, attended=attended, paused=paused), progress)
     finally:
         if not run.journal.exists():
             shutil.rmtree(run.path, ignore_errors=True)
@@ -90,35 +90,37 @@ def resume(
     progress: Progress | None = None,
 ) -> None:
     """Blocks until the engine is ready. `changes` are settings, and apply at once."""
-    spawn(run, Orders(run=run.path, changes=changes or {}, attended=attended, paused=paused), progress)
+    _spawn_alone(run, Orders(run=run.path, changes=changes or {}, attended=attended, paused=paused), progress)
 
 
-def spawn(run: RunFolder, orders: Orders, progress: Progress | None, call_off: ExitStack | None = None) -> None:
+def _spawn_alone(run: RunFolder, orders: Orders, progress: Progress | None) -> None:
+    with closing(Nursery()) as nursery:
+        spawn(nursery, run, orders, progress)
+
+
+def spawn(
+    nursery: Nursery, run: RunFolder, orders: Orders, progress: Progress | None, call_off: ExitStack | None = None
+) -> None:
     """Closing `call_off`, from any thread, gives up a start that is still under way."""
-    # -P: a file in the user's folder must not be taken for one of our modules.
-    command = [sys.executable, "-P", "-m", "coprover.agent.engine"]
-    with (
-        run.log.open("ab") as log,
-        subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, cwd=run.path, start_new_session=True
-        ) as parent,
-    ):
-        assert parent.stdin
-        assert parent.stdout
-        try:
-            # The pipe stays open. If it closes before the engine is ready, nobody wants the run any more.
-            with suppress(BrokenPipeError):
-                parent.stdin.write(orders.model_dump_json().encode() + b"\n")
-                parent.stdin.flush()
-            if call_off:
-                call_off.callback(parent.stdin.close)
-            for report in map(Report.model_validate_json, parent.stdout):
-                if report.ready:
-                    return
-                if report.exit_status is not None:
-                    raise (BadInput if report.exit_status == BadInput.exit_status else EnvironmentFault)(report.text)
-                if progress:
-                    progress(report.text)
-        finally:
-            parent.stdin.close()
+    (stdin, to_engine), (from_engine, stdout) = _pipe(), _pipe()
+    # The pipe stays open. If it closes before the engine is ready, nobody wants the run any more.
+    with from_engine, suppress(BrokenPipeError), to_engine:
+        with stdin, stdout, run.log.open("ab") as log:
+            nursery.fork(stdin, stdout, log)
+        to_engine.write(orders.model_dump_json().encode() + b"\n")
+        to_engine.flush()
+        if call_off:
+            call_off.callback(to_engine.close)
+        for report in map(Report.model_validate_json, from_engine):
+            if report.ready:
+                return
+            if report.exit_status is not None:
+                raise (BadInput if report.exit_status == BadInput.exit_status else EnvironmentFault)(report.text)
+            if progress:
+                progress(report.text)
     raise EnvironmentFault(f"The engine failed to start:\n{run.log.read_text(errors='replace')[-2000:].strip()}")
+
+
+def _pipe() -> tuple[BinaryIO, BinaryIO]:
+    reading, writing = os.pipe()
+    return os.fdopen(reading, "rb"), os.fdopen(writing, "wb")

@@ -3,8 +3,9 @@
 import asyncio
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
+from importlib import import_module
 
-from coprover.agent.models.catalog import import_sdk
+from coprover.agent.models.catalog import module_of
 from coprover.agent.sandboxing import open_library
 from coprover.agent.settings import Settings
 from coprover.lean.checker import Checker
@@ -58,8 +59,9 @@ class Session:
         validator = asyncio.create_task(open_validator())
         stack.push_async_callback(_call_off, validator)
         await checker.begin(working)
-        # This takes seconds, which pass while Lean works. The first request waits for it, and meets any failure.
-        stack.push_async_callback(_call_off, asyncio.create_task(asyncio.to_thread(import_sdk, settings.prover())))
+        # The SDK is imported while Lean works. The first request waits for it, and meets any failure.
+        importing = asyncio.create_task(asyncio.to_thread(import_module, module_of(settings.prover())))
+        stack.push_async_callback(_call_off, importing)
         return cls(lean, checker, Outliner(checker), validator, scratch, library, imports)
 
 

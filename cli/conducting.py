@@ -78,7 +78,7 @@ def race(context: typer.Context, file: Path, select: tuple[str, ...]) -> NoRetur
     home = runs_folder(file, settings.runs_dir)
     manifest = Manifest(settings=settings, sealed=False, attempts=attempts, problems=(problem,))
     batch = Batch.planned(home / f"{BATCH_PREFIX}{secrets.token_hex(4)}", manifest)
-    conductor = _conduct(batch, home, ThisMachine(), fitting_jobs(manifest), given)
+    conductor = _conduct(batch, home, ThisMachine(settings), fitting_jobs(manifest), given)
     begun = [pair for pair in zip(conductor.slots, conductor.tallies, strict=True) if pair[0].run.journal.exists()]
     if not begun:
         failure = BadInput if _failure_status(conductor) == BadInput.exit_status else EnvironmentFault
@@ -144,7 +144,7 @@ def _rehearse(batch: Batch, json: bool) -> NoReturn:
     except BadInput as error:
         warn(f"It would not start: {error}")
         free = False
-    conductor = Conductor(batch, ThisMachine(), 1, free)
+    conductor = Conductor(batch, ThisMachine(Settings()), 1, free)
     due, spent = conductor.due(), conductor.spent
     to_finish = 0 if free else sum(max(settings.budget - tally.cost_usd, 0) for tally in due)
     most = min(to_finish, max((manifest.total_budget or 0) - spent, 0))
@@ -166,7 +166,7 @@ def _executor(batch: Batch, name: str, sbatch: list[str]) -> Executor:
     if sbatch and name != "slurm":
         raise BadInput("--slurm has no use without --executor slurm.")
     if name == "local":
-        return ThisMachine()
+        return ThisMachine(batch.manifest.settings)
     for option in (option for option in sbatch if "=" not in option or not option.isprintable()):
         raise BadInput(f"--slurm takes NAME=VALUE, such as partition=cpu, and not `{option}`.")
     if not find_spec("submitit"):

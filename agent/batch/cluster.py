@@ -18,6 +18,7 @@ from submitit.helpers import DelayedSubmission
 
 from coprover.agent.batch.conductor import Job
 from coprover.agent.batch.sitting import CALLED_OFF, POLL_SECONDS, Order, Sitting
+from coprover.agent.nursery import Nursery
 from coprover.agent.remote import tell
 from coprover.lean.errors import EnvironmentFault
 
@@ -41,7 +42,7 @@ class OnNode:
         # submitit ignores SIGTERM, and the engine would go on spending in a job that is being ended.
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: ending.set())
-        self._sitting = Sitting(self._order)
+        self._sitting = Sitting(self._order, Nursery())
         while not (self._sitting.done() or ending.is_set()):
             time.sleep(POLL_SECONDS)
         if ending.is_set():
@@ -90,7 +91,7 @@ class Cluster:
         with suppress(FileNotFoundError):
             if self._queue and self._queue.holds(number := (order.run.path / "slurm-job").read_text()):
                 return _ClusterJob(submitit.SlurmJob(self._folder, number), order, self._queue)
-        return Sitting(order) if order.run.has_engine() else None
+        return Sitting(order, Nursery()) if order.run.has_engine() else None
 
 
 class _Queue:

@@ -11,7 +11,10 @@ from typing import Protocol
 from coprover.agent.batch.folder import Batch, Slot, cancelled
 from coprover.agent.batch.sitting import Order, Sitting
 from coprover.agent.batch.tally import FINISHED, Tallier, Tally
+from coprover.agent.models.catalog import module_of
+from coprover.agent.nursery import Nursery
 from coprover.agent.runs import RunFolder
+from coprover.agent.settings import Settings
 from coprover.lean.errors import BadInput, CoproverError
 
 TICK_SECONDS = 0.1
@@ -31,11 +34,14 @@ class Executor(Protocol):
 
 
 class ThisMachine:
+    def __init__(self, settings: Settings) -> None:
+        self._nursery = Nursery([module_of(settings.prover()), "coprover.lean.connection", "jinja2.sandbox"])
+
     def submit(self, order: Order) -> Job:
-        return Sitting(order)
+        return Sitting(order, self._nursery)
 
     def rejoin(self, order: Order) -> Job | None:
-        return Sitting(order) if order.run.has_engine() else None
+        return self.submit(order) if order.run.has_engine() else None
 
 
 @dataclass

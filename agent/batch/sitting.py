@@ -10,6 +10,7 @@ from coprover.agent import launch, protocol
 from coprover.agent.batch.problems import Problem
 from coprover.agent.batch.tally import STRIKES, Tallier, Tally, Trouble, note_trouble
 from coprover.agent.batch.terms import CIRCUMSTANCES, LIMITS
+from coprover.agent.nursery import Nursery
 from coprover.agent.remote import tell
 from coprover.agent.runs import RunFolder
 from coprover.agent.settings import Settings
@@ -36,8 +37,8 @@ CALLED_OFF = protocol.Stop(why="Its batch stopped the run.")
 class Sitting:
     """A thread that starts or resumes the engine, or finds it running, and waits for it. It starts at once."""
 
-    def __init__(self, order: Order) -> None:
-        self._order = order
+    def __init__(self, order: Order, nursery: Nursery) -> None:
+        self._order, self._nursery = order, nursery
         self._run = order.run
         self._cancelled = threading.Event()
         self._starting = ExitStack()
@@ -86,7 +87,8 @@ class Sitting:
     def _launch(self) -> Trouble | None:
         run, begun = self._run, self._run.journal.exists()
         try:
-            launch.spawn(run, self._resumption() if begun else self._beginning(), self._go_on, self._starting)
+            orders = self._resumption() if begun else self._beginning()
+            launch.spawn(self._nursery, run, orders, self._go_on, self._starting)
         except BadInput as refusal:
             return Trouble(state="error" if begun else "refused", detail=str(refusal))
         except CoproverError as fault:

@@ -80,9 +80,7 @@ async def serve(orders: Orders) -> None:
 
 def main() -> None:
     orders = Orders.model_validate_json(sys.stdin.buffer.readline())
-    # The launcher waits for this first process, so the engine is nobody's child to reap or to hang up on.
-    if os.fork():
-        os._exit(0)
+    os.chdir(orders.run)
     try:
         asyncio.run(serve(orders))
     except CoproverError as error:

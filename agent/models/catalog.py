@@ -1,10 +1,8 @@
 """From a model's name to something that answers. No SDK is imported until a model is opened."""
 
-from importlib import import_module
-
 from coprover.agent.models.base import Model, ModelChoice
 from coprover.agent.models.prices import find_tariff
-from coprover.agent.models.providers import PROVIDERS, find_endpoint, setting
+from coprover.agent.models.providers import PROVIDERS, find_endpoint, setting, split_name
 from coprover.lean.errors import BadInput
 
 TACTICS = "tactics"
@@ -36,9 +34,10 @@ def check_choice(choice: ModelChoice) -> None:
             raise BadInput(f"{limit} is {value}. Give a number above zero, or leave it out.")
 
 
-def import_sdk(choice: ModelChoice) -> None:
-    if choice.name not in (TACTICS, OUTSIDE):
-        import_module(f"coprover.agent.models.{find_endpoint(choice).provider.api}")
+def module_of(choice: ModelChoice) -> str:
+    """What opening the model imports. With an SDK, that takes seconds."""
+    local = choice.name in (TACTICS, OUTSIDE)
+    return f"coprover.agent.models.{TACTICS if local else split_name(choice.name)[0].api}"
 
 
 def open_model(choice: ModelChoice) -> Model:

@@ -102,6 +102,21 @@ def test_a_killed_batch_goes_on_with_the_same_samples(tmp_path):
     assert [len(engine.events(events.EngineStarted)) for engine in (killed, orphan)] == [2, 1]
 
 
+def test_a_batch_outlives_the_process_that_forks_its_engines(tmp_path):
+    write(tmp_path, {"A.lean": DOUBLE, "B.lean": OTHER})
+    gate = Gate()
+    with (
+        ScriptedServer([PROVE.held(gate), PROVE]) as server,
+        running(tmp_path, ".", *flags(server, "--jobs", "1")) as batch,
+    ):
+        server.wait_for_request(1)
+        (nursery,) = psutil.Process(batch.pid).children()
+        assert [child.pid for child in nursery.children()] == [engines(tmp_path)[0].state.engine_pid]
+        nursery.kill()
+        gate.release()
+        assert batch.wait(PATIENCE_SECONDS) == 0
+
+
 def test_the_batchs_budget_holds_and_raising_it_goes_on(tmp_path):
     write(tmp_path, {"A.lean": DOUBLE, "B.lean": OTHER})
     with ScriptedServer(lambda _: VIEW.using(**A_DOLLAR)) as server:
