@@ -11,7 +11,7 @@ from coprover.agent.sandboxing import open_sandboxed
 from coprover.agent.splices import Conflict, merge
 from coprover.lean.errors import CoproverError, EnvironmentFault
 from coprover.lean.source import read_source
-from coprover.lean.validator.validator import Validator
+from coprover.lean.validator.validator import verify
 
 
 class NotApplied(CoproverError):
@@ -55,13 +55,9 @@ async def apply_proof(run: RunFolder) -> Applied:
             raise NotApplied(f"{file} has changed in lines that the run restated. {unchanged}") from None
     lean = await open_sandboxed(file, state.settings)
     try:
-        validator = await Validator.open(lean, challenge, task, state.settings.check_timeout)
+        _, verdict = await verify(lean, challenge, merged, task, state.settings.check_timeout)
     except CoproverError as error:
         raise NotApplied(f"{file} can no longer take the proof: {error}\n{unchanged}") from None
-    try:
-        verdict = await validator.judge(merged)
-    finally:
-        await validator.close()
     if not verdict.accepted:
         failure = EnvironmentFault if verdict.outcome == "unjudged" else NotApplied
         raise failure(f"With the proof in it, {file} is not accepted: {verdict.reason}\n{unchanged}")

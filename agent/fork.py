@@ -6,6 +6,7 @@ from typing import Any
 
 from coprover.agent import launch
 from coprover.agent.journal import events
+from coprover.agent.journal.reader import checkpoints_of, list_checkpoints
 from coprover.agent.runs import RunFolder, create_run
 from coprover.lean.errors import BadInput, EnvironmentFault
 
@@ -39,6 +40,10 @@ def fork(parent: RunFolder, offset: int, changes: dict[str, Any] | None = None) 
         os.truncate(partial, state.offset)
         with partial.open("ab") as journal:
             journal.writelines(map(events.encode, added))
+        checkpoints_of(run.journal).mkdir()
+        for length, checkpoint in list_checkpoints(parent.journal):
+            if length <= state.offset:
+                shutil.copy(checkpoint, checkpoints_of(run.journal))
         partial.replace(run.journal)
     except OSError as error:
         shutil.rmtree(run.path)

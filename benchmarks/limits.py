@@ -117,6 +117,6 @@ if __name__ == "__main__":
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as usual, tempfile.TemporaryDirectory() as tenfold:
             small, large = parts[name](Path(usual), 1), parts[name](Path(tenfold), 10)
-        print(f"{name}: {parts[name].__doc__}")
+        print(f"{name}: {parts[name].__doc__.splitlines()[0]}")
         for measure, value in small.items():
             print(f"  {measure:40}{value:9.3f}{large[measure]:9.3f}{large[measure] / value:7.1f}x", flush=True)

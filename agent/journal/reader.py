@@ -19,6 +19,11 @@ def checkpoints_of(journal: Path) -> Path:
     return journal.with_name("checkpoints")
 
 
+def list_checkpoints(journal: Path) -> list[tuple[int, Path]]:
+    """Each with the journal's length at its time, oldest first."""
+    return sorted((int(path.stem), path) for path in checkpoints_of(journal).glob(f"[0-9]*{CHECKPOINT_SUFFIX}"))
+
+
 def read_events(journal: Path, start: int = 0, stop: int | None = None) -> Iterator[tuple[int, int, Event]]:
     """Offset, size and event of each line. A last line without its end is still being written, or was torn."""
     with journal.open("rb") as file:
@@ -63,8 +68,7 @@ def _check_format(journal: Path) -> None:
 
 
 def _load_checkpoint(journal: Path, stop: int) -> RunState | None:
-    found = [(int(path.stem), path) for path in checkpoints_of(journal).glob(f"[0-9]*{CHECKPOINT_SUFFIX}")]
-    for offset, path in sorted(found, reverse=True):
+    for offset, path in reversed(list_checkpoints(journal)):
         if offset <= stop:
             try:
                 return RunState.model_validate_json(zlib.decompress(path.read_bytes()))

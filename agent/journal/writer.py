@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from coprover.agent.atomic import write_atomically
-from coprover.agent.journal.reader import CHECKPOINT_SUFFIX, checkpoints_of
+from coprover.agent.journal.reader import CHECKPOINT_SUFFIX, checkpoints_of, list_checkpoints
 from coprover.agent.journal.state import RunState
 
 CHECKPOINT_EVERY_BYTES = 2 << 20
@@ -21,14 +21,16 @@ class JournalWriter:
         """Set when a write fails, until `recover` finds room again."""
         self._file = os.open(path, os.O_WRONLY | os.O_CREAT, 0o600)
         os.ftruncate(self._file, length)
-        self._length = self._checkpointed = length
+        self._length, self._checkpointed = length, 0
         self.owes = False
         """Something that cannot be made again is only in memory."""
         self._unwritten = b""
         self._reserve = path.with_name("reserve")
-        for checkpoint in checkpoints_of(path).glob(f"[0-9]*{CHECKPOINT_SUFFIX}"):
-            if int(checkpoint.stem) > length:
+        for offset, checkpoint in list_checkpoints(path):
+            if offset > length:
                 checkpoint.unlink()
+            else:
+                self._checkpointed = offset
         self.recover()
 
     def append(self, line: bytes, durable: bool) -> None:

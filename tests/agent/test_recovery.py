@@ -12,6 +12,7 @@ from collections import Counter
 import pytest
 
 from coprover.agent import protocol
+from coprover.agent.fork import fork
 from coprover.agent.journal import events
 from coprover.agent.journal.reader import checkpoints_of
 from coprover.lean.errors import BadInput, EnvironmentFault
@@ -115,6 +116,12 @@ def test_checkpoints_can_be_thrown_away_and_a_foreign_journal_is_refused(tmp_pat
         state = run.finish()
     journal = run.run.journal
     [checkpoint] = checkpoints_of(journal).iterdir()
+    for offset, kept in ((int(checkpoint.stem), [checkpoint.name]), (1, [])):
+        branch = fork(run.run, offset)
+        assert [path.name for path in checkpoints_of(branch.journal).iterdir()] == kept
+        quickly = branch.load()
+        shutil.rmtree(checkpoints_of(branch.journal))
+        assert quickly == branch.load()
     checkpoint.write_bytes(checkpoint.read_bytes()[:99])
     assert run.state == state
     shutil.rmtree(checkpoints_of(journal))
