@@ -1,15 +1,20 @@
 """Starting an engine, in a process and session of its own, so that the run outlives the terminal."""
 
+import asyncio
+import json
 import os
+import re
 import shutil
-from collections.abc import Callable
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from coprover.agent.models.catalog import TACTICS, check_choice
 from coprover.agent.models.providers import setting
 from coprover.agent.nursery import Nursery
+from coprover.agent.protocol import Stop
+from coprover.agent.remote import tell
 from coprover.agent.runs import RunFolder, create_run, runs_folder
 from coprover.agent.settings import WEB_KEY, Settings
 from coprover.lean.errors import BadInput, EnvironmentFault
@@ -94,14 +99,26 @@ def resume(
 
 
 def _spawn_alone(run: RunFolder, orders: Orders, progress: Progress | None) -> None:
-    with closing(Nursery()) as nursery:
+    # An engine that was there before is not ours to stop.
+    with nullcontext() if run.has_engine() else stopped_by_interrupt(run), closing(Nursery()) as nursery:
         spawn(nursery, run, orders, progress)
+
+
+@contextmanager
+def stopped_by_interrupt(run: RunFolder) -> Iterator[None]:
+    """Ctrl+C must not leave an engine spending, though it comes just as the engine gets ready."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        asyncio.run(tell(run, Stop()))
+        raise
 
 
 def spawn(
     nursery: Nursery, run: RunFolder, orders: Orders, progress: Progress | None, call_off: ExitStack | None = None
 ) -> None:
     """Closing `call_off`, from any thread, gives up a start that is still under way."""
+    _require_unicode(orders)
     (stdin, to_engine), (from_engine, stdout) = _pipe(), _pipe()
     # The pipe stays open. If it closes before the engine is ready, nobody wants the run any more.
     with from_engine, suppress(BrokenPipeError), to_engine:
@@ -119,6 +136,12 @@ def spawn(
             if progress:
                 progress(report.text)
     raise EnvironmentFault(f"The engine failed to start:\n{run.log.read_text(errors='replace')[-2000:].strip()}")
+
+
+def _require_unicode(orders: Orders) -> None:
+    written = json.dumps(orders.model_dump(), default=str, ensure_ascii=False)
+    if bad := re.search('[^"]*[\ud800-\udfff][^"]*', written):
+        raise BadInput(f"`{bad[0]}` is not UTF-8, which Lean requires of paths and names. Rename it.")
 
 
 def _pipe() -> tuple[BinaryIO, BinaryIO]:

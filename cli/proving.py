@@ -1,6 +1,7 @@
 """Commands that start an engine."""
 
 import re
+import signal
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -245,6 +246,9 @@ def _prepare_screen(context: typer.Context, settings: "Settings") -> bool:
         from coprover.tui.main import check_preferences
 
         check_preferences(settings)
+    else:
+        # Without the app, SIGTERM stops the run as Ctrl+C does, from its first moment.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
     return _shows_screen(context)
 
 
@@ -258,15 +262,19 @@ def _announce(settings: "Settings") -> None:
 
 
 def _stay_with(context: typer.Context, run: "RunFolder", settings: "Settings", start: int) -> None:
-    from coprover.cli.following import conclude, follow
+    from coprover.agent.launch import stopped_by_interrupt
 
     json = context.params["json"]
     if context.params["detach"]:
         say_json({"run": run.id, "outcome": None, "proof": None, "cost_usd": 0.0}) if json else say(run.id)
-    elif _shows_screen(context):
-        from coprover.tui.main import watch
+        return
+    with stopped_by_interrupt(run):
+        from coprover.cli.following import conclude, follow
 
-        conclude(watch(run, settings), json)
-    else:
-        follow(run, start, json, owns=True)
-        conclude(run, json)
+        if _shows_screen(context):
+            from coprover.tui.main import watch
+
+            run = watch(run, settings)
+        else:
+            follow(run, start, json, owns=True)
+    conclude(run, json)

@@ -25,9 +25,12 @@ VIEWER_PATIENCE_SECONDS = 30
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
 
-def report(line: Report) -> None:
+def report(line: Report) -> bool:
+    """False if the launcher has gone."""
     with suppress(BrokenPipeError):
         os.write(sys.stdout.fileno(), line.model_dump_json().encode() + b"\n")
+        return True
+    return False
 
 
 async def serve(orders: Orders) -> None:
@@ -66,7 +69,8 @@ async def serve(orders: Orders) -> None:
         loop.remove_reader(sys.stdin)
         for number in STOP_SIGNALS:
             loop.add_signal_handler(number, driver.stop, f"The engine was sent {number.name}.")
-        report(Report(ready=True))
+        if not report(Report(ready=True)):
+            return
 
         if run.state.settings.model != "tactics" and "lean_leanexplore" in run.state.settings.offered_tools:
             bench.start_indexing()

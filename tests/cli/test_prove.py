@@ -3,11 +3,13 @@
 import json
 import signal
 import subprocess
+import sys
 
 import pytest
 
+from coprover.agent.runs import list_runs
 from tests.projects import lake_project, tiny_mathlib, widget_package, write
-from tests.runs import COMMAND, DOUBLE, coprover, edit, submit
+from tests.runs import COMMAND, DOUBLE, Engine, coprover, edit, eventually, submit
 from tests.scripted import Gate, ScriptedServer, say
 
 OPEN_SIBLING = "theorem sibling : 1 = 2 := sorry\n"
@@ -130,3 +132,28 @@ def test_the_models_text_is_no_terminal_escape_and_ctrl_c_stops_the_run(tmp_path
             process.send_signal(signal.SIGINT)
             assert "stopped: The person stopped the run." in process.stdout.read()
     assert (process.returncode, printed.strip()) == (1, "␛]0;owned␇�2J")
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_just_as_the_engine_gets_ready_leaves_no_run_going(tmp_path, number):
+    write(tmp_path, {"A.lean": DOUBLE})
+    with ScriptedServer([say("Hm.").held(Gate())]) as server:
+        command = [COMMAND, "prove", "A.lean", *server.flags(), "--tools", "file"]
+        with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.DEVNULL) as process:
+            (run,) = eventually(lambda: list_runs(tmp_path / ".coprover"))
+            # Held still, the command gets the signal before it has seen that the engine is ready.
+            process.send_signal(signal.SIGSTOP)
+            server.wait_for_request(1)
+            process.send_signal(number)
+            process.send_signal(signal.SIGCONT)
+        assert Engine(run).finish().ended.outcome == "stopped"
+
+
+@pytest.mark.parametrize("arguments", [["caf\udce9.lean"], ["A.lean", "--runs-dir", "caf\udce9"]])
+@pytest.mark.skipif(sys.platform == "darwin", reason="its file systems hold no such name")
+def test_a_path_that_is_not_utf8_is_refused(tmp_path, arguments):
+    write(tmp_path, {"A.lean": DOUBLE, "caf\udce9.lean": DOUBLE})
+    done = coprover("prove", *arguments, cwd=tmp_path)
+    assert done.returncode == 2
+    assert "caf\ufffd" in done.stderr
+    assert "is not UTF-8" in done.stderr
