@@ -4,7 +4,10 @@ import difflib
 from collections.abc import Sequence
 from typing import Literal
 
-from rapidfuzz.distance import Levenshtein
+from rapidfuzz.distance import Indel, Levenshtein
+
+EXACT_LINE_PAIRS = 100_000_000
+"""`Indel` finds every shared line, but needs a bit of memory for each pair of lines."""
 
 Stretch = tuple[Literal["replace", "delete", "insert", "equal"], int, int, int, int]
 """Its kind, and where it starts and stops in the old lines and in the new, as in difflib."""
@@ -14,8 +17,9 @@ def stretches(old: Sequence[str], new: Sequence[str]) -> list[Stretch]:
     """`equal` and `replace` by turns. difflib's own matching takes quadratic time on the repeated lines of proofs."""
     numbers: dict[str, int] = {}
     keys = [[numbers.setdefault(line, len(numbers)) for line in lines] for lines in (old, new)]
+    metric = Indel if len(old) * len(new) <= EXACT_LINE_PAIRS else Levenshtein
     found: list[Stretch] = []
-    for step in Levenshtein.opcodes(*keys):
+    for step in metric.opcodes(*keys):
         old_start, new_start = step.src_start, step.dest_start
         if step.tag != "equal" and found and found[-1][0] != "equal":
             _, old_start, _, new_start, _ = found.pop()

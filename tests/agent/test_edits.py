@@ -48,6 +48,10 @@ def test_a_diff_applied_to_the_old_text_gives_the_new(old, new, context):
     assert "\n".join(after + before[done:]) == new
 
 
+def test_a_diff_keeps_a_line_that_both_texts_have():
+    assert unified_diff("a\nb\nc", "b\nx\ny\nz").split("\n")[1:] == ["-a", " b", "-c", "+x", "+y", "+z"]
+
+
 @given(texts, texts)
 def test_merging_with_no_change_or_the_same_change_gives_that_change(base, new):
     assert splices.merge(base, base, new) == splices.merge(base, new, base) == splices.merge(base, new, new) == new
