@@ -51,9 +51,10 @@ class Attempt:
         return nearly or (last is not None and last.stop == "context_full")
 
     async def ask_prover(self) -> None:
+        # Opening a model can take seconds, in which the person may pause or hint.
+        window = (await self.models.get("prover")).context_tokens
         if self._must_wait() or await self._tell_news():
             return
-        window = (await self.models.get("prover")).context_tokens
         try:
             reply, charge, seconds = await self.models.ask("prover", self.state.conversation())
         except ContextFull as full:
@@ -159,6 +160,7 @@ class Attempt:
         raise Halt("provider", "Even the shortest account of the iteration is too long for the reflection model.")
 
     async def review(self) -> None:
+        await self.models.get("reflection")
         if not self._must_wait():
             system = system_prompt(self.state.settings, "reviewer", self.state.start.challenge)
             conversation = Conversation(system, (), [Text(text=reflection.for_review(self.state))])
