@@ -39,6 +39,8 @@ class Nursery:
                     )
             with suppress(ConnectionError):
                 socket.send_fds(self._running[0], [b"+"], [stream.fileno() for stream in (stdin, stdout, log)])
+                # On macOS, a descriptor that is closed before it has been received can be lost.
+                self._running[0].recv(1)
 
     def close(self) -> None:
         if self._running:

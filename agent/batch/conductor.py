@@ -1,5 +1,6 @@
 """Keeping so many attempts going at a time, within the batch's budget, until none is left."""
 
+import sys
 import threading
 import time
 from collections import deque
@@ -35,7 +36,9 @@ class Executor(Protocol):
 
 class ThisMachine:
     def __init__(self, settings: Settings) -> None:
-        self._nursery = Nursery([module_of(settings.prover()), "coprover.lean.connection", "jinja2.sandbox"])
+        # On macOS the SDKs load system frameworks, which do not survive a fork.
+        sdk = [] if sys.platform == "darwin" else [module_of(settings.prover())]
+        self._nursery = Nursery([*sdk, "coprover.lean.connection", "jinja2.sandbox"])
 
     def submit(self, order: Order) -> Job:
         return Sitting(order, self._nursery)

@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import sys
+from contextlib import suppress
 from importlib import import_module
 
 from coprover.agent.collecting import collect_seldom
@@ -14,9 +15,9 @@ def fork_engines() -> bool:
     """Returns True in each new engine, and False in the nursery once no more are wanted."""
     channel = socket.socket(fileno=os.dup(0))
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    with channel:
+    with channel, suppress(ConnectionError):
         while streams := socket.recv_fds(channel, 1, 3)[1]:
-            is_engine = os.fork() == 0
+            is_engine = _fork(log=streams[2])
             for number, stream in enumerate(streams):
                 if is_engine:
                     os.dup2(stream, number)
@@ -25,7 +26,16 @@ def fork_engines() -> bool:
                 os.setsid()
                 signal.signal(signal.SIGCHLD, signal.SIG_DFL)
                 return True
+            channel.send(b"+")
     return False
+
+
+def _fork(log: int) -> bool:
+    try:
+        return os.fork() == 0
+    except OSError as error:
+        os.write(log, f"No process can be started: {error.strerror}.\n".encode())
+        return False
 
 
 if __name__ == "__main__":
