@@ -1,6 +1,7 @@
 """What the command line calls."""
 
 import gc
+import signal
 from collections.abc import Callable
 from pathlib import Path
 
@@ -44,6 +45,8 @@ def _show(settings: Settings, first_screen: Callable[[], KeyedScreen]) -> RunFol
     app = CoproverApp(settings, first_screen)
     # What has been imported lives to the end, and looking through it again would show as a slow key.
     gc.freeze()
+    # Under `nohup` the app would outlive its terminal, and spin on reading it.
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
     run = app.run()
     if app.return_code:
         raise EnvironmentFault("The screen failed, as shown above. The run is unharmed: `coprover runs` lists it.")

@@ -1,5 +1,7 @@
 """The way out: detaching from a run, or stopping it."""
 
+import asyncio
+from contextlib import suppress
 from functools import partial
 
 from rich.text import Text
@@ -10,11 +12,17 @@ from coprover.tui.controls.control import Control
 from coprover.tui.dialogs.choosing import Choice, LiveMenu
 from coprover.tui.text import line
 
+KEEPING_SECONDS = 10
+"""It takes an instant, unless the disk is full."""
+
 
 class Leaving(Control):
     def action_quit(self) -> None:
-        if not self.link.running or self.link.state.accepted_text is not None:
+        if not self.link.running:
             self._leave()
+            return
+        if self.link.state.accepted_text is not None:
+            self.screen.spawn(self._leave_once_proof_is_kept)
             return
         choices = [
             Choice("Detach", self._leave, ("the run lives on", "muted")),
@@ -35,6 +43,11 @@ class Leaving(Control):
             fate = f"A detached run keeps working and keeps spending, up to {left} more."
         unsaved = [line(("Your unsaved edit is kept as a draft.", "person"))] * self.screen.editing.changed
         return [line(fate), line((f"`coprover attach {self.link.run.id}` brings you back.", "muted")), *unsaved]
+
+    async def _leave_once_proof_is_kept(self) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.link.until(lambda: not self.link.running), KEEPING_SECONDS)
+        self._leave()
 
     async def _stop_and_leave(self) -> None:
         if self.link.running:
