@@ -11,7 +11,7 @@ from coprover.agent.runs import project_folder
 from coprover.lean.errors import BadInput
 
 FILE_NAME = "coprover.toml"
-# A cloned project must not be able to redirect requests, void the budget, or widen what the model's code can reach.
+# A cloned project must not be able to redirect requests, misstate their price, or widen the sandbox.
 PERSONAL = {
     *("base_url", "leanexplore_url", "loogle_url", "leansearch_url", "tavily_url"),
     *("online_search", "web_search", "sandbox", "allow_read"),

@@ -10,6 +10,7 @@ import typer
 
 from coprover.agent import protocol
 from coprover.agent.amounts import latency
+from coprover.agent.halt import limit_reached
 from coprover.agent.journal import events
 from coprover.agent.narration import narrate
 from coprover.agent.remote import tell
@@ -63,6 +64,8 @@ def conclude(run: RunFolder, json: bool) -> NoReturn:
             say(f"The proof is in {summary.file}.")
         elif summary.proof:
             say(f"The proof is in {summary.proof}. `coprover apply {run.id}` puts it into {summary.file}.")
+        elif limit_reached(run.load()):
+            say(f"`coprover resume {run.id}` goes on with it, given a higher --budget, --time-limit or --iterations.")
         else:
             say(f"`coprover resume {run.id}` goes on with it.")
     if json and outcome == "error":

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from coprover.agent.amounts import latency
+from coprover.agent.visible import visible
 from coprover.cli import options as o
 from coprover.cli.output import has_terminal, say, say_json, table, warn
 from coprover.lean.errors import BadInput
@@ -119,7 +120,7 @@ def export(
 
     folder = o.find(run, runs_dir)
     if transcript or (output and output.suffix == ".md"):
-        pieces = (f"{block}\n\n" for block in blocks(folder))
+        pieces = (f"{visible(block)}\n\n" for block in blocks(folder))
     else:
         state = folder.load()
         pieces = (text for text in [state.accepted_text or state.file.text])

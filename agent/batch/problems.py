@@ -89,7 +89,7 @@ class _Finder:
             children[:] = [child for child in children if not child.startswith(".") and MANIFEST not in names]
             files += [Path(parent, name) for name in names if name.endswith(".lean") and not name.startswith(".")]
         for file in [file for file in files if re.search("[\ud800-\udfff]", str(file))]:
-            self._notice(f"{file} is left out, because its name is not UTF-8.")
+            self._notice(f"{file} is left out, because its path is not UTF-8.")
             files.remove(file)
         files.sort(key=lambda file: [int(p) if p.isdecimal() else p for p in re.split(r"(\d+)", str(file))])
         known = [file for file in files if layout_of(file)]

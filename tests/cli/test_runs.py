@@ -61,7 +61,7 @@ def test_a_detached_run_is_steered_stopped_and_resumed(tmp_path, shell):
 
 
 def test_a_fork_goes_back_to_any_turn_and_can_change_its_prompt(tmp_path, shell):
-    script = [edit("sorry", "skip\n  sorry"), say("```\n<b>\n```") + edit("skip", "rfl"), PROVE, PROVE]
+    script = [edit("sorry", "skip\n  sorry"), say("```\n<b>\x1b\n```") + edit("skip", "rfl"), PROVE, PROVE]
     with ScriptedServer(script) as server, engine(tmp_path, server=server, turns=2, iterations=1, price="1,1") as run:
         parent, before = run.finish(), run.run.journal.read_bytes()
         fork = json.loads(shell("fork", run.run.id, "--at", "1:2", "--json").splitlines()[-1])
@@ -72,7 +72,7 @@ def test_a_fork_goes_back_to_any_turn_and_can_change_its_prompt(tmp_path, shell)
     assert (server.requests[3].model, server.requests[3].system[:12]) == ("other", "Replace each")
     assert run.run.journal.read_bytes() == before
     assert "no turn 9" in shell("fork", run.run.id, "--at", "1:9", status=2)
-    assert "````text\n```\n<b>\n```\n````" in shell("export", run.run.id, "--transcript")
+    assert "````text\n```\n<b>␛\n```\n````" in shell("export", run.run.id, "--transcript")
     assert "Submitted (turn limit)." in shell("replay", run.run.id)
     assert "no accepted proof" in shell("apply", run.run.id, status=1)
 
