@@ -1,12 +1,17 @@
+import asyncio
 import os
+import signal
 
 import pytest
 from hypothesis import settings
 
 from coprover.lean.process import open_lean
-from coprover.lean.project import open_project
+from coprover.lean.project import open_folder, open_project
+from tests.lean.search.libraries import opened
 from tests.runs import INDEXED
 
+# In a background job SIGINT is ignored, and the commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -32,3 +37,16 @@ async def lean(tmp_path):
     file = tmp_path / "Main.lean"
     file.write_text("")
     return await open_lean(open_project(file))
+
+
+@pytest.fixture(scope="session")
+def toolchain(tmp_path_factory):
+    """Lean for a lone file, with `INDEXED` indexed in the user's cache."""
+
+    async def index():
+        lean = await open_lean(open_folder(tmp_path_factory.mktemp("lone")))
+        async with opened(lean) as library:
+            await library.wait_indexed()
+        return lean
+
+    return asyncio.run(index())

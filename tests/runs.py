@@ -9,6 +9,8 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
+
 from coprover.agent import launch
 from coprover.agent.journal.reader import read_events
 from coprover.agent.remote import send
@@ -49,6 +51,15 @@ def eventually(condition, what="the condition"):
         assert time.monotonic() < deadline, f"{what} never held"
         time.sleep(0.02)
     return value
+
+
+def descendants(pid):
+    """With their command lines. Those that end meanwhile are left out."""
+    found = {}
+    for process in psutil.Process(pid).children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            found[process] = process.cmdline()
+    return {process: words for process, words in found.items() if words}
 
 
 class Engine:

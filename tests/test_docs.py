@@ -18,6 +18,7 @@ from coprover.agent.runs import list_runs
 from coprover.agent.settings import Settings
 from coprover.agent.tools import TOOLS
 from coprover.cli.main import app
+from tests.lean.search.libraries import may_index_the_toolchain
 from tests.projects import write
 from tests.runs import COMMAND, Engine, coprover, edit, submit
 from tests.scripted import Gate, ScriptedServer, call, say
@@ -92,7 +93,10 @@ def on_this_machine(words, server):
         if commands(name)
     ],
 )
-def test_the_commands_of_a_page_run_in_their_order(tmp_path, name):
+@may_index_the_toolchain
+def test_the_commands_of_a_page_run_in_their_order(tmp_path, name, request):
+    if any(words[0] == "search" for words in commands(name)):
+        request.getfixturevalue("toolchain")
     write(tmp_path, FILES_IN_THE_MANUAL)
     prover = Prover()
     with ScriptedServer(prover, keep_requests=False) as server, ExitStack() as stack:

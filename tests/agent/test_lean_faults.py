@@ -1,6 +1,7 @@
 """A run outlives whatever Lean does."""
 
 import signal
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -8,7 +9,7 @@ import pytest
 from coprover.agent import protocol
 from coprover.agent.journal import events
 from tests.projects import CHALLENGE, lake, lake_project
-from tests.runs import DOUBLE, edit, engine, eventually, submit
+from tests.runs import DOUBLE, descendants, edit, engine, eventually, submit
 from tests.scripted import Gate, ScriptedServer, call
 
 VIEW = call("view_working_file")
@@ -17,7 +18,13 @@ TWO = f"{DOUBLE}\ntheorem later : 3 ≤ 3 + 3 := double_ge 3\n"
 
 
 def lean_processes(run):
-    return [child for child in psutil.Process(run.state.engine_pid).children(recursive=True) if child.name() == "lean"]
+    return [child for child, words in descendants(run.state.engine_pid).items() if words[0].endswith("/lean")]
+
+
+def kill_lean(run):
+    for process in lean_processes(run):
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
 
 
 def test_an_edit_that_times_out_crashes_or_fills_memory_is_undone(tmp_path):
@@ -27,13 +34,17 @@ def test_an_edit_that_times_out_crashes_or_fills_memory_is_undone(tmp_path):
         "memory limit": "def hog (n : Nat) : IO Unit := Runtime.forget (Array.replicate n 1) *> IO.sleep 600000\n"
         "#eval hog 150000000",
     }
-    script = [edit("theorem", f"{harm}\ntheorem") for harm in harms.values()]
+    gate = Gate()
+    slow, crash, hog = (edit("theorem", f"{harm}\ntheorem") for harm in harms.values())
     with (
-        ScriptedServer([*script, PROVE]) as server,
+        ScriptedServer([slow, crash.held(gate), hog, PROVE]) as server,
         engine(tmp_path, server=server, memory_limit_mb=700, paused=True) as run,
     ):
         run.send(protocol.ChangeSettings(changes={"check_timeout": 6}))
         run.send(protocol.Continue())
+        server.wait_for_request(2)
+        run.send(protocol.ChangeSettings(changes={"check_timeout": 120}))
+        gate.release()
         assert run.finish().accepted_text == DOUBLE.replace("sorry", "omega")
     for cause, result in zip(harms, server.requests[-1].results, strict=True):
         assert cause in result
@@ -82,12 +93,10 @@ def test_lean_can_be_killed_between_calls_and_during_one(tmp_path):
     script = [call("lean_goal", line=2, column=3).held(gate), edit("sorry", "sleep 1500; omega"), submit()]
     with ScriptedServer(script) as server, engine(tmp_path, TWO, server=server) as run:
         server.wait_for_request(1)
-        for process in lean_processes(run):
-            process.kill()
+        kill_lean(run)
         gate.release()
         run.until(lambda state: state.file.version == 1)
-        for process in lean_processes(run):
-            process.kill()
+        kill_lean(run)
         assert run.finish().ended.outcome == "proved"
     assert "⊢ n ≤ n + n" in server.requests[1].last_result
     assert "No errors" in server.requests[2].last_result

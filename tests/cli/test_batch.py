@@ -12,7 +12,7 @@ import pytest
 from coprover.agent.batch.folder import Batch
 from coprover.agent.journal import events
 from tests.projects import write
-from tests.runs import COMMAND, DOUBLE, PATIENCE_SECONDS, Engine, coprover, edit, eventually, submit
+from tests.runs import COMMAND, DOUBLE, PATIENCE_SECONDS, Engine, coprover, descendants, edit, eventually, submit
 from tests.scripted import Gate, ScriptedServer, call
 
 PROVE = edit("sorry", "omega") + submit()
@@ -184,8 +184,7 @@ def test_a_preempted_job_is_requeued_and_its_attempt_goes_on(tmp_path):
         running(tmp_path, ".", *flags(server, "--executor", "submitit-local")) as batch,
     ):
         server.wait_for_request(2)
-        family = psutil.Process(batch.pid).children(recursive=True)
-        [job] = [process for process in family if "submitit.core._submit" in process.cmdline()]
+        [job] = [process for process, words in descendants(batch.pid).items() if "submitit.core._submit" in words]
         os.kill(job.pid, signal.SIGUSR2)
         assert batch.wait(PATIENCE_SECONDS) == 0
     [engine] = engines(tmp_path)

@@ -6,7 +6,6 @@ import pytest
 
 from coprover.agent.sandboxing import open_library
 from coprover.agent.settings import Settings
-from tests.lean.search.conftest import toolchain  # noqa: F401
 from tests.lean.search.libraries import may_index_the_toolchain
 from tests.lean.search.services import serving
 from tests.projects import write
@@ -63,7 +62,7 @@ def test_a_service_is_asked_only_with_the_flag(tmp_path):
     assert "LeanSearch is unavailable" in done.stderr
 
 
-def test_naming_one_service_turns_the_public_ones_off(toolchain):  # noqa: F811
+def test_naming_one_service_turns_the_public_ones_off(toolchain):
 
     library = open_library(toolchain, Settings(online_search=True, loogle_url="http://127.0.0.1/json"))
     assert library._endpoints.model_dump() == {

@@ -6,7 +6,7 @@ import pytest
 
 from coprover.agent.runs import list_runs
 from coprover.tui import figures
-from tests.runs import Engine
+from tests.runs import PATIENCE_SECONDS, Engine
 from tests.tui.recorded import NOW
 
 
@@ -14,6 +14,12 @@ from tests.tui.recorded import NOW
 def plain_terminal(monkeypatch):
     for name in ("NO_COLOR", "VISUAL", "EDITOR", "TEXTUAL_THEME"):
         monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(autouse=True)
+def patient_keys(monkeypatch):
+    """On a busy machine the engine can take longer to answer than a person would wait."""
+    monkeypatch.setattr("coprover.tui.screen.KEYS_WAIT_SECONDS", PATIENCE_SECONDS)
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from coprover.agent import protocol
+from tests.lean.search.libraries import may_index_the_toolchain
 from tests.runs import DOUBLE, Engine, edit
 from tests.scripted import call
 from tests.tui.cockpit import co_proving, never, watching
@@ -126,6 +127,8 @@ async def test_changing_the_statement_offers_to_restate(tmp_path):
         await screen.until(lambda: not parent.has_engine())
 
 
+@may_index_the_toolchain
+@pytest.mark.usefixtures("toolchain")
 async def test_a_lemma_is_found_and_inserted(tmp_path):
     async with co_proving(tmp_path) as (screen, _):
         await screen.press("e", "end", "ctrl+w", *"apply ", "ctrl+l", *"Nat.le_add_left")

@@ -199,6 +199,7 @@ async def test_two_viewers_see_one_run_and_resume_it_once_it_is_stopped(tmp_path
         await first.sees("From the other side", pane="reflection")
         await first.press("S", "1")
         await first.sees("STOPPED", "c Resume")
+        await first.until(lambda: not first.link.run.has_engine())
         await first.press("c")
         assert "From the other side" in (await first.request(server, 1)).text
         await first.sees("RUNNING")

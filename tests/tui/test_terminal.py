@@ -39,7 +39,10 @@ def test_the_persons_editor_is_run_and_a_closed_terminal_detaches(tmp_path):
 
             terminal.type(f"e{TO_TOP}-- unsaved\r")
             eventually(
-                lambda: any("-- unsaved\\n" in path.read_text() for path in started.run.path.glob("draft-*.json"))
+                lambda: (
+                    terminal.read(0)
+                    and any("-- unsaved\\n" in path.read_text() for path in started.run.path.glob("draft-*.json"))
+                )
             )
             terminal.hang_up()
             terminal.process.wait(120)
@@ -47,8 +50,12 @@ def test_the_persons_editor_is_run_and_a_closed_terminal_detaches(tmp_path):
         assert started.state.ended is None
         with Terminal("attach", "last", cwd=tmp_path, NO_COLOR="1") as terminal:
             terminal.expect("You have an unsaved draft.")
-            # Sent all at once: each key must find the screen that the one before has opened or closed.
-            terminal.type(f"e{SAVE}hquick{SAVE}q1")
+            # Sent in bursts: each key must find the screen that the one before has opened or closed.
+            terminal.type(f"e{SAVE}")
+            terminal.expect("Saved.")
+            terminal.type(f"hquick{SAVE}")
+            terminal.expect("Hint kept")
+            terminal.type("q1")
             terminal.expect("is still paused")
             assert "-- unsaved" in started.state.file.text
             assert started.state.standing_hints == {1: "quick"}
