@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from itertools import groupby
-from math import comb
+from math import comb, sqrt
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -72,6 +73,14 @@ def cost_given_success(problems: Sequence[Sequence[Sample]], k: int = 1) -> floa
         failures = [sample.cost for sample in samples if not sample.solved]
         wasted += sum(failures) * _runs_on(k, len(samples), len(samples) - len(failures))
     return round(max(end.mean_cost * len(problems) - wasted, 0) / end.solved, 7) if end.solved else None
+
+
+def wilson(solved: int, problems: int) -> Interval:
+    """A rate with its 95% score interval. Resampling would give none where all problems came out alike."""
+    z = NormalDist().inv_cdf(0.975)
+    middle, reach = solved + z**2 / 2, z * sqrt(solved * (problems - solved) / problems + z**2 / 4)
+    low, high = (abs(round((middle + side) / (problems + z**2), 9)) for side in (-reach, reach))
+    return Interval(solved / problems, low, high)
 
 
 def bootstrap(columns: Sequence[Sequence[float]]) -> list[Interval]:

@@ -11,7 +11,7 @@ from coprover.agent.batch.first_error import CATEGORIES
 from coprover.agent.batch.folder import Batch, Slot
 from coprover.agent.batch.tally import FINISHED, TOKEN_KINDS, Tally
 from coprover.agent.batch.terms import LIMITS, distinctive
-from coprover.agent.report.arithmetic import Interval, Point, Sample, bootstrap, cost_given_success, curve
+from coprover.agent.report.arithmetic import Interval, Point, Sample, bootstrap, cost_given_success, curve, wilson
 from coprover.lean.record import Record
 
 _ALL_K_UP_TO = 16
@@ -163,7 +163,7 @@ def _figures(results: Results) -> Figures:
         helped_attempts=sum(tally.helped for tally in tallies),
         unfinished_attempts=unfinished,
         states=dict(states.most_common()),
-        solve_rate=bootstrap([[total.solved for total in totals]])[0],
+        solve_rate=wilson(solved, len(totals)),
         cost_usd=round(sum(total.cost for total in totals), 9),
         mean_cost_usd=round(fmean(total.cost for total in totals), 9),
         cost_given_success_usd=cost_given_success([[total] for total in totals]),

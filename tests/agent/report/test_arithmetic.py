@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coprover.agent.report.arithmetic import Sample, bootstrap, cost_given_success, curve, pass_at
+from coprover.agent.report.arithmetic import Sample, bootstrap, cost_given_success, curve, pass_at, wilson
 
 
 @pytest.mark.parametrize(
@@ -48,6 +48,12 @@ def test_the_curve_is_the_mean_over_all_draws(problems, k):
         assert mean_cost == pytest.approx(fmean(cost for _, cost in outcomes))
     successes = [cost for proved, cost in outcomes if proved]
     assert cost_given_success(problems, k) == (pytest.approx(fmean(successes), abs=1e-6) if successes else None)
+
+
+def test_a_solve_rate_is_uncertain_even_if_nothing_was_solved():
+    # With none of n solved, the upper end is z² / (n + z²), and z² is 3.8415.
+    assert wilson(0, 18) == pytest.approx((0, 0, 3.8415 / 21.8415), abs=1e-4)
+    assert wilson(5, 10) == pytest.approx((0.5, 0.2366, 0.7634), abs=1e-4)
 
 
 def test_the_bootstrap_finds_the_binomials_quantiles():
