@@ -2,6 +2,8 @@
 
 import os
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +43,18 @@ def configured_runs_dir(near: Path) -> Path | None:
     places = [(path.parent, table.get("runs_dir")) for path, table in setting_files(near).items()]
     places.append((Path.cwd(), variable("runs_dir")))
     return next((folder / Path(str(value)).expanduser() for folder, value in reversed(places) if value), None)
+
+
+@contextmanager
+def naming_origin(near: Path, name: str, value: object) -> Iterator[None]:
+    """For a setting that only its user can check: a complaint then names the file that gave it this value."""
+    try:
+        yield
+    except BadInput as mistake:
+        givers = [path for path, table in setting_files(near).items() if name in table and table[name] == value]
+        if not givers:
+            raise
+        raise BadInput(f"{givers[-1]}: {mistake}") from None
 
 
 def _read(path: Path) -> dict[str, Any]:

@@ -200,7 +200,7 @@ def _prove(context: typer.Context, file: Path, select: tuple[str, ...], override
     settings = load_settings(file, o.flags(context) | overrides)
     _require_own_model(settings.model)
     launch.check_models(settings)
-    attended = _prepare_screen(context, settings)
+    attended = _prepare_screen(context, settings, file)
     offer_missing_tools(file.parent, settings, context.params["yes"])
     _announce(settings)
     plan = launch.Plan(file=file, select=select, settings=settings)
@@ -240,12 +240,12 @@ def _shows_screen(context: typer.Context) -> bool:
     return has_terminal() and not any(context.params[name] for name in ("headless", "json", "detach"))
 
 
-def _prepare_screen(context: typer.Context, settings: "Settings") -> bool:
+def _prepare_screen(context: typer.Context, settings: "Settings", near: Path = Path()) -> bool:
     """A bad keymap must be found before anything is spent."""
     if _shows_screen(context):
         from coprover.tui.main import check_preferences
 
-        check_preferences(settings)
+        check_preferences(settings, near)
     else:
         # Without the app, SIGTERM stops the run as Ctrl+C does, from its first moment.
         signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from coprover.agent.runs import RunFolder
+from coprover.agent.setting_files import naming_origin
 from coprover.agent.settings import Settings
 from coprover.lean.errors import EnvironmentFault
 from coprover.tui.app import CoproverApp
@@ -16,10 +17,12 @@ from coprover.tui.screen import KeyedScreen
 from coprover.tui.theme import find_theme
 
 
-def check_preferences(settings: Settings) -> None:
-    """Raises `BadInput` for a bad keymap, abbreviation file or theme."""
-    Keyboard.load(settings)
-    find_theme(settings.theme)
+def check_preferences(settings: Settings, near: Path = Path()) -> None:
+    """Raises `BadInput` for a bad keymap, abbreviation file or theme. `near` is as for `load_settings`."""
+    with naming_origin(near, "keymap", settings.keymap):
+        Keyboard.load(settings)
+    with naming_origin(near, "theme", settings.theme):
+        find_theme(settings.theme)
 
 
 def watch(run: RunFolder, settings: Settings) -> RunFolder:

@@ -82,7 +82,7 @@ class Declined(Fault):
             return ContextFull(f"The conversation is too long for {endpoint.model} ({self}).")
         elif self.status == 401 or BAD_KEY.search(everything):
             cause = "rejected the key" if endpoint.key else "wants a key"
-            fix = f"Stop the run and set {endpoint.key_variable} to a key for {endpoint.host}"
+            fix = f"Set {endpoint.key_variable} to a key for {endpoint.host}, and stop the run if it is still going"
         elif REFUSED.search(self.codes):
             cause = "refused to answer, which can happen on harmless mathematics"
             fix = "Give a hint or fork the run with another model"
