@@ -8,7 +8,7 @@ from coprover.agent.models.providers import split_name
 from coprover.agent.prompts import PROMPT_SETS
 from coprover.agent.setting_files import setting_files, variable
 from coprover.agent.settings import Settings
-from coprover.lean.errors import BadInput
+from coprover.lean.errors import prefixed
 
 
 def load_settings(near: Path, flags: dict[str, Any] | None = None) -> Settings:
@@ -21,17 +21,11 @@ def load_settings(near: Path, flags: dict[str, Any] | None = None) -> Settings:
         changes = anchored(layer, folder)
         settings = settings.changed(changes, origin)
         for key in sorted(changes.keys() & {"model", "reflection_model"}):
-            _check_model_name(getattr(settings, key), origin)
+            if (name := getattr(settings, key)) not in (TACTICS, OUTSIDE):
+                with prefixed(origin):
+                    split_name(name)
         named_model |= "model" in changes
     return settings if named_model else settings.changed({"model": default_model()})
-
-
-def _check_model_name(name: str, origin: str) -> None:
-    if name not in (TACTICS, OUTSIDE):
-        try:
-            split_name(name)
-        except BadInput as mistake:
-            raise BadInput(f"{origin}{mistake}") from None
 
 
 def anchored(layer: dict[str, Any], folder: Path) -> dict[str, Any]:

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from coprover.agent.batch.layouts import layout_of
 from coprover.agent.launch import parse_target
 from coprover.agent.settings import nearest
 from coprover.lean.declarations import Declaration, declaration_at, declarations, sorry_offsets
-from coprover.lean.errors import BadInput
+from coprover.lean.errors import BadInput, prefixed
 from coprover.lean.header import parse_header
 from coprover.lean.lakefile import find_root
 from coprover.lean.lexer import NAME, code_only
@@ -79,7 +78,7 @@ class _Finder:
         else:
             for number, line in enumerate(read_source(path).text.splitlines(), 1):
                 if entry := re.sub(r"(^|\s)#.*", "", line).strip().strip('"'):
-                    with _origin(f"{path}, line {number}"):
+                    with prefixed(f"{path}, line {number}: "):
                         yield from self.at(entry, path.parent, in_list=True)
 
     def _in_folder(self, folder: Path) -> Iterator[Problem]:
@@ -160,11 +159,3 @@ def _reopened(file: Path, text: str, theorem: Declaration) -> Problem:
     statement = up_to_statement(text, theorem)
     fault = "" if statement else f"The end of the statement of `{theorem.name}` was not found."
     return Problem(name="", file=file, select=(theorem.name,), text=statement or "", fault=fault)
-
-
-@contextmanager
-def _origin(place: str) -> Iterator[None]:
-    try:
-        yield
-    except BadInput as error:
-        raise BadInput(f"{place}: {error}") from None
