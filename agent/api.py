@@ -1,12 +1,11 @@
 """The Python API, which the package exports. Both functions block."""
 
-import asyncio
-from collections.abc import Callable, Coroutine, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from coprover.agent import launch
+from coprover.agent.blocking import block_on
 from coprover.agent.configuration import load_settings
 from coprover.agent.journal import events
 from coprover.agent.protocol import Stop
@@ -17,14 +16,12 @@ from coprover.agent.viewer import Viewer
 from coprover.lean.source import read_source
 from coprover.lean.validator.records import Verdict
 
-T = TypeVar("T")
-
 
 def prove(target: str | Path, *, on_event: Callable[[events.Event], object] | None = None, **settings: Any) -> Summary:
     """Runs `coprover prove` to its end. An exception, in `on_event` or from the keyboard, stops the run."""
     file, select = launch.parse_target(str(target))
     run = launch.start(launch.Plan(file=file, select=select, settings=load_settings(file, settings)))
-    _block_on(_follow(run, on_event), on_interrupt=lambda: _block_on(tell(run, Stop())))
+    block_on(_follow(run, on_event), on_interrupt=lambda: block_on(tell(run, Stop())))
     return run.summary()
 
 
@@ -33,20 +30,10 @@ def verify(challenge: str | Path, submission: str | Path, *, targets: Sequence[s
     file = Path(challenge)
     texts = read_source(file).text, read_source(Path(submission)).text
     select = (targets,) if isinstance(targets, str) else tuple(targets)
-    return _block_on(verify_texts(file, *texts, select, load_settings(file, settings)))[1]
+    return block_on(verify_texts(file, *texts, select, load_settings(file, settings)))[1]
 
 
 async def _follow(run: RunFolder, on_event: Callable[[events.Event], object] | None) -> None:
     async for update in Viewer(run, start=1).updates(until_abandoned=True):
         if on_event and isinstance(update, events.Event):
             on_event(update)
-
-
-def _block_on(work: Coroutine[Any, Any, T], on_interrupt: Callable[[], object] = lambda: None) -> T:
-    """In a thread of its own, since a notebook's thread already has an event loop."""
-    with ThreadPoolExecutor(1) as thread:
-        try:
-            return thread.submit(asyncio.run, work).result()
-        except BaseException:
-            on_interrupt()
-            raise

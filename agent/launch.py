@@ -1,6 +1,5 @@
 """Starting an engine, in a process and session of its own, so that the run outlives the terminal."""
 
-import asyncio
 import json
 import os
 import re
@@ -10,6 +9,7 @@ from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from coprover.agent.blocking import block_on
 from coprover.agent.models.catalog import TACTICS, check_choice
 from coprover.agent.models.providers import setting
 from coprover.agent.nursery import Nursery
@@ -110,7 +110,7 @@ def stopped_by_interrupt(run: RunFolder) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
-        asyncio.run(tell(run, Stop()))
+        block_on(tell(run, Stop()))
         raise
 
 

@@ -1,7 +1,9 @@
 import pytest
 
 import coprover
+from coprover.agent import launch
 from coprover.agent.runs import find_run
+from coprover.agent.settings import Settings
 from tests.runs import DOUBLE, Engine
 from tests.scripted import Gate, ScriptedServer, say
 
@@ -28,3 +30,11 @@ def test_an_exception_stops_the_run_so_that_it_spends_no_more(file):
     with ScriptedServer([say("Hm.").held(Gate())]) as server, pytest.raises(ZeroDivisionError):
         coprover.prove(file, on_event=lambda _: 1 / 0, model="compatible:x", base_url=server.url(), tools="file")
     assert Engine(find_run(file.parent / ".coprover", "last")).finish().ended.outcome == "stopped"
+
+
+async def test_an_interrupted_start_raises_the_interrupt_even_under_an_event_loop(file):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        launch.start(launch.Plan(file=file, settings=Settings()), progress=interrupt)
