@@ -53,7 +53,7 @@ def doctor(
     except BadInput as error:
         findings.append(Finding("model", False, str(error)))
     try:
-        check_preferences(settings)
+        check_preferences(settings, place)
     except BadInput as error:
         findings.append(Finding("screen", False, str(error)))
     for finding in findings:
