@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any, TypeVar
 
-from pydantic import ConfigDict, Field, ValidationError
+from pydantic import ConfigDict, Field, ValidationError, model_validator
 
 from coprover.agent.conversation import ToolSpec
 from coprover.agent.excerpts import cut_end
@@ -23,6 +23,14 @@ class ToolError(Exception):
 
 class Arguments(Record):
     model_config = ConfigDict(extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, given: Any) -> Any:
+        """Models and MCP clients write null for an argument that they mean to leave out."""
+        if not isinstance(given, dict):
+            return {} if given is None else given
+        return {name: value for name, value in given.items() if value is not None}
 
 
 A = TypeVar("A", bound=Arguments)

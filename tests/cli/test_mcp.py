@@ -25,7 +25,8 @@ async def test_an_outside_agent_proves_a_theorem_while_a_person_helps(tmp_path):
         assert tuple(tool.name for tool in (await session.list_tools()).tools) == ALL_TOOLS
         goal, wrong = await asyncio.gather(ask(session, "lean_goal", line=2), ask(session, "lean_goal", failed=True))
         assert ("⊢ n ≤ n + n" in goal, "Field required" in wrong) == (True, True)
-        assert "1 error" in await ask(session, "edit_working_file", old_string="sorry", new_string="rfl")
+        edit = {"old_string": "sorry", "new_string": "rfl", "replace_all": None}
+        assert "1 error" in await ask(session, "edit_working_file", **edit)
         assert "verdict: rejected" in await ask(session, "submit_working_file", reasoning="Done.")
 
         run = Engine(find_run(tmp_path / ".coprover", "last"))
