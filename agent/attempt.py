@@ -11,9 +11,10 @@ from coprover.agent.conversation import Conversation, Text
 from coprover.agent.halt import Halt, enforce_limits
 from coprover.agent.journal import events
 from coprover.agent.journal.state import call_key
-from coprover.agent.models.base import ContextFull
+from coprover.agent.models.base import ContextFull, RequestFailed
 from coprover.agent.prompts import system_prompt
 from coprover.agent.protocol import Activity
+from coprover.agent.setbacks import Setbacks
 from coprover.agent.tools import TOOLS, call_tool
 from coprover.agent.tools.server import describe_outline, survey
 from coprover.agent.workbench import Workbench
@@ -35,6 +36,7 @@ class Attempt:
         self.run = bench.run
         self.state = bench.state
         self.models = models
+        self._setbacks = Setbacks(bench.run)
 
     async def open_iteration(self) -> None:
         enforce_limits(self.state)
@@ -62,7 +64,12 @@ class Attempt:
                 raise Halt("provider", f"Even the opening message is too long for the model. {full}") from None
             self.submit("full context")
             return
+        except RequestFailed as failure:
+            self._setbacks.of_prover(failure)
+            self.submit("full context")
+            return
         self.run.record(events.Replied(reply=reply, charge=charge, seconds=seconds, context_tokens=window))
+        self._setbacks.look_for_unread_call(reply)
         if reply.stop == "exhausted":
             raise Halt("stuck", reply.text)
 
@@ -141,7 +148,9 @@ class Attempt:
             return
         system = system_prompt(self.state.settings, "reflection", self.state.start.challenge)
         window = (await self.models.get("reflection")).context_tokens
-        for text in reflection.inputs(self.state):
+        texts, failure = list(dict.fromkeys(reflection.inputs(self.state))), None
+        while texts:
+            text = texts.pop(0)
             if self._must_wait():
                 return
             if window and len(text) > FULL_CONTEXT * window * CHARACTERS_A_TOKEN:
@@ -152,12 +161,19 @@ class Attempt:
                 )
             except ContextFull:
                 continue
+            except RequestFailed as failed:
+                # Each failure takes time or money, so the next try is much shorter.
+                failure, texts = failed, [t for t in texts if 2 * len(t) < len(text) or t is texts[-1]]
+                continue
             notes = reply.text.strip() or self.state.reflection
             self.run.record(events.Reflected(text=notes, charge=charge, seconds=seconds))
             if self.state.breakpoints.on_reflection:
                 self.run.record(events.Paused(reason="breakpoint", detail="A new reflection is ready to be read."))
             return
-        raise Halt("provider", "Even the shortest account of the iteration is too long for the reflection model.")
+        if failure is None:
+            raise Halt("provider", "Even the shortest account of the iteration is too long for the reflection model.")
+        self._setbacks.of_reflection(failure)
+        self.run.record(events.Reflected(text=self.state.reflection, author="harness"))
 
     async def review(self) -> None:
         await self.models.get("reflection")
@@ -166,7 +182,7 @@ class Attempt:
             conversation = Conversation(system, (), [Text(text=reflection.for_review(self.state))])
             try:
                 reply, charge, seconds = await self.models.ask("reflection", conversation)
-            except ContextFull:
+            except (ContextFull, RequestFailed):
                 self.run.record(events.Reviewed(text=""))
             else:
                 self.run.record(events.Reviewed(text=reply.text.strip(), charge=charge, seconds=seconds))

@@ -7,7 +7,7 @@ from typing import Literal
 from coprover.agent.conversation import Charge, Conversation, Reply
 from coprover.agent.halt import Halt, enforce_limits
 from coprover.agent.journal import events
-from coprover.agent.models.base import Model, ModelChoice, NeedsPerson
+from coprover.agent.models.base import Model, ModelChoice, NeedsPerson, RequestFailed
 from coprover.agent.models.catalog import OUTSIDE, open_model
 from coprover.agent.outside import Outside
 from coprover.agent.protocol import Activity, Streamed
@@ -29,12 +29,17 @@ class Models:
         return self._open[choice]
 
     async def ask(self, role: events.Role, conversation: Conversation) -> tuple[Reply, Charge, float]:
-        """The caller must record the reply before it awaits anything. Raises `Halt` and `ContextFull`."""
+        """The model's reply, its charge and its seconds, which the caller must record before it awaits anything.
+
+        Raises `Halt`, or `ContextFull` or `RequestFailed` where a shorter conversation may do.
+        """
         enforce_limits(self._run.state)
         model = await self.get(role)
         call, started = _Call(self._run, role), time.monotonic()
         try:
             reply, charge = await model.reply(conversation, call)
+        except RequestFailed:
+            raise
         except NeedsPerson as trouble:
             raise Halt("provider", str(trouble)) from None
         return reply, charge, round(time.monotonic() - started, 3)

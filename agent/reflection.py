@@ -9,7 +9,7 @@ from coprover.agent.excerpts import VIEW_BYTES, cut_middle
 from coprover.agent.journal.state import RunState
 from coprover.agent.opening import describe_submission, show_file
 
-# The most characters of each thought, call or result.
+# The most characters of each text, call or result.
 TRANSCRIPT_STAGES = (1_000_000, 2_000, 400, 100)
 FILE_STAGES = (VIEW_BYTES, 10_000, 2_500)
 
@@ -60,7 +60,8 @@ def _entry(message: Message, size: int) -> str:
     if isinstance(message, Text):
         return f"[{message.source}]\n{message.text if message.source == 'person' else cut_middle(message.text, size)}"
     if isinstance(message, Reply):
-        parts = [("prover, thinking", message.thinking), ("prover", message.text)]
+        # Anthropic can refuse a request that has a model retell its thinking.
+        parts = [("prover", message.text)]
         parts += [(f"prover calls {call.name}", _spelled_out(call)) for call in message.calls]
         return "\n\n".join(f"[{label}]\n{cut_middle(text, size)}" for label, text in parts if text)
     return f"[result of {message.name}]\n{cut_middle(message.text, size)}"

@@ -53,6 +53,18 @@ class NeedsPerson(Exception):
     """Retrying cannot help: a bad key, an empty account, a refusal. The message says what to do."""
 
 
+class RequestFailed(NeedsPerson):
+    """This very request is rejected, or fails each time. A shorter one may do."""
+
+    def __init__(self, cause: str, fix: str) -> None:
+        super().__init__(f"{cause} {fix}, then resume.")
+        self.cause = cause
+
+
+class Refused(RequestFailed):
+    """The model would not answer."""
+
+
 class Model(Protocol):
     context_tokens: int | None
     """The size of the context window, where it is known."""

@@ -13,14 +13,14 @@ OUTSIDE = "mcp"
 def default_model() -> str:
     """A model of the first provider whose key is set."""
     for provider in PROVIDERS.values():
-        if provider.default_model and setting(provider.key_variable):
+        if provider.default_model and setting(provider.key_in_use):
             return f"{provider.name}:{provider.default_model}"
     return TACTICS
 
 
 def key_report() -> list[tuple[str, str, bool]]:
     """Each provider, the variable that holds its key, and whether that is set."""
-    return [(each.name, each.key_variable, bool(setting(each.key_variable))) for each in PROVIDERS.values()]
+    return [(each.name, each.key_in_use, bool(setting(each.key_in_use))) for each in PROVIDERS.values()]
 
 
 def check_choice(choice: ModelChoice) -> None:

@@ -16,6 +16,7 @@ ROLE_ORDER = re.compile(r"role '?user'? after role '?tool|roles must alternate",
 UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 """What Gemini takes in place of a signature, on a call that it did not make."""
 DEEPSEEK_OUTPUT_TOKENS = 64_000
+GEMINI_THOUGHTS = {"extra_body", "thinking"}
 
 
 class ChatModel(RemoteModel):
@@ -27,6 +28,8 @@ class ChatModel(RemoteModel):
         self.extras = {"prompt_cache_key" if self._vendor == "mistral" else "stream_options"}
         if choice.effort is None and self._vendor != "compatible":
             self.extras.add("reasoning")
+        if self._vendor == "gemini" and choice.effort != "none":
+            self.extras |= GEMINI_THOUGHTS
 
     def body(self, history: History) -> dict[str, Any]:
         conversation = history.conversation
@@ -35,8 +38,8 @@ class ChatModel(RemoteModel):
             body["stream_options"] = {"include_usage": True}
         if "prompt_cache_key" in self.extras:
             body["prompt_cache_key"] = history.cache_key
-        if self.choice.effort or "reasoning" in self.extras:
-            body |= self._effort(self.choice.effort or "high")
+        if self.effort or "reasoning" in self.extras:
+            body |= self._effort_fields(self.effort or "high")
         if limit := self.choice.max_output_tokens or (DEEPSEEK_OUTPUT_TOKENS if self._vendor == "deepseek" else None):
             body["max_tokens"] = limit
         if self._marks_cache and history.goes_on:
@@ -50,7 +53,7 @@ class ChatModel(RemoteModel):
 
     def draft(self, history: History, listener: Listener) -> ChatDraft:
         long_writes = self._marks_cache and self.choice.cache_lifetime == "1h"
-        return ChatDraft(listener, history, states_cost=self._vendor == "openrouter", long_writes=long_writes)
+        return ChatDraft(listener, history, states_cost=self.endpoint.states_cost, long_writes=long_writes)
 
     def adapt(self, objection: Declined) -> bool:
         if not self._alternates and ROLE_ORDER.search(objection.said):
@@ -58,15 +61,21 @@ class ChatModel(RemoteModel):
             return True
         return super().adapt(objection)
 
-    def _effort(self, effort: str) -> dict[str, Any]:
+    def _effort_fields(self, effort: str) -> dict[str, Any]:
         match self._vendor, effort:
+            case "gemini", "xhigh" | "max":
+                return self._effort_fields("high")
+            case "gemini", _ if self.extras.issuperset(GEMINI_THOUGHTS):
+                # Gemini refuses `reasoning_effort` beside this.
+                thinking = {"thinking_level": effort, "include_thoughts": True}
+                return {"extra_body": {"google": {"thinking_config": thinking}}}
             case "openrouter", _:
                 return {"reasoning": {"effort": effort}}
             case "deepseek", "none":
                 return {"thinking": {"type": "disabled"}}
             case "deepseek", _:
                 return {"thinking": {"type": "enabled"}, "reasoning_effort": effort}
-            case ("gemini", "xhigh" | "max") | ("mistral", "low" | "medium" | "xhigh" | "max"):
+            case "mistral", _ if effort != "none":
                 return {"reasoning_effort": "high"}
             case _:
                 return {"reasoning_effort": effort}

@@ -1,16 +1,21 @@
 """Folds Chat Completions chunks into a reply, keeping each vendor's fields under the names they came with."""
 
 import json
+import math
+import re
 from typing import Any
 
-from coprover.agent.conversation import Reply, Text, ToolCall, Usage, json_object
+from coprover.agent.conversation import Reply, Text, ToolCall, Usage
 from coprover.agent.models.base import ContextFull, Listener
-from coprover.agent.models.draft import CUT_OFF, Draft, count, finished_call, mended
+from coprover.agent.models.call_pieces import CallAssembler
+from coprover.agent.models.draft import CUT_OFF, UNSTATED, Draft, count, finished_call, mended
 from coprover.agent.models.faults import Declined, refusal
 from coprover.agent.models.history import NOTHING, History, call_id, map_strings, object_json, tool_name
 
 THINKING_FIELDS = ("reasoning_content", "reasoning")
 MOST_LETTERS_PER_TOKEN = 5
+CUT_SHORT = ("length", "model_length", "max_tokens")
+GAVE_UP = re.compile(r"error|abort|insufficient_system_resource|malformed")
 
 
 class ChatDraft(Draft):
@@ -24,16 +29,28 @@ class ChatDraft(Draft):
         self._thinking_field: str | None = None
         self._thinking_chunk: dict[str, Any] | None = None
         self._vendor_fields: dict[str, Any] = {}
-        self._calls: list[dict[str, Any]] = []
+        self._in_thought = False
+        self._calls = CallAssembler()
 
     def feed(self, event: dict[str, Any]) -> None:
         self.reported = event.get("usage") or self.reported
+        self.closed |= bool(self.heard and event.get("usage") and not event.get("choices"))
         self._is_ollama |= event.get("system_fingerprint") == "fp_ollama"
         for choice in event.get("choices") or ():
             if choice.get("error"):
                 raise Declined(choice["error"])
-            self._add(choice.get("delta") or {})
+            if delta := choice.get("delta"):
+                self._add(delta)
+            elif not self.heard and (message := choice.get("message")):
+                calls = [call | {"index": index} for index, call in enumerate(message.get("tool_calls") or ())]
+                self._add(message | {"tool_calls": calls})
             self.ending = choice.get("finish_reason") or self.ending
+
+    def feed_whole(self, reply: dict[str, Any]) -> None:
+        self.feed(reply)
+
+    def call_arguments(self) -> list[str]:
+        return [call.arguments for call in self._calls.calls()]
 
     def usage(self) -> Usage:
         used = self.reported
@@ -54,7 +71,7 @@ class ChatDraft(Draft):
 
     def billed(self) -> float | None:
         cost = self.reported.get("cost")
-        if not (self._states_cost and isinstance(cost, int | float)):
+        if not (self._states_cost and isinstance(cost, int | float) and 0 <= cost < math.inf):
             return None
         # With the account's own provider key, `cost` is only OpenRouter's fee.
         upstream = (self.reported.get("cost_details") or {}) if self.reported.get("is_byok") else {}
@@ -62,30 +79,31 @@ class ChatDraft(Draft):
 
     def finish(self) -> tuple[Reply, Any]:
         said = map_strings(self._said, mended)
-        if said["refusal"] or "content_filter" in str(self.ending):
+        parts, ending = self._calls.calls(), str(self.ending).lower()
+        if said["refusal"] or "content_filter" in ending:
             raise refusal(said["refusal"] or self.ending)
-        if self.ending in ("error", "insufficient_system_resource", "abort"):
+        unexplained = not (parts or said["text"].strip()) and ending not in ("stop", UNSTATED, *CUT_SHORT)
+        if unexplained or GAVE_UP.search(ending):
             raise Declined({"code": self.ending, "message": "the server gave up on the reply"})
         if self._is_ollama and self._was_truncated():
             raise ContextFull(
                 f"Ollama read only {self.usage().input} tokens of the conversation and dropped the rest."
                 " Start it with a larger OLLAMA_CONTEXT_LENGTH."
             )
-        cut_off = self.ending in ("length", "model_length")
-        parts = map_strings(self._calls, mended)
+        cut_off = ending in CUT_SHORT
         calls: list[ToolCall] = []
         for part in parts:
-            usable = part["id"] and all(call.id != part["id"] for call in calls)
-            name = part["id"] if usable else call_id(len(self._history.conversation.messages), len(calls))
+            usable = part.id and all(call.id != part.id for call in calls)
+            identifier = part.id if usable else call_id(len(self._history.conversation.messages), len(calls))
             defect = CUT_OFF if cut_off and part is parts[-1] else None
-            calls.append(finished_call(name, part["name"], part["arguments"], defect))
+            calls.append(finished_call(mended(identifier), mended(part.name), mended(part.arguments), defect))
         reply = Reply(
             text=said["text"],
             thinking=said["thinking"],
             calls=tuple(calls),
             stop="context_full" if self.ending == "model_length" else "cut_off" if cut_off else "end",
         )
-        return reply, self._native(reply, [part["vendor"] for part in parts])
+        return reply, self._native(reply, [map_strings(part.vendor_fields, mended) for part in parts])
 
     def _native(self, reply: Reply, call_fields: list[dict[str, Any]]) -> dict[str, Any]:
         text = reply.text if reply.text.strip() or reply.calls else NOTHING
@@ -104,6 +122,8 @@ class ChatDraft(Draft):
         if field := next((name for name in THINKING_FIELDS if delta.get(name)), None):
             self._thinking_field = field
             self._add_thinking(delta[field])
+        extra = delta.get("extra_content") or {}
+        is_thought = bool((extra.get("google") or {}).pop("thought", False))
         content = delta.get("content") or []
         chunks: list[dict[str, Any]] = [{"type": "text", "text": content}] if isinstance(content, str) else content
         for chunk in chunks:
@@ -111,15 +131,27 @@ class ChatDraft(Draft):
                 self._thinking_chunk = (self._thinking_chunk or {}) | chunk
                 self._add_thinking("".join(piece.get("text", "") for piece in chunk["thinking"]))
             elif chunk["type"] == "text":
-                self._said["text"] += chunk["text"]
-                self.hear("text", chunk["text"])
+                self._add_text(chunk["text"], is_thought)
         self._said["refusal"] += delta.get("refusal") or ""
-        if delta.get("extra_content"):
-            self._vendor_fields["extra_content"] = delta["extra_content"]
+        if any(extra.values()):
+            self._vendor_fields["extra_content"] = extra
         for detail in delta.get("reasoning_details") or ():
             _add_detail(self._vendor_fields.setdefault("reasoning_details", []), detail)
         for piece in delta.get("tool_calls") or ():
             self._add_call(piece)
+        if older_form := delta.get("function_call"):
+            self._add_call({"function": older_form})
+
+    def _add_text(self, text: str, is_thought: bool) -> None:
+        """Gemini's thoughts come as content: flagged, in a tag, or both."""
+        if text.startswith("<thought>") and not self._said["text"]:
+            self._in_thought, text = True, text.removeprefix("<thought>")
+        if is_thought or self._in_thought:
+            thought, closing, text = text.partition("</thought>")
+            self._in_thought &= not closing
+            self._add_thinking(thought)
+        self._said["text"] += text
+        self.hear("text", text)
 
     def _add_thinking(self, text: str) -> None:
         self._said["thinking"] += text
@@ -127,22 +159,15 @@ class ChatDraft(Draft):
 
     def _add_call(self, piece: dict[str, Any]) -> None:
         function = piece.get("function") or {}
-        index, identifier, name = piece.get("index"), piece.get("id") or "", function.get("name") or ""
-        arguments = function.get("arguments") or ""
+        name, arguments = function.get("name") or "", function.get("arguments")
         if not isinstance(arguments, str):
-            arguments = json.dumps(arguments, ensure_ascii=False)
-        call = next((call for call in reversed(self._calls) if index in (None, call["index"])), None)
-        if call is None or _begins_another(call, identifier, name, arguments):
-            call = {"index": index, "id": "", "name": "", "arguments": "", "vendor": {}}
-            self._calls.append(call)
-        call["id"] = call["id"] or identifier
-        if name and not call["name"]:
-            call["name"] = name
+            arguments = "" if arguments is None else json.dumps(arguments, ensure_ascii=False)
+        call = self._calls.add(piece.get("index"), str(piece.get("id") or ""), name, arguments)
+        if name and call.pieces in ([], [arguments]):
             self.hear("call", f"{name} ")
-        call["arguments"] += arguments
         self.hear("call", arguments)
         if piece.get("extra_content"):
-            call["vendor"]["extra_content"] = piece["extra_content"]
+            call.vendor_fields["extra_content"] = piece["extra_content"]
 
     def _was_truncated(self) -> bool:
         """Ollama drops what does not fit and says nothing: it counts too few tokens, or no more than last time."""
@@ -161,15 +186,6 @@ class ChatDraft(Draft):
 def call_json(call: ToolCall) -> dict[str, Any]:
     function = {"name": tool_name(call.name), "arguments": object_json(call.arguments)}
     return {"id": call.id, "type": "function", "function": function}
-
-
-def _begins_another(call: dict[str, Any], identifier: str, name: str, arguments: str) -> bool:
-    """Some servers number no call, or all alike; some repeat the id and the name in every chunk."""
-    if not (name and call["name"]):
-        return False
-    if identifier and call["id"] and identifier != call["id"]:
-        return True
-    return name != call["name"] or (arguments.startswith("{") and json_object(call["arguments"]) is not None)
 
 
 def _add_detail(details: list[dict[str, Any]], piece: dict[str, Any]) -> None:

@@ -7,17 +7,17 @@ from collections.abc import Mapping
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
-from coprover.agent.models.base import ContextFull, NeedsPerson
+from coprover.agent.models.base import ContextFull, NeedsPerson, Refused, RequestFailed
 from coprover.agent.models.providers import Endpoint, without_keys
 
 LONGEST_QUOTE = 600
 LONGEST_RETRY_AFTER = 3600
 
-# Codes decide where there are any. Several providers give these two causes in words alone.
+# These wordings only shorten the way or sharpen the advice: a failure that none matches is a `RequestFailed`.
 TOO_LONG = re.compile(
     r"context_length_exceeded|request_too_large|exceed_context_size|prompt is too long|maximum context length"
     r"|exceeds? (the )?(available |model's )?context|input token count.{0,40}exceeds|maximum model length"
-    r"|request too large for",
+    r"|request too large for|longer than the model's context",
     re.IGNORECASE,
 )
 NO_MONEY = re.compile(
@@ -30,6 +30,9 @@ BAD_SEAL = re.compile(r"(invalid|corrupted) [`a-z_ ]{0,10}signature|encrypted.co
 # llama.cpp answers a request that it can never take with a 500.
 BAD_TEMPLATE = re.compile(r"jinja|chat template", re.IGNORECASE)
 REFUSED = re.compile(r"refusal|content_filter|invalid_prompt|_policy")
+BUSY = re.compile(r"overloaded|rate.limit|slow_down|insufficient_system_resource", re.IGNORECASE)
+OUTAGE_STATUSES = (409, 425, 429, 498, 499, 503, 529)
+GATEWAY_STATUSES = (408, 502, 504, *range(520, 531))
 # An error inside a stream comes with the status 200.
 STATUS_OF_CODE = {
     "invalid_request_error": 400,
@@ -45,9 +48,19 @@ STATUS_OF_CODE = {
 class Fault(Exception):
     """A request that gave no reply."""
 
+    retry_after = 0.0
+
+
+class Unreachable(Fault):
+    """The request never arrived."""
+
 
 class Broken(Fault):
-    """The connection failed, or what came over it was not a whole reply."""
+    """The request was taken, and what came back was not a whole reply."""
+
+
+class WebPage(Broken):
+    """A page came in place of a reply."""
 
 
 class Stalled(Broken):
@@ -73,9 +86,19 @@ class Declined(Fault):
     def rejects_thinking(self) -> bool:
         return self.status == 400 and bool(BAD_SEAL.search(f"{self.codes} {self.said}"))
 
+    @property
+    def is_outage(self) -> bool:
+        """Whether the server says that the trouble is its own, and will pass."""
+        return self.status in OUTAGE_STATUSES or self.retry_after > 0 or bool(BUSY.search(f"{self.codes} {self.said}"))
+
+    @property
+    def is_from_gateway(self) -> bool:
+        return self.status in GATEWAY_STATUSES
+
     def final(self, endpoint: Endpoint) -> ContextFull | NeedsPerson | None:
         """What to raise, if asking again cannot help."""
         everything = f"{self.codes} {self.said}"
+        about_request: type[RequestFailed] | None = None
         if self.status == 402 or NO_MONEY.search(everything):
             cause, fix = "says that the account is out of credit or at its limit", "Add credit or raise the limit"
         elif self.status == 413 or TOO_LONG.search(everything):
@@ -86,9 +109,11 @@ class Declined(Fault):
         elif REFUSED.search(self.codes):
             cause = "refused to answer, which can happen on harmless mathematics"
             fix = "Give a hint or fork the run with another model"
+            about_request = Refused
         elif BAD_TEMPLATE.search(self.said):
             cause, fix = "cannot put the conversation into its chat template", "Start it with a template for tool calls"
-        elif self.status in (408, 409, 425, 429, 498, 499) or (self.status >= 500 and self.status != 501):
+            about_request = RequestFailed
+        elif self.status in (*OUTAGE_STATUSES, *GATEWAY_STATUSES) or (self.status >= 500 and self.status != 501):
             return None
         elif self.status < 400:
             cause, fix = "redirects elsewhere, and redirects are not followed", "Give the final address as --base-url"
@@ -98,7 +123,9 @@ class Declined(Fault):
             cause, fix = "denied access", f"Check that the key in {endpoint.key_variable} may use {endpoint.model}"
         else:
             cause, fix = "rejected the request", f"Check that {endpoint.model} takes tools and this --effort"
-        return NeedsPerson(f"{endpoint.host} {cause} ({self}). {fix}, then resume.")
+            about_request = RequestFailed
+        cause = f"{endpoint.host} {cause} ({self})."
+        return about_request(cause, fix) if about_request else NeedsPerson(f"{cause} {fix}, then resume.")
 
 
 def refusal(explanation: str | None) -> Declined:
@@ -117,7 +144,9 @@ def _message(error: dict[str, Any]) -> str:
     metadata = error.get("metadata")
     upstream = metadata.get("raw") if isinstance(metadata, dict) else None  # OpenRouter passes on its provider's words.
     parts = filter(None, [error.get("message"), error.get("detail"), upstream])
-    return " ".join(part if isinstance(part, str) else json.dumps(part) for part in parts)
+    said = " ".join(part if isinstance(part, str) else json.dumps(part) for part in parts)
+    unknown = {key: value for key, value in error.items() if value and key not in ("code", "type")}
+    return said or (json.dumps(unknown, ensure_ascii=False) if unknown else "")
 
 
 def _retry_after(headers: Mapping[str, str]) -> float:

@@ -3,18 +3,20 @@
 import json
 import re
 from collections.abc import AsyncGenerator
+from contextlib import aclosing
 from typing import Any
 
 import anthropic
 
 from coprover.agent.conversation import Reply, Usage, json_object
 from coprover.agent.models.base import Listener, ModelChoice
+from coprover.agent.models.call_pieces import joined_arguments
 from coprover.agent.models.draft import CUT_OFF, Draft, count, finished_call, mended
 from coprover.agent.models.faults import Declined, refusal
 from coprover.agent.models.history import NOTHING, History, ModelTurn, UserTurn, map_strings
-from coprover.agent.models.providers import Endpoint
+from coprover.agent.models.providers import ANTHROPIC_TOKEN, Endpoint
 from coprover.agent.models.remote import RemoteModel
-from coprover.agent.models.wire import NO_KEY, TIMEOUT, broken_connection, http_client
+from coprover.agent.models.wire import NO_KEY, TIMEOUT, failed_connection, http_client, read_events
 
 BUDGETED = re.compile(r"claude-(3|[a-z]+-4(-[015])?(-\d{8})?$)")
 """Models up to 4.5 take a number of thinking tokens. Later ones think adaptively, and take an effort."""
@@ -36,7 +38,7 @@ class MessagesModel(RemoteModel):
     def body(self, history: History) -> dict[str, Any]:
         conversation = history.conversation
         body: dict[str, Any] = {"model": self.endpoint.model, "stream": True, "max_tokens": self._max_tokens}
-        body |= self._thinking(self.choice.effort or "high")
+        body |= self._thinking(self.effort or "high")
         if history.goes_on:
             body["cache_control"] = self._cache_control
         if conversation.tools:
@@ -58,11 +60,13 @@ class MessagesModel(RemoteModel):
     def adapt(self, objection: Declined) -> bool:
         limit = re.search(r"max_tokens: \d+ > (\d+)", objection.said)
         if not limit or int(limit[1]) >= self._max_tokens:
-            return False
+            return super().adapt(objection)
         self._max_tokens = int(limit[1])
         return True
 
     def _thinking(self, effort: str) -> dict[str, Any]:
+        if effort == "between_tools":
+            return {"thinking": {"type": effort}}
         if effort != "none" and not self._budgeted:
             return {"thinking": {"type": "adaptive", "display": "summarized"}, "output_config": {"effort": effort}}
         # The answer needs room after the thinking.
@@ -94,7 +98,7 @@ def _assistant(turn: ModelTurn) -> dict[str, Any]:
 
 
 class MessagesDraft(Draft):
-    """A call's `input` is kept as the text that the model wrote."""
+    """A call's `input` is kept as the pieces of text that the model wrote."""
 
     def __init__(self, listener: Listener, *, long_writes: bool) -> None:
         super().__init__(listener)
@@ -115,7 +119,18 @@ class MessagesDraft(Draft):
                 # These are totals, not additions; the split of the cache writes came only at the start.
                 self.reported |= {kind: total for kind, total in (event.get("usage") or {}).items() if total}
                 self.ending = event["delta"].get("stop_reason") or self.ending
-                self._explanation = (event["delta"].get("stop_details") or {}).get("explanation")
+                details = event["delta"].get("stop_details") or {}
+                self._explanation = details.get("explanation") or details.get("category")
+            case "message_stop":
+                self.closed = True
+
+    def feed_whole(self, reply: dict[str, Any]) -> None:
+        for index, block in enumerate(reply.get("content") or ()):
+            self._start(index, block)
+        self.feed({"type": "message_delta", "delta": reply, "usage": reply.get("usage")})
+
+    def call_arguments(self) -> list[str]:
+        return [joined_arguments(block["input"]) for block in self._blocks.values() if block["type"] == "tool_use"]
 
     def usage(self) -> Usage:
         used = self.reported
@@ -136,7 +151,10 @@ class MessagesDraft(Draft):
     def finish(self) -> tuple[Reply, Any]:
         if self.ending == "refusal":
             raise refusal(self._explanation)
-        blocks = map_strings(list(self._blocks.values()), mended)
+        blocks = [
+            map_strings(b | {"input": joined_arguments(b["input"])} if b["type"] == "tool_use" else b, mended)
+            for b in self._blocks.values()
+        ]
         full = self.ending == "model_context_window_exceeded"
         cut_off = full or self.ending == "max_tokens"
         defect = BAD_SCHEMA if self.ending == "schema_enforcement_failed" else None
@@ -161,8 +179,8 @@ class MessagesDraft(Draft):
     def _start(self, index: int, block: dict[str, Any]) -> None:
         self._blocks[index] = block = {key: value for key, value in block.items() if value is not None}
         if block["type"] == "tool_use":
-            block["input"] = json.dumps(block["input"], ensure_ascii=False) if block.get("input") else ""
-            self.hear("call", f"{block['name']} {block['input']}")
+            block["input"] = [json.dumps(block["input"], ensure_ascii=False) if block.get("input") else ""]
+            self.hear("call", f"{block['name']} {block['input'][0]}")
         elif block["type"] in ("text", "thinking"):
             self.hear(block["type"], block.setdefault(block["type"], ""))
 
@@ -173,7 +191,7 @@ class MessagesDraft(Draft):
                 block[part] += delta[part]
                 self.hear(part, delta[part])
             case "input_json_delta":
-                block["input"] += delta["partial_json"]
+                block["input"].append(delta["partial_json"])
                 self.hear("call", delta["partial_json"])
             case "signature_delta":
                 block["signature"] = delta["signature"]
@@ -183,8 +201,10 @@ class AnthropicWire:
     def __init__(self, endpoint: Endpoint) -> None:
         # Gateways know the key by its older header.
         headers = {"anthropic-version": "2023-06-01"} | ({"X-Api-Key": endpoint.key} if endpoint.key else {})
+        is_token = endpoint.key_variable == ANTHROPIC_TOKEN
         self._client = anthropic.AsyncAnthropic(
-            api_key=endpoint.key or NO_KEY,
+            api_key=None if is_token else endpoint.key or NO_KEY,
+            auth_token=endpoint.key if is_token else None,
             base_url=endpoint.url,
             max_retries=0,
             timeout=TIMEOUT,
@@ -197,13 +217,13 @@ class AnthropicWire:
             stream = await self._client.post(
                 "/v1/messages", content=body, cast_to=object, stream=True, stream_cls=anthropic.AsyncStream[object]
             )
-            async with stream:
-                async for event in stream:
+            async with aclosing(read_events(stream)) as events:
+                async for event in events:
                     yield event
         except anthropic.APIStatusError as error:
             raise Declined(error.body, error.status_code, error.response.headers) from None
         except anthropic.APIConnectionError as error:
-            raise broken_connection(error) from None
+            raise failed_connection(error) from None
 
     async def close(self) -> None:
         await self._client.close()

@@ -1,13 +1,14 @@
 """Requests through OpenAI's SDK, for the Responses API and for Chat Completions servers."""
 
 from collections.abc import AsyncGenerator
+from contextlib import aclosing
 from typing import Any
 
 import openai
 
 from coprover.agent.models.faults import Declined
 from coprover.agent.models.providers import Endpoint
-from coprover.agent.models.wire import NO_KEY, TIMEOUT, broken_connection, http_client
+from coprover.agent.models.wire import NO_KEY, TIMEOUT, failed_connection, http_client, read_events
 
 
 class OpenAIWire:
@@ -23,13 +24,14 @@ class OpenAIWire:
 
     async def events(self, body: bytes) -> AsyncGenerator[Any]:
         try:
-            async with await self._client.post(
+            stream = await self._client.post(
                 self._path, content=body, cast_to=object, stream=True, stream_cls=openai.AsyncStream[object]
-            ) as stream:
-                async for event in stream:
+            )
+            async with aclosing(read_events(stream)) as events:
+                async for event in events:
                     yield event
         except openai.APIConnectionError as error:
-            raise broken_connection(error) from None
+            raise failed_connection(error) from None
         except openai.APIStatusError as error:
             raise Declined(error.body, error.status_code, error.response.headers) from None
         except openai.APIError as error:

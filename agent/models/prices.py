@@ -20,12 +20,15 @@ HOW_TO_PRICE = (
     "dollars for a million tokens with --price IN,OUT[,CACHE_READ[,CACHE_WRITE[,CACHE_WRITE_LONG]]],"
     " or with `price` in the settings"
 )
+STAND_IN = Price(input=15, output=75)
+"""A dear model's rates, for an unlisted one whose provider states what each call cost."""
 
 
 @dataclass(frozen=True)
 class Tariff:
     given: Price | None
     listed: "ModelInfo | None"
+    is_guess: bool = False
 
     @property
     def context_tokens(self) -> int | None:
@@ -52,6 +55,8 @@ def find_tariff(choice: ModelChoice, endpoint: Endpoint) -> Tariff:
         return Tariff(choice.price, None)
     seller = _seller(endpoint)
     listed = seller.find_model(endpoint.model.lower()) if seller else None
+    if endpoint.states_cost and not (listed or choice.price):
+        return Tariff(STAND_IN, None, is_guess=True)
     if listed or choice.price or endpoint.is_loopback:
         return Tariff(choice.price, listed)
     near = get_close_matches(endpoint.model, [model.id for model in seller.models], n=1) if seller else []

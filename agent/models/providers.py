@@ -12,6 +12,7 @@ from coprover.agent.models.base import ModelChoice
 from coprover.lean.errors import BadInput
 
 OTHER_KEY = "COPROVER_API_KEY"
+ANTHROPIC_TOKEN = "ANTHROPIC_AUTH_TOKEN"
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,13 @@ class Provider:
     api: Literal["messages", "responses", "chat"] = "chat"
     url_variable: str | None = None
     """The variable by which the provider's own SDK is moved to another address, key and all."""
+    sdk_keys: tuple[str, ...] = ()
+    """Where that SDK looks for a key, in order, if in more than one variable."""
+
+    @property
+    def key_in_use(self) -> str:
+        """The variable that the key is read from."""
+        return next(filter(setting, self.sdk_keys), self.key_variable)
 
 
 PROVIDERS = {
@@ -35,6 +43,7 @@ PROVIDERS = {
             "claude-opus-5-6",
             "messages",
             "ANTHROPIC_BASE_URL",
+            sdk_keys=("ANTHROPIC_API_KEY", ANTHROPIC_TOKEN),
         ),
         Provider(
             "openai", "OPENAI_API_KEY", "https://api.openai.com/v1", "gpt-6.2-sol", "responses", "OPENAI_BASE_URL"
@@ -43,7 +52,8 @@ PROVIDERS = {
             "gemini",
             "GEMINI_API_KEY",
             "https://generativelanguage.googleapis.com/v1beta/openai",
-            "gemini-3.1-pro-preview",
+            "gemini-4-carbon",
+            sdk_keys=("GOOGLE_API_KEY", "GEMINI_API_KEY"),
         ),
         Provider("deepseek", "DEEPSEEK_API_KEY", "https://api.deepseek.com", "deepseek-flash"),
         Provider("mistral", "MISTRAL_API_KEY", "https://api.mistral.ai/v1", "mistral-medium-latest"),
@@ -68,6 +78,12 @@ class Endpoint:
     @property
     def is_custom(self) -> bool:
         return not _same_origin(self.url, self.provider.url)
+
+    @property
+    def states_cost(self) -> bool:
+        """Whether each reply says what it cost."""
+        openrouter = PROVIDERS["openrouter"]
+        return self.provider == openrouter or _same_origin(self.url, openrouter.url)
 
     @property
     def is_loopback(self) -> bool:
@@ -96,7 +112,7 @@ def find_endpoint(choice: ModelChoice) -> Endpoint:
     if provider.api == "messages":
         url = url.removesuffix("/v1")
     at_home = _same_origin(url, home) or _same_origin(url, provider.url)
-    variable = provider.key_variable if at_home else OTHER_KEY
+    variable = provider.key_in_use if at_home else OTHER_KEY
     key = setting(variable)
     if at_home and not key:
         raise BadInput(f"{choice.name} needs a key, and {variable} is not set. Set it, or use --model tactics.")
@@ -107,9 +123,9 @@ def find_endpoint(choice: ModelChoice) -> Endpoint:
 
 def without_keys(text: str) -> str:
     """Servers quote a key that they reject, whole or with its middle starred."""
-    for provider in PROVIDERS.values():
+    for variable in (name for each in PROVIDERS.values() for name in (each.key_variable, *each.sdk_keys)):
         # A shorter one is a stand-in such as `none`, and a part of ordinary words.
-        if len(key := setting(provider.key_variable)) > 5:
+        if len(key := setting(variable)) > 5:
             text = text.replace(key, "[key]")
     return " ".join("[key]" if "****" in word else word for word in text.split())
 

@@ -5,7 +5,8 @@ from typing import Any
 
 from coprover.agent.conversation import Reply, Usage
 from coprover.agent.models.base import Listener, ModelChoice
-from coprover.agent.models.draft import CUT_OFF, Draft, count, finished_call, mended
+from coprover.agent.models.call_pieces import joined_arguments
+from coprover.agent.models.draft import CUT_OFF, UNSTATED, Draft, count, finished_call, mended
 from coprover.agent.models.faults import Declined, refusal
 from coprover.agent.models.history import NOTHING, History, ModelTurn, UserTurn, map_strings, object_json
 from coprover.agent.models.openai_wire import OpenAIWire
@@ -30,9 +31,9 @@ class ResponsesModel(RemoteModel):
     def body(self, history: History) -> dict[str, Any]:
         conversation = history.conversation
         body: dict[str, Any] = {"model": self.endpoint.model, "stream": True, "store": False}
-        if self.choice.effort or "reasoning.effort" in self.extras:
+        if self.effort or "reasoning.effort" in self.extras:
             summary = {"summary": "auto"} if SUMMARIES in self.extras else {}
-            body["reasoning"] = {"effort": self.choice.effort or "high", **summary}
+            body["reasoning"] = {"effort": self.effort or "high", **summary}
         if self.choice.max_output_tokens:
             body["max_output_tokens"] = self.choice.max_output_tokens
         if "prompt_cache_key" in self.extras:
@@ -98,6 +99,13 @@ class ResponsesDraft(Draft):
             case "error":
                 raise Declined(event)
 
+    def feed_whole(self, reply: dict[str, Any]) -> None:
+        if "output" in reply:
+            self._end(f"response.{reply.get('status') or UNSTATED}", reply)
+
+    def call_arguments(self) -> list[str]:
+        return [joined_arguments([item["arguments"]]) for item in self._items if item["type"] == "function_call"]
+
     def usage(self) -> Usage:
         details = self.reported.get("input_tokens_details") or {}
         read, written = count(details, "cached_tokens"), count(details, "cache_write_tokens")
@@ -115,11 +123,14 @@ class ResponsesDraft(Draft):
 
     def finish(self) -> tuple[Reply, Any]:
         items = map_strings(self._items, mended)
+        calls = [item for item in items if item["type"] == "function_call"]
+        for item in calls:
+            item["arguments"] = joined_arguments([item["arguments"]])
         said, thoughts = _parts(items, "message"), _parts(items, "reasoning")
         refused = " ".join(part["refusal"] for part in said if part.get("refusal"))
         if refused or self.ending == "content_filter":
             raise refusal(refused or self.ending)
-        cut_off = self.ending != "completed"
+        cut_off = self.ending not in ("completed", UNSTATED)
         reply = Reply(
             text="".join(part.get("text", "") for part in said),
             thinking="\n\n".join(part["text"] for part in thoughts if part.get("text")),
@@ -130,17 +141,15 @@ class ResponsesDraft(Draft):
                     item["arguments"],
                     CUT_OFF if item.get("status") == "incomplete" or (cut_off and item is items[-1]) else None,
                 )
-                for item in items
-                if item["type"] == "function_call"
+                for item in calls
             ),
             stop="cut_off" if cut_off else "end",
         )
         # The API takes reasoning back only with the item that followed it.
         while items and items[-1]["type"] == "reasoning":
             items.pop()
-        for item in items:
-            if item["type"] == "function_call":
-                item["arguments"] = object_json(item["arguments"])
+        for item in calls:
+            item["arguments"] = object_json(item["arguments"])
         return reply, items or _plain(ModelTurn(NOTHING, ()))
 
     def _end(self, kind: str, response: dict[str, Any]) -> None:

@@ -35,7 +35,7 @@ def test_a_wrong_edit_is_forced_rejected_reflected_on_and_then_proved(tmp_path, 
     assert "2\t  rfl" in second.last_result
     assert reflecting.tools == []
     assert "The turn limit forced a submission" in reflecting.text
-    assert "Perhaps it is trivial." in reflecting.text
+    assert "Perhaps it is trivial." not in reflecting.text
     assert "old_string: sorry\nnew_string: rfl" in reflecting.text
     assert fresh.text.count("Tactic `rfl` failed") == 1
     assert (fresh.turn, fresh.system, fresh.tools) == (0, first.system, first.tools)
@@ -154,7 +154,7 @@ def test_an_opening_that_cannot_fit_parks_the_run(tmp_path):
 
 def test_the_final_attempt_alone_can_be_reflected_on_with_leans_own_facts(tmp_path):
     lemmas = "theorem done : 1 = 1 := rfl\ntheorem open_ : 1 = 2 := sorry\ntheorem rests : 2 = 1 := open_.symm\n"
-    script = [think("A private doubt.") + edit("theorem", lemmas + "theorem") + submit("All is proved."), say("Notes.")]
+    script = [say("A private doubt.") + edit("theorem", lemmas + "theorem") + submit("All is proved."), say("Notes.")]
     with (
         ScriptedServer([*script, edit("by\n  sorry", "by omega") + submit()]) as server,
         engine(tmp_path, server=server, reflection="final", reflection_model="compatible:small") as run,

@@ -11,7 +11,7 @@ Leaving the block fails the test if a request broke a provider's rule or came af
 
 from tests.scripted.request import Request
 from tests.scripted.server import APIS, DIALECTS, KEY, ScriptedServer
-from tests.scripted.steps import Gate, Step, call, events, fail, raw_call, refuse, say, think
+from tests.scripted.steps import Gate, Step, call, events, fail, hang_up, raw_call, refuse, say, think
 
 __all__ = [
     "APIS",
@@ -24,6 +24,7 @@ __all__ = [
     "call",
     "events",
     "fail",
+    "hang_up",
     "raw_call",
     "refuse",
     "say",

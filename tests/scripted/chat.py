@@ -8,7 +8,7 @@ from tests.scripted.request import only_fields, require, require_object, seal, w
 PATH = "/v1/chat/completions"
 COMMON_FIELDS = {"model", "stream", "max_tokens", "reasoning_effort", "tools", "messages"}
 FIELDS = {
-    "gemini": COMMON_FIELDS | {"stream_options"},
+    "gemini": COMMON_FIELDS | {"stream_options", "extra_body"},
     "mistral": COMMON_FIELDS | {"prompt_cache_key"},
     "strict": COMMON_FIELDS,
 }
@@ -22,7 +22,10 @@ def read(request):
     body, dialect = request.body, request.dialect
     only_fields(body, FIELDS.get(dialect, body.keys()), "body")
     levels = {"gemini": (None, "none", "low", "medium", "high"), "mistral": (None, "none", "high")}.get(dialect)
-    require(not levels or body.get("reasoning_effort") in levels, "this level of effort is not supported")
+    thinking = _thinking_config(request)
+    require(not (thinking and "reasoning_effort" in body), "only one of reasoning_effort and thinking_config")
+    effort = thinking.get("thinking_level", body.get("reasoning_effort"))
+    require(not levels or effort in levels, "this level of effort is not supported")
     require(body.get("tools") != [], "tools: [] is too short")
     request.tools = [tool["function"]["name"] for tool in body.get("tools", [])]
     request.add_block([body["model"], body.get("tools")])
@@ -55,6 +58,10 @@ def read(request):
     require(not open_calls, "tool_calls must be followed by a tool message for each")
     if "cache_control" in body:
         request.breakpoints[len(request.prefixes) - 1] = marked_lifetime(body)
+
+
+def _thinking_config(request):
+    return request.body.get("extra_body", {}).get("google", {}).get("thinking_config", {})
 
 
 def _read_reply(request, message, has_text):
@@ -108,9 +115,20 @@ def stream(request, step):
     return content, [*ending, "[DONE]"]
 
 
+def whole(request, step):
+    calls = [{"type": "function", "function": {"name": name, "arguments": text}} for name, text in step.calls]
+    message = {"role": "assistant", "content": step.text or None, "tool_calls": calls or None}
+    choice = {"index": 0, "message": message, "finish_reason": step.ending and "stop"}
+    return {"object": "chat.completion", "choices": [choice], "usage": _usage(request) if step.reports_usage else None}
+
+
 def _thinking(request, step):
     pieces = step.pieces(step.thinking)
     match request.dialect:
+        case "gemini" if pieces and _thinking_config(request).get("include_thoughts"):
+            flag = {"extra_content": {"google": {"thought": True}}}
+            thoughts = [{"content": piece} | flag for piece in ["<thought>" + pieces[0], *pieces[1:]]]
+            return [*thoughts, {"content": "</thought>"}]
         case "gemini":
             return []
         case "mistral":

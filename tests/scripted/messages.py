@@ -113,6 +113,20 @@ def stream(request, step):
     return content, [end, {"type": "message_stop"}]
 
 
+def whole(request, step):
+    (start, *events), (end, _) = stream(request, step)
+    blocks = []
+    for event in events:
+        if event["type"] == "content_block_start":
+            blocks.append(event["content_block"])
+        for field, piece in without(event.get("delta", {}), "type").items():
+            blocks[-1][field] = blocks[-1].get(field, "") + piece
+    for block in blocks:
+        if "partial_json" in block:
+            block["input"] = json.loads(block.pop("partial_json"))
+    return start["message"] | end["delta"] | {"type": "message", "content": blocks, "usage": end["usage"]}
+
+
 def _blocks(request, step):
     thinking = request.body.get("thinking", {"type": "disabled"})
     if thinks := thinking["type"] != "disabled":

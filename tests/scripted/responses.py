@@ -93,7 +93,11 @@ def stream(request, step):
     final = response | {"status": status, "output": output, "usage": _usage(request) if step.reports_usage else None}
     if step.ending != "end":
         final["incomplete_details"] = {"reason": ENDINGS.get(step.ending, step.ending)}
-    return content, [{"type": f"response.{status}", "response": final}]
+    return content, [{"type": f"response.{status}", "response": final}] if step.ending else []
+
+
+def whole(request, step):
+    return stream(request, step)[1][0]["response"]
 
 
 def _items(request, step):

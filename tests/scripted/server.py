@@ -173,7 +173,9 @@ class _Handler(BaseHTTPRequestHandler):
         if _is_plain_failure(step):
             failure = step.failure
             return self._send(failure.status, failure.headers, failure.body or api.error(request, failure))
-        return self._stream(api, request, step)
+        if step.breaks == "at once":
+            raise ConnectionAbortedError
+        return self._stream(api, request, step) if step.streams else self._send(200, {}, api.whole(request, step))
 
     def _stream(self, api, request, step):
         content, ending = api.stream(request, step) if step.raw_events is None else (step.raw_events, [])

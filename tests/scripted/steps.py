@@ -26,11 +26,12 @@ class Step:
     text: str = ""
     thinking: str = ""
     calls: tuple[tuple[str, str], ...] = ()
-    ending: str = "end"
-    """`end`, `cut_off`, `refusal`, or the provider's own word."""
+    ending: str | None = "end"
+    """`end`, `cut_off`, `refusal`, the provider's own word, or None for a server that gives no reason."""
     failure: Failure | None = None
     """An error in place of the reply; in the middle of the stream, if the step also says something."""
     breaks: str | None = None
+    streams: bool = True
     delay: float = 0
     pace: float = 0
     gate: Gate | None = None
@@ -61,6 +62,10 @@ class Step:
     def broken(self, *, cleanly=False):
         """Stops before the events that end the reply: with a dropped connection, or as if nothing were wrong."""
         return replace(self, breaks="cleanly" if cleanly else "dropped")
+
+    def unstreamed(self):
+        """Answers with one JSON body, as if no stream had been asked for."""
+        return replace(self, streams=False)
 
     def cut_off(self):
         """Ends at the output limit, halfway through the last call if there is one."""
@@ -102,6 +107,11 @@ def raw_call(tool, arguments):
 
 def refuse():
     return Step(ending="refusal")
+
+
+def hang_up():
+    """Takes the request, and closes the connection without a byte."""
+    return Step(breaks="at once")
 
 
 def fail(status, message="Something went wrong.", *, code=None, retry_after=None, headers=None, body=None):

@@ -6,6 +6,7 @@ import pytest
 
 from coprover.agent.conversation import Text, Usage
 from coprover.agent.models.base import ModelChoice, Price
+from coprover.agent.models.catalog import check_choice
 from coprover.agent.models.prices import find_tariff
 from coprover.agent.models.providers import find_endpoint
 from tests.scripted import call, events, say
@@ -83,6 +84,17 @@ async def test_openrouter_s_fee_is_added_to_what_an_own_key_is_billed(talk):
     chat = talk("openrouter", [events({"choices": [{"delta": {}, "finish_reason": "stop"}], "usage": usage})])
     await chat.turn()
     assert chat.charges[0].usd == 5.25
+
+
+async def test_an_openrouter_model_with_no_listed_price_is_charged_as_stated_and_never_free(talk):
+    check_choice(ModelChoice(name="openrouter:new/unlisted", base_url="https://gateway.invalid/v1"))
+    broken = say("Hello.").broken()
+    chat = talk("openrouter", [broken, say("Hello."), broken, say("Hello.")], model="new/unlisted")
+    await chat.turn()
+    await chat.turn()
+    assert [charge.usd for charge in chat.charges] == [OPENROUTER_COST] * 2
+    assert chat.waste[0].rates["uncached"] == 15
+    assert chat.waste[1].usd == pytest.approx(OPENROUTER_COST, rel=0.1)
 
 
 @pytest.mark.parametrize("dialect", ["anthropic", "openai", "deepseek"])

@@ -11,6 +11,7 @@ from tests.agent.models.talk import GOAL, JOURNAL
 from tests.scripted import call, events, fail, say
 
 ADAPTIVE = {"type": "adaptive", "display": "summarized"}
+THOUGHTS = {"google": {"thinking_config": {"thinking_level": "high", "include_thoughts": True}}}
 
 
 def budgeted(tokens):
@@ -28,7 +29,7 @@ def budgeted(tokens):
         ("anthropic", {"model": "claude-opus-4-5-20251101", "max_output_tokens": 8000}, budgeted(7000)),
         ("openai", {}, {"reasoning": {"effort": "high", "summary": "auto"}, "prompt_cache_key": "run-1"}),
         ("openai", {"model": "gpt-5.5", "max_output_tokens": 99}, {"max_output_tokens": 99}),
-        ("gemini", {"effort": "max"}, {"reasoning_effort": "high"}),
+        ("gemini", {"effort": "max"}, {"model": "gemini-4-carbon", "extra_body": THOUGHTS, "reasoning_effort": None}),
         ("deepseek", {"effort": "max"}, {"reasoning_effort": "max", "max_tokens": 64_000}),
         ("deepseek", {"effort": "none"}, {"thinking": {"type": "disabled"}, "reasoning_effort": None}),
         ("mistral", {"effort": "low"}, {"reasoning_effort": "high", "prompt_cache_key": "run-1"}),
@@ -55,6 +56,7 @@ async def test_the_context_window_is_the_given_one_or_the_published_one(talk):
         ("openai", "Your organization must be verified for reasoning summaries.", "reasoning", {"effort": "high"}),
         ("openai", "Unsupported parameter: 'reasoning.effort'.", "reasoning", None),
         ("mistral", "reasoning_effort is not enabled for this model", "reasoning_effort", None),
+        ("gemini", "Thinking level is not supported for this model.", "reasoning_effort", "high"),
         ("anthropic", "max_tokens: 64000 > 32000, which is the maximum", "max_tokens", 32_000),
     ],
 )
@@ -70,6 +72,35 @@ async def test_an_effort_that_the_person_chose_is_never_dropped(talk):
     chat = talk("openai", [fail(400, "Unsupported value for 'reasoning.effort'.")], effort="max")
     with pytest.raises(NeedsPerson, match="--effort"):
         await chat.turn()
+
+
+@pytest.mark.parametrize(
+    ("dialect", "objections", "field", "value"),
+    [
+        ("anthropic", ["No."], "output_config", {"effort": "low"}),
+        ("anthropic", ["Try between_tools."], "thinking", {"type": "between_tools"}),
+        ("openai", ["Choose 'minimal', 'low' or 'high'."], "reasoning", {"effort": "minimal", "summary": "auto"}),
+        ("openai", ["No.", "No."], "reasoning", {"effort": "medium", "summary": "auto"}),
+        ("gemini", ["This model only works in thinking mode."], "reasoning_effort", "low"),
+        ("openrouter", ["Reasoning is mandatory."], "reasoning", {"effort": "low"}),
+        ("compatible", ["No such field."] * 4, "reasoning_effort", None),
+    ],
+)
+async def test_no_effort_is_the_lowest_that_the_model_takes(talk, dialect, objections, field, value):
+    script = [*(fail(400, words) for words in objections), say("Hello."), fail(400, "Something else.")]
+    chat = talk(dialect, script, effort="none")
+    await chat.turn()
+    with pytest.raises(NeedsPerson, match="Something else"):
+        await chat.turn()
+    assert [request.body.get(field) for request in chat.server.requests[-2:]] == [value, value]
+
+
+async def test_a_rejection_that_no_effort_mends_leaves_the_effort_as_it_was(talk):
+    chat = talk("compatible", [*[fail(400, "Something else.")] * 5, say("Hello.")], effort="none")
+    with pytest.raises(NeedsPerson, match="Something else"):
+        await chat.turn()
+    await chat.turn()
+    assert chat.sent.body["reasoning_effort"] == "none"
 
 
 async def test_an_older_server_gets_alternating_roles_and_no_extra_fields(talk):
@@ -102,37 +133,6 @@ async def test_redacted_thinking_goes_back_untouched_and_in_order(talk):
     chat = talk("anthropic", [events(*starts, {"type": "message_delta", "delta": {"stop_reason": "end_turn"}})])
     await chat.turn()
     assert chat.model.request(chat.conversation)["messages"][1]["content"] == blocks
-
-
-def piece(name=None, arguments=None, **fields):
-    function = {"name": name, "arguments": arguments}
-    return {"choices": [{"delta": {"tool_calls": [{"function": function, **fields}]}}]}
-
-
-@pytest.mark.parametrize(
-    "pieces",
-    [
-        [piece("f", '{"a": 1}'), piece("f", '{"a": 2}')],
-        [piece("f", {"a": 1}, id=""), piece("f", {"a": 2}, id="")],
-        [piece("f", '{"a"', id="x"), piece(None, ": 1}"), piece("f", '{"a": 2}', id="y")],
-        [piece("f", '{"a": 1}', id="same", index=0), piece("f", '{"a": 2}', id="same", index=1)],
-        [
-            piece("f", index=0),
-            piece("f", '{"a"', index=1),
-            piece(None, '{"a": 1}', index=0),
-            piece("", ": 2}", index=1),
-        ],
-        [piece("f", text, id=f"c{i}", index=i) for i in (1, 2) for text in ('{"a"', f": {i}}}", "")],
-    ],
-    ids=["no index or id", "objects", "no index", "one id twice", "interleaved", "name in every chunk"],
-)
-async def test_calls_are_told_apart_however_they_are_streamed(talk, pieces):
-    end = {"choices": [{"delta": None, "finish_reason": "stop"}]}
-    chat = talk("compatible", [events(*pieces, end), say("Fine.")])
-    reply = await chat.turn()
-    assert [(each.name, each.arguments) for each in reply.calls] == [("f", '{"a": 1}'), ("f", '{"a": 2}')]
-    await chat.turn()
-    assert len(chat.sent.results) == 2
 
 
 LONG = st.text("ab𝓝\n", min_size=40, max_size=60)

@@ -7,9 +7,9 @@ from email.utils import formatdate
 
 import pytest
 
-from coprover.agent.models import remote
-from coprover.agent.models.base import ContextFull, ModelChoice, NeedsPerson
-from tests.scripted import APIS, Gate, call, events, fail, refuse, say, think
+from coprover.agent.models import meter, providers, remote, retries
+from coprover.agent.models.base import ContextFull, ModelChoice, NeedsPerson, RequestFailed
+from tests.scripted import APIS, Gate, call, events, fail, hang_up, refuse, say, think
 
 WORDS = "So far, so good. " * 30
 
@@ -228,8 +228,114 @@ async def test_a_web_page_in_place_of_a_model_is_not_tried_for_ever(talk, monkey
     assert not chat.waste
 
 
+@pytest.mark.parametrize("dialect", APIS)
+@pytest.mark.parametrize(
+    ("step", "words"),
+    [
+        (lambda request: fail(500, f"Kernel panic in request {request.number}."), "Kernel panic in request 5"),
+        (fail(500, body={"oops": "Kernel panic."}), "Kernel panic"),
+        (fail(200, body={"error": {"message": "Kernel panic."}}), "Kernel panic"),
+        (fail(200, body={"result": "queued"}), "queued"),
+        (say(WORDS) + fail(500, "Kernel panic."), "Kernel panic"),
+        (say(WORDS).broken(), "the connection failed"),
+        (hang_up(), "the connection failed"),
+    ],
+    ids=["500", "odd shape", "error as 200", "unknown 200", "inside", "dropped", "hung up"],
+)
+async def test_a_request_that_fails_each_time_is_given_up_in_the_server_s_words(talk, dialect, step, words):
+    chat = talk(dialect, [step] * retries.FEW_TRIES)
+    with pytest.raises(RequestFailed, match=words):
+        await chat.turn()
+    assert chat.server.request_count == retries.FEW_TRIES
+
+
+@pytest.mark.parametrize(
+    "step",
+    [fail(429), fail(503), fail(529), fail(502), fail(500, retry_after=0.001), fail(500, "Model is overloaded.")],
+    ids=["429", "503", "529", "502", "Retry-After", "in words"],
+)
+async def test_what_says_that_it_will_pass_is_never_given_up(talk, step):
+    chat = talk("compatible", [*[step] * (retries.MANY_TRIES + 2), say("Back.")])
+    assert (await chat.turn()).text == "Back."
+
+
+async def test_a_server_that_is_down_is_waited_for_and_costs_nothing(talk):
+    chat = talk("deepseek", [say("Here.")])
+    await chat.turn()
+    note = chat.retrying
+
+    def retrying(attempt, *report):
+        note(attempt, *report)
+        if attempt > retries.MANY_TRIES:
+            raise BudgetSpent
+
+    chat.retrying = retrying
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        chat.switch(ModelChoice(name="deepseek:deepseek-flash", base_url=f"http://127.0.0.1:{closed.getsockname()[1]}"))
+        with pytest.raises(BudgetSpent):
+            await chat.turn()
+    assert not chat.waste
+
+
+@pytest.mark.parametrize(
+    ("is_local", "step", "tries"),
+    [(False, fail(500), retries.MANY_TRIES), (True, fail(504), retries.MANY_TRIES), (False, hang_up(), 5)],
+    ids=["hosted", "gateway", "billed"],
+)
+async def test_a_likely_outage_gets_more_tries_unless_they_are_billed(talk, monkeypatch, is_local, step, tries):
+    chat = talk("compatible", [say("Here."), *[step] * tries])
+    monkeypatch.setattr(providers.Endpoint, "is_loopback", is_local)
+    await chat.turn()
+    with pytest.raises(RequestFailed, match=f"failed {tries} times"):
+        await chat.turn()
+
+
+@pytest.mark.parametrize("dialect", ["anthropic", "openai", "deepseek"])
+@pytest.mark.parametrize(
+    "step", [hang_up(), fail(200, body={"result": "queued"}), fail(200, body="<html>"), fail(200, body="OK")]
+)
+async def test_a_request_that_was_taken_and_gave_no_reply_is_charged(talk, dialect, step):
+    chat = talk(dialect, [say("Here."), step, say("Back.")])
+    await chat.turn()
+    await chat.turn()
+    (waste,) = chat.waste
+    assert waste.usage.input == pytest.approx(chat.charges[1].usage.input, rel=0.1)
+    assert waste.usd > 0
+
+
+async def test_thinking_that_was_never_streamed_is_charged_by_its_time(talk, monkeypatch):
+    monkeypatch.setattr(meter, "TOKENS_A_SECOND", 100_000)
+    chat = talk("openai", [say("a").slowly(0.05).broken(), say("Back.")], max_output_tokens=3000)
+    await chat.turn()
+    assert chat.waste[0].usage.output == 3000
+
+
+async def test_sglang_s_words_for_a_full_context_are_known(talk):
+    words = "The input (9000 tokens) is longer than the model's context length (8192 tokens)."
+    chat = talk("compatible", [fail(400, body={"object": "error", "message": words, "code": 400})])
+    with pytest.raises(ContextFull):
+        await chat.turn()
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        say("").ending_with("function_call_filter: MALFORMED_FUNCTION_CALL"),
+        (say("So:") + call("lean_goal")).ending_with("MALFORMED_FUNCTION_CALL"),
+        say("").ending_with("A_REASON_OF_NEXT_YEAR"),
+    ],
+)
+async def test_a_reply_that_gemini_gave_up_on_is_charged_and_asked_again(talk, step):
+    chat = talk("gemini", [step, call("lean_goal", line=1), *[step] * retries.FEW_TRIES])
+    assert (await chat.turn()).calls[0].arguments == '{"line": 1}'
+    assert len(chat.waste) == 1
+    with pytest.raises(RequestFailed, match=step.ending):
+        await chat.turn()
+
+
 async def test_a_server_that_has_answered_is_waited_for(talk):
-    chat = talk("compatible", [say("Here."), *[events().broken()] * 10, say("Back.")])
+    chat = talk("compatible", [say("Here."), *[fail(503), events().broken()] * 6, say("Back.")])
     await chat.turn()
     del chat.messages[2:]
     assert (await chat.turn()).text == "Back."

@@ -1,11 +1,13 @@
 """A key goes to its own provider and nowhere else."""
 
+import dataclasses
 import json
 import traceback
 
 import pytest
 
 from coprover.agent.models.base import ModelChoice, NeedsPerson
+from coprover.agent.models.catalog import default_model, key_report
 from coprover.agent.models.providers import PROVIDERS, find_endpoint
 from tests.scripted import APIS, KEY, ScriptedServer, fail, say
 
@@ -13,6 +15,7 @@ AMBIENT = {
     **{provider.key_variable: f"ambient-{provider.name}" for provider in PROVIDERS.values() if provider.url},
     "ANTHROPIC_AUTH_TOKEN": "ambient-token",
     "ANTHROPIC_CUSTOM_HEADERS": "X-Team: ambient-team",
+    "GOOGLE_API_KEY": "ambient-google",
     "OPENAI_ADMIN_KEY": "ambient-admin",
     "OPENAI_ORG_ID": "ambient-organisation",
     "OPENAI_PROJECT_ID": "ambient-project",
@@ -25,7 +28,7 @@ def export(monkeypatch):
     return lambda variables: [monkeypatch.setenv(name, value) for name, value in variables.items()]
 
 
-@pytest.mark.parametrize("dialect", ["anthropic", "openai", "deepseek", "compatible"])
+@pytest.mark.parametrize("dialect", ["anthropic", "openai", "gemini", "deepseek", "compatible"])
 @pytest.mark.parametrize("own_key", [None, KEY])
 async def test_another_address_gets_nothing_from_any_provider_s_variables(talk, export, dialect, own_key):
     with ScriptedServer() as bystander:
@@ -46,6 +49,27 @@ async def test_an_sdk_s_own_variable_moves_the_provider_with_its_key_and_price(t
     assert chat.sent.headers["authorization"] == f"Bearer {KEY}"
     assert chat.sent.headers.get("openai-organization") == ("our-org" if dialect == "openai" else None)
     assert chat.charges[0].usd > 0
+
+
+@pytest.mark.parametrize(
+    ("dialect", "variables"),
+    [
+        ("anthropic", {"ANTHROPIC_AUTH_TOKEN": KEY}),
+        ("anthropic", {"ANTHROPIC_API_KEY": KEY, "ANTHROPIC_AUTH_TOKEN": "second-choice"}),
+        ("gemini", {"GOOGLE_API_KEY": KEY}),
+        ("gemini", {"GOOGLE_API_KEY": KEY, "GEMINI_API_KEY": "second-choice"}),
+    ],
+)
+async def test_keys_are_looked_for_as_the_provider_s_sdk_does(talk, export, monkeypatch, dialect, variables):
+    chat, variable = talk(dialect, [fail(401, f"Wrong: {KEY}")]), next(iter(variables))
+    monkeypatch.setitem(PROVIDERS, dialect, dataclasses.replace(PROVIDERS[dialect], url=chat.server.url(dialect)))
+    export(variables)
+    assert (dialect, variable, True) in key_report()
+    chat.switch(ModelChoice(name=default_model()))
+    with pytest.raises(NeedsPerson, match=rf"Wrong: \[key\].* Set {variable}"):
+        await chat.turn()
+    assert chat.sent.headers["authorization"] == f"Bearer {KEY}"
+    assert "second-choice" not in json.dumps(chat.sent.headers)
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ async def test_thinking_calls_and_a_hint_round_trip(talk, dialect):
     chat = talk(dialect, [first, call("lean_goal"), say("Done.")])
     reply = await chat.turn(then="Try omega.")
     assert reply.text == chat.all_heard("text") == REMARK
-    assert reply.thinking == chat.all_heard("thinking") == ("" if dialect == "gemini" else THOUGHT)
+    assert reply.thinking == chat.all_heard("thinking") == THOUGHT
     assert [json.loads(each.arguments) for each in reply.calls] == [{"line": 1}, {"line": 2, "note": "α" * 50}]
     assert chat.all_heard("call").startswith('lean_goal {"line": 1}')
     stored = json.dumps(reply.native, ensure_ascii=False)
