@@ -1,10 +1,11 @@
 """Typing `\\alpha` for α, as in Lean's editors."""
 
-import json
 from functools import cache
 from pathlib import Path
 
-from coprover.lean.errors import BadInput
+from coprover.agent.visible import visible
+from coprover.lean.errors import BadInput, prefixed
+from coprover.lean.files import MAX_TABLE_BYTES, parse_table, read_text
 
 CURSOR = "$CURSOR"
 
@@ -42,15 +43,10 @@ def _shipped() -> dict[str, str]:
 
 
 def _read_table(path: Path) -> dict[str, str]:
-    try:
-        table = json.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise BadInput(f"The abbreviations {path} cannot be read: {error.strerror}.") from None
-    except ValueError as error:
-        raise BadInput(f"The abbreviations {path} are not UTF-8 JSON: {error}") from None
-    if not isinstance(table, dict):
-        raise BadInput(f'{path} must be one JSON object, such as {{"alpha": "α"}}.')
+    with prefixed("The table of abbreviations "):
+        table = parse_table(path, read_text(path, MAX_TABLE_BYTES), "JSON")
     for name, symbol in table.items():
         if not isinstance(symbol, str):
             raise BadInput(f'{path}: `{name}` must stand for a text, as in {{"alpha": "α"}}.')
-    return table
+    # An editor's table can have direction marks, and typing one would disguise what a line says.
+    return {name: symbol for name, symbol in table.items() if visible(symbol) == symbol}

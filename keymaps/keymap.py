@@ -1,7 +1,6 @@
 """Loading and checking keymaps. Those that ship go through the same checks as a user's."""
 
 import re
-import tomllib
 import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +8,8 @@ from pathlib import Path
 from coprover.agent.settings import nearest
 from coprover.keymaps.actions import ACTIONS, READING, TYPING, Mode
 from coprover.keymaps.keys import is_typed, key_problem
-from coprover.lean.errors import BadInput
+from coprover.lean.errors import BadInput, prefixed
+from coprover.lean.files import MAX_TABLE_BYTES, parse_table, read_text
 
 SHIPPED = ("default", "vim", "emacs")
 
@@ -31,13 +31,9 @@ def load_keymap(choice: str) -> Keymap:
     if choice not in SHIPPED and not choice.lower().endswith(".toml"):
         raise BadInput(f"`{choice}` is neither a keymap nor a .toml file. {nearest(choice, SHIPPED)}")
     path = Path(__file__).with_name(f"{choice}.toml") if choice in SHIPPED else Path(choice)
-    try:
-        source = unicodedata.normalize("NFC", path.read_text(encoding="utf-8-sig"))
-        table = tomllib.loads(source)
-    except OSError as error:
-        raise BadInput(f"The keymap {path} cannot be read: {error.strerror}.") from None
-    except (UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
-        raise BadInput(f"The keymap {path} is not UTF-8 TOML: {error}") from None
+    with prefixed("The keymap "):
+        source = unicodedata.normalize("NFC", read_text(path, MAX_TABLE_BYTES).removeprefix("\ufeff"))
+        table = parse_table(path, source, "TOML")
 
     def refusal(name: str, problem: str) -> BadInput:
         return BadInput(f"{path}, line {_line_of(name, source)}: {problem}")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from coprover.lean.errors import BadInput
+from coprover.lean.files import read_text
 
 MAX_FILE_BYTES = 8 << 20
 BOM = "\ufeff"
@@ -24,20 +25,7 @@ class Source:
 
 
 def read_source(path: Path) -> Source:
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
-    except FileNotFoundError:
-        raise BadInput(f"{path} does not exist. Check the path.") from None
-    except OSError as error:
-        raise BadInput(f"{path} cannot be read: {error.strerror}. Give the path of a Lean file.") from None
-    if len(data) > MAX_FILE_BYTES:
-        raise BadInput(f"{path} is larger than the limit of {MAX_FILE_BYTES >> 20} MB. Split it into modules.")
-    try:
-        saved = data.decode()
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise BadInput(f"{path} is not UTF-8 (line {line}). Save it as UTF-8, which Lean requires.") from None
+    saved = read_text(path, MAX_FILE_BYTES, "Split it into modules.")
     crlf = saved.count("\r\n") * 2 > saved.count("\n")
     return Source(saved.removeprefix(BOM).replace("\r\n", "\n"), crlf, saved.startswith(BOM))
 

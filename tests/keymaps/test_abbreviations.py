@@ -39,3 +39,8 @@ def test_a_bad_table_is_refused(tmp_path, source, message):
     (path := tmp_path / "table.json").write_text(source)
     with pytest.raises(BadInput, match=message):
         load_abbreviations(path)
+
+
+def test_an_abbreviation_types_no_control_character(tmp_path):
+    (path := tmp_path / "table.json").write_text(json.dumps({"alpha": "\x1b[2J", "to": "\u202e"}))
+    assert [load_abbreviations(path).expansion(name) for name in ("alpha", "to")] == [*"α→"]
