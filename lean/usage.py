@@ -1,8 +1,11 @@
 """What a process and its descendants use, and how much they may have."""
 
+import ctypes
 import os
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 import psutil
 
@@ -38,7 +41,9 @@ class Family:
         for process in self.members():
             with suppress(psutil.Error):
                 memory = process.memory_info()
-                total += memory.rss - memory.shared if hasattr(memory, "shared") else process.memory_full_info().uss
+                total += (
+                    memory.rss - memory.shared if hasattr(memory, "shared") else _footprint(process.pid) or memory.rss
+                )
         return total
 
     def cpu_seconds(self) -> float:
@@ -47,6 +52,23 @@ class Family:
             with suppress(psutil.Error):
                 total += sum(process.cpu_times()[:4])
         return total
+
+
+class _Rusage(ctypes.Structure):
+    """`rusage_info_v0`, from macOS's <sys/resource.h>."""
+
+    _fields_ = (("before", ctypes.c_uint64 * 9), ("footprint", ctypes.c_uint64), ("after", ctypes.c_uint64 * 2))
+
+
+@cache
+def _system_library() -> Any:
+    return ctypes.CDLL(None)
+
+
+def _footprint(pid: int) -> int:
+    """A process's private memory on macOS, or 0 if unknown. psutil's way to it is for root only."""
+    usage, ask = _Rusage(), getattr(_system_library(), "proc_pid_rusage", None)
+    return int(usage.footprint) if ask and ask(pid, 0, ctypes.byref(usage)) == 0 else 0
 
 
 def overflows(folder: Path, limit: int) -> bool:

@@ -32,7 +32,8 @@ class Bubblewrap(Sandbox):
                 "it is not installed. Run `coprover setup`, or install the system's `bubblewrap` package."
             )
         self._program = program
-        self._filter = syscalls.optional_program("confined")
+        # Namespaces alone leave the session's keyring within reach.
+        self._filter = syscalls.program("confined")
         # A mount for each source would be slow, and one of their folder would show whatever is put there later.
         self._copies = Janitor() if access.sources else None
         for source in (source for sources in access.sources.values() for source in sources):
@@ -73,7 +74,6 @@ class Bubblewrap(Sandbox):
         reading, writing = os.pipe()
         with os.fdopen(reading, "rb"):
             with os.fdopen(writing, "wb") as pipe:
-                pipe.write(self._filter or b"")
-            seccomp = ["--seccomp", str(reading)] if self._filter else []
-            words = [self._program, *_WALLS, *seccomp, *map(str, mounts), "--", *command]
-            yield Launch(words, [reading] if self._filter else [])
+                pipe.write(self._filter)
+            words = [self._program, *_WALLS, "--seccomp", str(reading), *map(str, mounts), "--", *command]
+            yield Launch(words, [reading])

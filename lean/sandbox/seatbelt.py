@@ -1,41 +1,44 @@
-"""For macOS: `sandbox-exec`. No test runs it."""
+"""For macOS: `sandbox-exec`. The tests evaluate its rules with a model, and do not run it."""
 
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain, islice
 from pathlib import Path
 
 from coprover.lean.sandbox.access import Access
 from coprover.lean.sandbox.base import Launch, Sandbox, Unavailable
 
 PROGRAM = "/usr/bin/sandbox-exec"
-_BASE = """\
+# A rule for one operation beats any rule for a wildcard, and only among equals does the later win.
+# So rules that override one another all name the same operations.
+_READ = "file-read-data file-read-xattr file-map-executable"
+# A profile's size is limited. Lean itself needs only to see that a source exists.
+_MAX_SOURCES = 400
+_BASE = f"""\
 (version 1)
 (deny default)
 (allow process-fork process-exec file-read-metadata)
 (allow signal process-info* (target same-sandbox))
 (allow sysctl-read (sysctl-name-prefix "hw.") (sysctl-name-prefix "machdep.cpu.") (sysctl-name-prefix "kern.os")
   (sysctl-name "kern.version" "kern.hostname" "kern.argmax" "kern.usrstack64" "kern.maxfilesperproc"))
-(allow file-read* file-map-executable (literal "/") (literal "/dev/random") (literal "/dev/urandom")
+(allow {_READ} (literal "/") (literal "/dev/random") (literal "/dev/urandom")
   (subpath "/System/Library") (subpath "/System/Volumes/Preboot/Cryptexes") (subpath "/private/var/db/dyld")
   (subpath "/private/var/db/timezone") (subpath "/private/var/select"))
-(allow file-read* file-write-data (literal "/dev/null"))
+(allow {_READ} file-write-data (literal "/dev/null"))
 """
 
 
 def profile(access: Access, folder: Path) -> tuple[str, list[str]]:
-    """The profile, in which a later rule wins, and its paths. They are parameters, so none is read as a rule."""
-    rules: list[tuple[str, Path]] = []
-    for path, kind in access.rules().items():
-        rules.append(("allow file-read* file-map-executable" if kind == "readable" else "deny file-read-data", path))
-    rules.append(("allow file-read* file-write* file-map-executable", folder))
-    lines = [f'({rule} (subpath (param "P{number}")))' for number, (rule, _) in enumerate(rules)]
-    paths = [path for _, path in rules]
-    for place in access.sources:
-        sources = f'(subpath (param "P{len(paths)}")) (regex #"\\.lean$") (require-not (regex #"/\\.coprover/"))'
-        lines.append(f"(allow file-read* (require-all {sources}))")
-        paths.append(place)
-    return _BASE + "\n".join(lines), [f"-DP{number}={path}" for number, path in enumerate(paths)]
+    """The profile and its paths. They are parameters, so none is read as a rule."""
+    sources = islice(chain.from_iterable(access.sources.values()), _MAX_SOURCES)
+    rules = [
+        *((f"{'allow' if kind == 'readable' else 'deny'} {_READ}", "subpath", p) for p, kind in access.rules().items()),
+        *((f"allow {_READ}", "literal", source) for source in sources),
+        (f"allow {_READ} file-write*", "subpath", folder),
+    ]
+    lines = [f'({rule} ({extent} (param "P{number}")))' for number, (rule, extent, _) in enumerate(rules)]
+    return _BASE + "\n".join(lines), [f"-DP{number}={path}" for number, (_, _, path) in enumerate(rules)]
 
 
 class Seatbelt(Sandbox):

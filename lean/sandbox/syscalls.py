@@ -57,7 +57,7 @@ def program(strictness: Strictness) -> bytes:
             rules.add_rule(seccomp.ALLOW, name, *conditions)
 
     if confined:
-        for name in (_ALLOWED + _SIGNALS * (strictness == "confined")).split():
+        for name in (_ALLOWED + _SIGNALS if strictness == "confined" else _ALLOWED).split():
             allow(name)
         allow("clone", seccomp.Arg(0, seccomp.MASKED_EQ, _NEW_NAMESPACES, 0))
         allow("prctl", seccomp.Arg(0, seccomp.EQ, _PR_SET_NAME))

@@ -1,11 +1,14 @@
 import asyncio
+import ctypes
 import os
+import struct
 import tempfile
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
-from coprover.lean import janitor
+from coprover.lean import janitor, usage
 from coprover.lean.errors import EnvironmentFault
 from coprover.lean.process import LeanFailure, open_lean
 from coprover.lean.usage import default_memory_limit
@@ -27,6 +30,39 @@ async def test_a_huge_allocation_is_reported_as_such(any_lean):
         with pytest.raises(LeanFailure, match="600 MB") as failure:
             await process.wait()
     assert failure.value.cause == "memory"
+
+
+@pytest.fixture
+def macos_psutil(monkeypatch):
+    """psutil as on macOS, where it cannot tell shared memory from private. Gives a way to the true figure."""
+    linux = psutil.Process.memory_info
+
+    def for_root_only(process):
+        raise psutil.AccessDenied(process.pid)
+
+    monkeypatch.setattr(psutil.Process, "memory_info", lambda process: SimpleNamespace(rss=linux(process).rss))
+    monkeypatch.setattr(psutil.Process, "memory_full_info", for_root_only)
+    return lambda pid: (memory := linux(psutil.Process(pid))).rss - memory.shared
+
+
+async def test_the_limit_holds_on_macos_even_if_the_system_tells_nothing(macos_psutil, lean):
+    await test_a_huge_allocation_is_reported_as_such(await open_lean(lean.project, memory_limit=600 << 20))
+
+
+async def test_on_macos_mapped_modules_do_not_count(macos_psutil, lean, monkeypatch):
+    def proc_pid_rusage(pid, flavor, answer):
+        # A UUID and seven counters come before `ri_phys_footprint`, and two after it.
+        record = struct.pack("16s10Q", b"", *[1 << 50] * 7, macos_psutil(pid), 1 << 50, 1 << 50)
+        assert (flavor, ctypes.sizeof(answer._obj)) == (0, len(record))
+        ctypes.memmove(answer, record, len(record))
+        return 0
+
+    text = 'import Lean\ndef main : IO Unit := do\n  IO.eprintln "ready"\n  discard (← IO.getStdin).getLine'
+    async with await lean.spawn("--run", "Main.lean", files={"Main.lean": text}) as process:
+        await process.stderr.readline()
+        resident = process.private_bytes()
+        monkeypatch.setattr(usage, "_system_library", lambda: SimpleNamespace(proc_pid_rusage=proc_pid_rusage))
+        assert 0 < process.private_bytes() < resident * 0.8
 
 
 @pytest.mark.parametrize(("files", "megabytes"), [(7, 100), (1001, 0)])

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import py_landlock
@@ -10,7 +11,7 @@ import pytest
 from coprover.lean.errors import BadInput, EnvironmentFault
 from coprover.lean.process import open_lean
 from coprover.lean.project import open_project
-from coprover.lean.sandbox import access, seatbelt
+from coprover.lean.sandbox import access, syscalls
 from tests.projects import lake_project, write
 
 both = pytest.mark.parametrize("kind", ["bubblewrap", "landlock"])
@@ -115,9 +116,8 @@ async def test_no_working_sandbox_is_a_refusal_with_each_fix(no_user_namespaces,
         await open_lean(lean.project, "off")
 
 
-def test_the_macos_profile_takes_paths_as_parameters(tmp_path):
-    odd = write(tmp_path / '")(allow default)', {".env": ""})
-    text, parameters = seatbelt.profile(access.Access((odd,), (odd / ".env",)), tmp_path)
-    assert parameters == [f"-DP0={odd}", f"-DP1={odd}/.env", f"-DP2={tmp_path}"]
-    assert "allow default" not in text
-    assert text.index('(param "P0")') < text.index('(deny file-read-data (subpath (param "P1")))')
+async def test_no_sandbox_runs_without_its_filter_on_system_calls(lean, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyseccomp", None)
+    syscalls.program.cache_clear()
+    with pytest.raises(EnvironmentFault, match="bubblewrap: libseccomp is missing"):
+        await open_lean(lean.project)
