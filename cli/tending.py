@@ -19,9 +19,13 @@ commands = typer.Typer()
 def setup(yes: o.Yes = False) -> None:
     """Install Lean and bubblewrap into your cache, if this machine lacks them."""
     from coprover.lean.install import missing_tools
+    from coprover.lean.lakefile import uses_mathlib
+    from coprover.lean.toolchain import NEEDS_RELEASE, find_toolchain
 
     if missing := missing_tools():
         _install(missing, yes)
+    if find_toolchain(Path.cwd()).is_repackaged and uses_mathlib(Path.cwd()):
+        warn(NEEDS_RELEASE)
     say("Lean is ready.")
 
 

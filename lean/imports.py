@@ -20,7 +20,7 @@ def bad_import(project: Project, header: Header) -> str | None:
     for name in (name for name in header.imports if name not in project.imports):
         if problem := import_problem(project, name) or _build_problem(project, name):
             nearest = [] if project.find(name) else _nearest(project, name)
-            return problem + f" The nearest names: {', '.join(nearest)}." * bool(nearest)
+            return f"{problem} The nearest names: {', '.join(nearest)}." if nearest else problem
     return None
 
 

@@ -43,7 +43,7 @@ def missing_tools(folder: Path = Path()) -> list[str]:
     except LeanMissing:
         missing.append("lean")
     except EnvironmentFault:
-        pass  # A Lean of the wrong version: the one that we install would be no better.
+        pass  # The project needs another Lean: the one that we install would be no better.
     if sys.platform == "linux" and find_bubblewrap() is None:
         missing.append("bubblewrap")
     return missing

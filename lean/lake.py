@@ -13,15 +13,24 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from coprover.lean.build_rules import BuildRules
 from coprover.lean.errors import BadInput, EnvironmentFault
+from coprover.lean.files import read_text
 from coprover.lean.header import Header
-from coprover.lean.lakefile import LAKEFILES
+from coprover.lean.lakefile import MAX_LAKEFILE_BYTES, read_lakefile, uses_mathlib
 from coprover.lean.modules import Package, name_parts
-from coprover.lean.toolchain import Toolchain
+from coprover.lean.toolchain import NEEDS_RELEASE, Toolchain
 
 SHARED_LIBRARY_PATH = "DYLD_LIBRARY_PATH" if sys.platform == "darwin" else "LD_LIBRARY_PATH"
 _NEEDS_BUILD = 3
-_INHERITED = ("LEAN_PATH", "LEAN_SRC_PATH", "LEAN_SYSROOT", "LEAN", "LAKE", "LAKE_HOME", "GIT_DIR", "GIT_WORK_TREE")
+# A lakefile and the modules that Lake builds can run any code, so they get only variables known to be harmless.
+_PASSED_ON = """
+    HOME USER LOGNAME TMPDIR TZ LANG LC_ALL LC_CTYPE XDG_CACHE_HOME XDG_CONFIG_HOME GIT_CONFIG_GLOBAL GIT_EXEC_PATH
+    ELAN ELAN_HOME ELAN_TOOLCHAIN LEAN_GITHASH LEAN_NUM_THREADS LEAN_CC LEAN_AR
+    LAKE_ARTIFACT_CACHE LAKE_CACHE_DIR LAKE_CONFIG LAKE_PKG_URL_MAP
+    CC CXX AR CFLAGS CXXFLAGS LDFLAGS CPATH LIBRARY_PATH PKG_CONFIG_PATH LD_LIBRARY_PATH DYLD_LIBRARY_PATH
+    SDKROOT DEVELOPER_DIR MACOSX_DEPLOYMENT_TARGET NIX_CFLAGS_COMPILE NIX_LDFLAGS NIX_LD NIX_LD_LIBRARY_PATH
+"""
 
 
 class OutOfDate(Exception):
@@ -50,9 +59,7 @@ class Lake:
 
     def workspace(self) -> Workspace:
         name, entries = self._manifest()
-        status, printed, log = self._run("env")
-        if status:
-            raise BadInput(f"Lake cannot load the project in {self.root}:\n{_errors(log)}\n{self.advice('lake build')}")
+        printed = self._load("env")
         variables = dict(line.split("=", 1) for line in printed.splitlines() if "=" in line)
         own = _Entry(name, None, self.root)
         homes = [(form, entry) for entry in (own, *entries) for form in (entry.folder, entry.folder.resolve())]
@@ -81,6 +88,13 @@ class Lake:
             tuple(package(path, entry or _Entry(path.name, None, path)) for path, entry in others),
             tuple(path for path, entry in folders(SHARED_LIBRARY_PATH) if entry and path.is_dir()),
         )
+
+    def build_rules(self) -> BuildRules:
+        """The package's configuration as Lake has evaluated it, whatever the lakefile's language."""
+        with tempfile.TemporaryDirectory(prefix="coprover-lake-") as folder:
+            translated = Path(folder, "lakefile.toml")
+            self._load("translate-config", "toml", str(translated))
+            return BuildRules.parse(self.root, translated.read_text("utf-8"))
 
     def setup(self, file: Path, header: Header, progress: Callable[[str], None] | None = None) -> dict[str, Any]:
         """The `ModuleSetup` of `file` with `header`. Only with `progress` does Lake build what is out of date."""
@@ -116,22 +130,39 @@ class Lake:
             "." if on_path else f" (`lake` is in {self.toolchain.lake.parent})."
         )
 
+    def build_advice(self, modules: list[str], mathlib: bool) -> str:
+        command = shlex.join(["lake", "build", *modules])
+        if not mathlib:
+            return self.advice(command)
+        advice = self.advice(f"lake exe cache get && {command}")
+        return (
+            f"{advice} But that would build all of Mathlib. {NEEDS_RELEASE}" if self.toolchain.is_repackaged else advice
+        )
+
+    def _fetch_advice(self) -> str:
+        return self.build_advice([], uses_mathlib(self.root))
+
+    def _load(self, *arguments: str) -> str:
+        status, printed, log = self._run(*arguments)
+        if status:
+            raise BadInput(f"Lake cannot load the project in {self.root}:\n{_errors(log)}\n{self.advice('lake build')}")
+        return printed
+
     def _manifest(self) -> tuple[str, list[_Entry]]:
         """Lake clones, moves or deletes a dependency that is not as pinned, whatever it was asked. So look first."""
-        path = self.root / "lake-manifest.json"
+        path, lakefile = self.root / "lake-manifest.json", read_lakefile(self.root)
         if not path.exists():
-            lakefile = next(file for name in LAKEFILES if (file := self.root / name).exists())
-            if re.search(rb"^\s*(\[\[\s*)?require\b", lakefile.read_bytes(), re.MULTILINE):
-                raise BadInput(f"The project's dependencies have not been fetched. {self.advice('lake build')}")
+            if re.search(r"^\s*(\[\[\s*)?require\b", lakefile, re.MULTILINE):
+                raise BadInput(f"The project's dependencies have not been fetched. {self._fetch_advice()}")
             return self.root.name, []
         try:
-            manifest = json.loads(path.read_bytes())
+            manifest = json.loads(read_text(path, MAX_LAKEFILE_BYTES))
             listed = manifest.get("packages", [])
             if (overrides := self.root / ".lake" / "package-overrides.json").exists():
-                listed += json.loads(overrides.read_bytes())["packages"]
+                listed += json.loads(read_text(overrides, MAX_LAKEFILE_BYTES))["packages"]
             checkouts = self.root / (manifest.get("packagesDir") or ".lake/packages")
             entries = [self._entry(entry, checkouts) for entry in {entry["name"]: entry for entry in listed}.values()]
-        except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+        except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             fix = self.advice("lake update")
             raise BadInput(f"{path} cannot be read ({error}). {fix}") from None
         return ".".join(name_parts(manifest.get("name") or self.root.name)), entries
@@ -141,9 +172,8 @@ class Lake:
         if listed["type"] == "path":
             return _Entry(name, None, Path(os.path.normpath(self.root / listed["dir"])))
         checkout = checkouts / name
-        advice = self.advice(build_command([], mathlib=name == "mathlib"))
         if not checkout.is_dir():
-            raise BadInput(f"The dependency {name} has not been fetched. {advice}")
+            raise BadInput(f"The dependency {name} has not been fetched. {self._fetch_advice()}")
         try:
             head = subprocess.run(
                 ["git", "rev-parse", "HEAD"], cwd=checkout, env=self._environment(), capture_output=True, text=True
@@ -153,13 +183,14 @@ class Lake:
         if head.stdout.strip() != listed["rev"]:
             raise BadInput(
                 f"The dependency {name} ({checkout}) is not at {listed['rev'][:12]}, the revision that the project "
-                f"pins. {head.stderr}{advice}"
+                f"pins. {head.stderr}{self._fetch_advice()}"
             )
         return _Entry(name, listed["rev"], checkout / (listed.get("subDir") or ""))
 
     def _environment(self) -> dict[str, str]:
+        names = f"{_PASSED_ON} {os.environ.get('COPROVER_LAKE_VARIABLES', '')}".replace(",", " ").split()
         return {
-            **{name: value for name, value in os.environ.items() if name not in _INHERITED},
+            **{name: os.environ[name] for name in names if name in os.environ},
             "PATH": os.pathsep.join([str(self.toolchain.lake.parent), *os.get_exec_path()]),
             "GIT_ALLOW_PROTOCOL": "none",
             # Lake's artifact cache otherwise keeps modules where no search path leads.
@@ -195,10 +226,6 @@ class Lake:
             lake.wait()
             output.seek(0)
             return lake.returncode, output.read(), "".join(log)
-
-
-def build_command(modules: list[str], mathlib: bool) -> str:
-    return "lake exe cache get && " * mathlib + shlex.join(["lake", "build", *modules])
 
 
 def _errors(log: str) -> str:

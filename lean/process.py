@@ -157,8 +157,9 @@ class Lean:
             variables |= {**self.project.environment, **environment}
             exports = shlex.join(f"{name}={value}" for name, value in variables.items())
             # Lean waits for a first line, so that it never runs before the janitor knows of it.
-            gate = f'read -r _ && ulimit -c 0 && export {exports} && exec {"nice -n 19 " * background}"$@"'
-            command = ["/bin/sh", "-c", gate, "coprover", program or str(lean), *arguments]
+            gate = f'read -r _ && ulimit -c 0 && export {exports} && exec {"nice -n 19 " if background else ""}"$@"'
+            started = [program] if program else [str(lean), *self.project.arguments]
+            command = ["/bin/sh", "-c", gate, "coprover", *started, *arguments]
             loop = asyncio.get_running_loop()
             with self.sandbox.launch(command, folder, readable) as launch:
                 start = loop.subprocess_exec(

@@ -3,13 +3,15 @@
 import os
 import shlex
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from coprover.lean.build_rules import BuildRule
 from coprover.lean.errors import BadInput, EnvironmentFault
 from coprover.lean.header import Header, parse_header
-from coprover.lean.lake import SHARED_LIBRARY_PATH, Lake, OutOfDate, build_command
+from coprover.lean.lake import SHARED_LIBRARY_PATH, Lake, OutOfDate
 from coprover.lean.lakefile import find_root
 from coprover.lean.modules import Module, Package, find_module, module_name, module_path, name_parts, reach
 from coprover.lean.source import read_source
@@ -36,6 +38,8 @@ class Project:
     """What a sandboxed Lean needs beside the system, the toolchain and the sources of packages that can change."""
     imports: tuple[str, ...] = ()
     """What the file imported when the project was opened."""
+    arguments: tuple[str, ...] = ()
+    """What a build gives Lean that `setup` has no field for."""
 
     @property
     def packages(self) -> tuple[Package, ...]:
@@ -79,7 +83,32 @@ def open_project(file: Path, progress: Callable[[str], None] = lambda _: None) -
         _refuse_long_build(project, header, stale.targets, lake)
         progress(f"Rebuilding {_some(stale.targets)}")
         setup = lake.setup(real, header, progress)
-    return _complete(project, header, setup, workspace.shared_libraries)
+    module, rule = lake.build_rules().for_file(real)
+    setup = _as_built(setup, rule) | ({"name": module} if module else {})
+    return _complete(replace(project, arguments=rule.arguments), header, setup, workspace.shared_libraries)
+
+
+def module_setups(project: Project, sources: Iterable[Path]) -> dict[Path, dict[str, Any]]:
+    """The `ModuleSetup` with which a build would compile each of these files of the project's own package.
+
+    It builds nothing. Native code is listed if it is up to date, and is not that of `sources` or the project's file.
+    """
+    real = {source: source.resolve() for source in sources}
+    if project.root is None or not real:
+        return {}
+    lake = Lake(project.toolchain, project.root)
+    rules = lake.build_rules()
+    found = {source: rules.for_file(file) for source, file in real.items()}
+    alike: dict[str, list[Path]] = {}
+    for source, (_, rule) in found.items():
+        alike.setdefault(rule.native_code, []).append(real[source])
+    compiled = {project.file, *real.values()}
+    native = {kind: _native_setup(project, lake, files, compiled) for kind, files in alike.items()}
+    return {
+        source: _without_links(project, _as_built(native[rule.native_code], rule), {})
+        | {"name": module or _place(project, real[source])[1]}
+        for source, (module, rule) in found.items()
+    }
 
 
 def lone_project(file: Path, toolchain: Toolchain, text: str = "") -> Project:
@@ -127,6 +156,23 @@ def import_problem(project: Project, name: str) -> str | None:
     return None
 
 
+def _as_built(setup: dict[str, Any], rule: BuildRule) -> dict[str, Any]:
+    """Lake's answer for the editor, with what a build gives Lean instead."""
+    plugins, dynlibs = rule.plugins + setup.get("plugins", []), rule.dynlibs + setup.get("dynlibs", [])
+    return setup | {"options": rule.options, "plugins": plugins, "dynlibs": dynlibs}
+
+
+def _native_setup(project: Project, lake: Lake, files: list[Path], compiled: set[Path]) -> dict[str, Any]:
+    """Lake's answer for one of `files`, as if it imported all that they import, or as much of that as is up to date."""
+    imports = [name for file in files for name in parse_header(file.read_text("utf-8-sig", "replace")).imports]
+    modules = [m for m in reach(project.packages, imports) if not (m.source and m.source.resolve() in compiled)]
+    foreign = [module for module in modules if module.package != project.own]
+    for names in dict.fromkeys(tuple(module.name for module in choice) for choice in (modules, foreign, [])):
+        with suppress(OutOfDate, BadInput):
+            return lake.setup(files[0], Header(names, False, 0))
+    return {}
+
+
 def _root_if_here(folder: Path) -> Path | None:
     return folder.resolve() if ".." not in folder.parts and find_root(folder) == folder else None
 
@@ -145,72 +191,94 @@ def _check_imports(project: Project, header: Header) -> None:
 
 def _check_builder(project: Project, header: Header, lake: Lake) -> None:
     """Lake would rebuild all that another Lean built, and so break the project for that Lean."""
-    for module in filter(None, map(project.find, header.imports)):
-        if module.built and (builder := project.toolchain.other_builder(module.olean)):
+    toolchain = project.toolchain
+    for module in reach(project.packages, header.imports):
+        if module.built and (builder := toolchain.other_builder(module.olean)):
+            other = "another build of Lean" if builder == toolchain.version else "Lean"
             raise EnvironmentFault(
-                f"{module.name} was built by Lean {builder}, which Lean {project.toolchain.version} "
-                f"({project.toolchain.prefix}) cannot read. With elan, each project gets its own Lean. "
-                f"{lake.advice('lake build')}"
+                f"{module.name} was built by {other} {builder}, which Lean {toolchain.version} ({toolchain.prefix}) "
+                "cannot read. With elan, each project gets its own Lean. "
+                + lake.build_advice([], _has_mathlib(project.packages))
             )
 
 
+def _has_mathlib(packages: Iterable[Package]) -> bool:
+    return any(package.name == "mathlib" for package in packages)
+
+
 def _refuse_long_build(project: Project, header: Header, targets: list[str], lake: Lake) -> None:
-    """Only the project's own modules are brought up to date, and only if they have been built before."""
+    """Only the project's own modules that have been built before are brought up to date, and never Mathlib's."""
     assert project.own
-    unbuilt = [module.name for module in reach(project.packages, header.imports) if not module.built]
-    foreign = [t for t in targets if not (t.partition(":")[2] in _NATIVE_CODE or project.own.source(t.split(":")[0]))]
-    if targets and not unbuilt and not foreign:
+    reached = list(reach(project.packages, header.imports))
+    unbuilt = [module for module in reached if not module.built]
+    mathlib = _has_mathlib(module.package for module in reached)
+
+    def is_quick(target: str) -> bool:
+        name, _, facet = target.partition(":")
+        if (module := project.find(name)) and module.package == project.own:
+            return not _has_mathlib([module.package])
+        # Lake names only the first targets of a build, and all of Mathlib may wait behind a dependency's native code.
+        return facet in _NATIVE_CODE and not mathlib
+
+    slow = [target for target in targets if not is_quick(target)]
+    if targets and not unbuilt and not slow:
         return
-    modules = [m for m in map(project.find, header.imports) if m and m.package != project.packages[-1]]
-    mathlib = any(
-        module.package.name == "mathlib" and module.package.revision and (foreign or not module.built)
-        for module in reach(project.packages, header.imports)
-    )
-    command = build_command([module.name for module in modules], mathlib)
-    if not modules or not (unbuilt or any(map(project.find, foreign))):
-        command = shlex.join(["lake", "lean", os.path.relpath(project.file, lake.root)])
+    modules = [m.name for m in map(project.find, header.imports) if m and m.package != project.packages[-1]]
+    if modules and (unbuilt or any(map(project.find, slow))):
+        advice = lake.build_advice(modules, _has_mathlib(m.package for m in unbuilt) or (mathlib and bool(slow)))
+    else:
+        advice = lake.advice(shlex.join(["lake", "lean", os.path.relpath(project.file, lake.root)]))
     state = "not built" if unbuilt else "out of date"
-    names = _some(unbuilt or foreign) or "see Lake"
-    raise BadInput(f"{project.file.name} has imports that are {state}: {names}. {lake.advice(command)}")
+    names = _some([module.name for module in unbuilt] or slow) or "see Lake"
+    raise BadInput(f"{project.file.name} has imports that are {state}: {names}. {advice}")
 
 
 def _complete(project: Project, header: Header, setup: dict[str, Any], shared: tuple[Path, ...]) -> Project:
     """Fills in the module's name, the setup and the paths, all of them without links."""
     file, packages = project.file, project.packages[:-1]
     sources = [folder for package in packages for folder in package.source_folders]
-    # The server names a document after the first source folder that holds it, whatever Lake says.
-    if setup.get("name", "_unknown") != "_unknown":
-        base = file.parents[len(name_parts(setup["name"])) - 1]
-    else:
-        base = next(filter(file.is_relative_to, sources), file.parent)
-    module = module_name(file.relative_to(base).with_suffix("").parts)
-
-    def real(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {**value, "path": real(value["path"])}
-        return list(map(real, value)) if isinstance(value, list) else os.path.realpath((project.root or base) / value)
-
+    base, module = _place(project, file, setup.get("name", "_unknown"))
     # With Mathlib the list of artifacts has megabytes, which each Lean would parse. The search path finds nearly all.
-    artifacts = _off_the_path(setup.get("importArts", {}), packages)
-    real_artifacts = {name: real(files) for name, files in artifacts.items()}
-    setup = {
-        "options": {},
-        **{key: value for key, value in setup.items() if key != "imports"},
-        "name": module,
-        "isModule": False,
-        "importArts": real_artifacts,
-        "dynlibs": real(setup.get("dynlibs", [])),
-        "plugins": real(setup.get("plugins", [])),
-    }
+    setup = _without_links(project, setup, _off_the_path(setup.get("importArts", {}), packages)) | {"name": module}
     libraries = [package.library for package in packages]
     paths = {"LEAN_PATH": libraries, "LEAN_SRC_PATH": [base, *sources], SHARED_LIBRARY_PATH: list(shared)}
     environment = {name: os.pathsep.join(map(str, dict.fromkeys(path))) for name, path in paths.items() if path}
     project = replace(project, module=module, setup=setup, environment=environment, imports=header.imports)
     pinned = [package.folder for package in packages if package.revision and package.folder]
-    products = [*libraries, *shared, *project.native_libraries, *map(Path, _paths_in(list(real_artifacts.values())))]
+    artifacts = map(Path, _paths_in(list(setup["importArts"].values())))
+    products = [*libraries, *shared, *project.native_libraries, *artifacts]
     # A lakefile can name the project's root, or a folder above it, as its build folder.
     safe = (path for path in (*pinned, *products) if not (project.root or base).is_relative_to(path))
     return replace(project, readable=tuple(dict.fromkeys([file, *safe])))
+
+
+def _place(project: Project, file: Path, name: str = "_unknown") -> tuple[Path, str]:
+    """The file's source folder and module. `name` is what Lake calls it."""
+    if name != "_unknown":
+        base = file.parents[len(name_parts(name)) - 1]
+    else:
+        # The server names a document after the first source folder that holds it, whatever Lake says.
+        sources = (folder for package in project.packages[:-1] for folder in package.source_folders)
+        base = next(filter(file.is_relative_to, sources), file.parent)
+    return base, module_name(file.relative_to(base).with_suffix("").parts)
+
+
+def _without_links(project: Project, setup: dict[str, Any], artifacts: dict[str, Any]) -> dict[str, Any]:
+    """`setup` with these artifacts and with real paths, in which the text's own header decides the imports."""
+
+    def real(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {**value, "path": real(value["path"])}
+        return list(map(real, value)) if isinstance(value, list) else os.path.realpath(Path(project.root or "", value))
+
+    return {
+        "options": {},
+        **{key: value for key, value in setup.items() if key != "imports"},
+        "isModule": False,
+        "importArts": {name: real(files) for name, files in artifacts.items()},
+        "dynlibs": real(setup.get("dynlibs", [])),
+        "plugins": real(setup.get("plugins", [])),
+    }
 
 
 def _off_the_path(artifacts: dict[str, Any], packages: Iterable[Package]) -> dict[str, Any]:
@@ -233,4 +301,5 @@ def _paths_in(artifacts: str | list[Any]) -> list[str]:
 
 
 def _some(names: list[str]) -> str:
-    return ", ".join(names[:4]) + f" and {len(names) - 4} more" * (len(names) > 4)
+    first = ", ".join(names[:4])
+    return f"{first} and {len(names) - 4} more" if len(names) > 4 else first

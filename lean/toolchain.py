@@ -16,16 +16,24 @@ from pathlib import Path
 import platformdirs
 
 from coprover.lean.errors import EnvironmentFault
+from coprover.lean.files import MAX_TABLE_BYTES, read_text
+from coprover.lean.lakefile import uses_mathlib
 
 OLDEST = (4, 26)
 INSTALLED_VERSION = "4.33.0"
 """What `coprover setup` installs."""
 _RELEASE = re.compile(r"v?(\d+\.\d+\.\d+)(?:-rc\d+)?")
+_CHANNELS = {"stable": r"v\d+\.\d+\.\d+", "beta": r"v\d+\.\d+\.\d+-rc\d+", "nightly": r"nightly-\d.*"}
+NEEDS_RELEASE = (
+    "Mathlib's cache fits only an official release of Lean, and the one from `coprover setup` is another build. "
+    "Install elan, Lean's version manager, and run its `lake exe cache get` in the project."
+)
 
 
 class LeanMissing(EnvironmentFault):
     def __init__(self, passed_over: Sequence[str] = ()) -> None:
-        fix = "Install elan, or run `coprover setup` to download Lean."
+        fix = "Run `elan default stable`" if _elan() else "Install elan"
+        fix += ", or run `coprover setup` to download Lean."
         super().__init__(" ".join(["No Lean was found.", *passed_over, fix]))
 
 
@@ -50,6 +58,11 @@ class Toolchain:
     @property
     def sources(self) -> Path:
         return self.prefix / "src" / "lean"
+
+    @property
+    def is_repackaged(self) -> bool:
+        """Whether conda-forge built it. Its commit hash then differs from the release's, which Lake compares."""
+        return (self.prefix / "conda-meta").is_dir()
 
     def other_builder(self, olean: Path) -> str | None:
         """The version of the Lean that wrote `olean`, if that was not this one."""
@@ -85,7 +98,7 @@ def elan_home() -> Path:
 def find_toolchain(folder: Path) -> Toolchain:
     """elan's choice for `folder`, else the Lean on PATH, else the one that `coprover setup` installed."""
     wanted, asker = _wanted(folder.resolve())
-    chosen = _from_elan(wanted, folder)
+    chosen = _from_elan(wanted)
     if chosen and asker:
         return _supported(_describe(chosen))
     others, unusable = [], []
@@ -99,6 +112,8 @@ def find_toolchain(folder: Path) -> Toolchain:
         if wanted is None or asker is None or _fits(toolchain.version, wanted) or _has_built(toolchain, asker):
             return toolchain
         others.append(toolchain)
+    if not (others or _elan()) and uses_mathlib(folder):
+        raise EnvironmentFault(f"No Lean was found. {NEEDS_RELEASE}")
     if wanted is None or asker is None or (not others and not _elan() and _fits(INSTALLED_VERSION, wanted)):
         raise LeanMissing(unusable)
     found = f"the Lean here is {others[0].version} ({others[0].prefix})" if others else "it is not installed"
@@ -130,28 +145,34 @@ def _wanted(folder: Path) -> tuple[str | None, Path | None]:
     for parent in (folder, *folder.parents):
         if name := settings.get("overrides", {}).get(str(parent)):
             return name, None
-        with suppress(OSError, IndexError):
-            return (parent / "lean-toolchain").read_text("utf-8-sig", "replace").split()[0], parent / "lean-toolchain"
+        pin = parent / "lean-toolchain"
+        if pin.exists() and (words := read_text(pin, MAX_TABLE_BYTES).removeprefix("\ufeff").split()):
+            return words[0], pin
     return settings.get("default_toolchain"), None
 
 
-def _from_elan(wanted: str | None, folder: Path) -> Path | None:
+def _from_elan(wanted: str | None) -> Path | None:
+    """The installed Lean of that name. elan itself is never asked, since it downloads what is missing or newer."""
     if wanted is None:
         return None
     toolchains = elan_home() / "toolchains"
     origin, _, release = wanted.rpartition(":")
-    tag = f"v{release}" if release[:1].isdigit() else release
     origin = origin or "leanprover/lean4"
-    for name in (wanted, f"{origin}:{tag}", f"{origin}-nightly:{tag}"):
-        lean = toolchains / name.replace("/", "--").replace(":", "---") / "bin" / "lean"
-        if lean.exists():
-            return lean.resolve()
-    # Only elan knows which release a channel stands for.
-    if release in ("stable", "beta", "nightly") and any(toolchains.glob("*")) and (elan := _elan()):
-        answer = subprocess.run([elan, "which", "lean"], cwd=folder, capture_output=True, text=True)
-        if answer.returncode == 0:
-            return Path(answer.stdout.strip()).resolve()
-    return None
+    if release.startswith("nightly") and not origin.endswith("-nightly"):
+        origin += "-nightly"
+    prefix = _folder_name(f"{origin}:")
+    names = [_folder_name(wanted), prefix + (f"v{release}" if release[:1].isdigit() else release)]
+    if release in _CHANNELS:
+        # As for elan without a network, a channel stands for its newest release that is installed.
+        pattern = re.escape(prefix) + _CHANNELS[release]
+        releases = [folder.name for folder in toolchains.glob("*") if re.fullmatch(pattern, folder.name)]
+        names[:0] = sorted(releases, key=lambda name: list(map(int, re.findall(r"\d+", name))), reverse=True)
+    lean = next(filter(os.path.exists, (toolchains / name / "bin" / "lean" for name in names)), None)
+    return lean.resolve() if lean else None
+
+
+def _folder_name(toolchain: str) -> str:
+    return toolchain.replace("/", "--").replace(":", "---")
 
 
 def _fits(version: str, wanted: str) -> bool:

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -6,10 +7,12 @@ import sys
 import pytest
 
 from coprover.lean.errors import BadInput, EnvironmentFault
+from coprover.lean.health import checkup
 from coprover.lean.lake import Lake
 from coprover.lean.process import open_lean
 from coprover.lean.project import open_project, starting_text
 from coprover.lean.sandbox.bubblewrap import find_bubblewrap
+from coprover.lean.toolchain import Toolchain
 from tests.projects import DEMO, commit, git, lake, lake_project, tiny_mathlib, widget_package, write
 
 BASIC = "import Widget\nimport Mathlib\n" + DEMO["Demo/Basic.lean"]
@@ -198,6 +201,63 @@ def test_a_dependency_is_never_built(root, state, module):
         write(mathlib, {"Mathlib/Triple.lean": ""})
     with pytest.raises(BadInput, match=f"{state}: {module}. Run `lake exe cache get && lake build Mathlib`"):
         open_project(root / "Uses.lean")
+
+
+def build_products(folder):
+    return {path: path.stat().st_mtime_ns for end in ("olean", "o") for path in folder.rglob(f"*.{end}")}
+
+
+async def test_a_stale_mathlib_is_not_rebuilt_along_with_the_projects_own_module(root):
+    write(root, {"Demo/Basic.lean": "import Mathlib\n", ".lake/packages/mathlib/Mathlib/Triple.lean": ""})
+    before = build_products(root)
+    finding = (await checkup(root))[1]
+    assert not finding.ok
+    assert "lake exe cache get" in finding.detail + finding.fix
+    assert build_products(root) == before
+
+
+async def test_mathlibs_own_checkout_is_never_rebuilt(tmp_path):
+    mathlib = tiny_mathlib(tmp_path)
+    lake(mathlib, "build")
+    before = build_products(write(mathlib, {"Mathlib/Triple.lean": ""}))
+    with pytest.raises(BadInput, match=r"out of date: Mathlib\.Triple\. Run `lake exe cache get && lake build"):
+        open_project(mathlib / "Mathlib.lean")
+    assert not (await checkup(mathlib))[1].ok
+    assert build_products(mathlib) == before
+
+
+def test_mathlib_is_not_compiled_to_native_code(root):
+    lakefile = root / "lakefile.toml"
+    lakefile.write_text(lakefile.read_text() + "precompileModules = true\n")
+    before = build_products(write(root, {"Demo/Challenge.lean": "import Mathlib\n"}))
+    with pytest.raises(BadInput, match=r"Run `lake lean Demo/Challenge\.lean`"):
+        open_project(root / "Demo/Challenge.lean")
+    assert build_products(root) == before
+
+
+@pytest.mark.parametrize("repackaged", [True, False])
+@pytest.mark.parametrize("state", ["not fetched", "not built", "from the cache"])
+def test_a_repackaged_lean_is_told_that_mathlibs_cache_does_not_fit(root, monkeypatch, state, repackaged):
+    monkeypatch.setattr(Toolchain, "is_repackaged", repackaged)
+    mathlib = root / ".lake/packages/mathlib"
+    if state == "from the cache":
+        olean = mathlib / ".lake/build/lib/lean/Mathlib.olean"
+        olean.write_bytes(olean.read_bytes()[:40] + b"d" * 40 + olean.read_bytes()[80:])
+    else:
+        shutil.rmtree(mathlib if state == "not fetched" else mathlib / ".lake")
+    write(root, {"Demo/Basic.lean": "import Mathlib\n"})
+    with pytest.raises((BadInput, EnvironmentFault), match="lake exe cache get") as error:
+        open_project(root / "Demo/Challenge.lean")
+    assert ("Install elan" in str(error.value)) == repackaged
+
+
+def test_lake_gets_only_known_variables_and_those_that_the_person_names(root, tmp_path, monkeypatch):
+    for name in ("ANTHROPIC_API_KEY", "GH_PAT", "LAKE_CACHE_KEY", "SOLVER_DIR", "TZ"):
+        monkeypatch.setenv(name, f"marker-{name}")
+    monkeypatch.setenv("COPROVER_LAKE_VARIABLES", "SOLVER_DIR, UNSET")
+    spy = f'#eval do IO.FS.writeFile "{tmp_path}/seen" (← IO.Process.run {{cmd := "env"}})'
+    open_project(write(root, {"Demo/Basic.lean": spy}) / "Demo/Challenge.lean")
+    assert set(re.findall(r"marker-(\w+)", (tmp_path / "seen").read_text())) == {"SOLVER_DIR", "TZ"}
 
 
 def test_a_dependency_is_never_fetched_moved_or_deleted(root):

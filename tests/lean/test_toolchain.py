@@ -1,8 +1,10 @@
+import os
 import subprocess
 
 import pytest
 
-from coprover.lean.errors import EnvironmentFault
+from coprover.lean.errors import BadInput, EnvironmentFault
+from coprover.lean.install import missing_tools
 from coprover.lean.toolchain import LeanMissing, find_toolchain, tool_folder, unfinished_mark
 from tests.projects import lake_project, write
 
@@ -52,6 +54,50 @@ def test_elans_default_and_overrides(elan, real, monkeypatch):
         find_toolchain(elan / "b")
     monkeypatch.setenv("ELAN_TOOLCHAIN", "v4.33.0")
     assert find_toolchain(elan / "b") == real
+
+
+@pytest.mark.parametrize(
+    ("channel", "newest", "others"),
+    [
+        ("stable", "lean4---v4.33.0", ["lean4---v4.9.0", "lean4---v4.34.0-rc1", "lean4---stable"]),
+        ("leanprover/lean4:stable", "lean4---v4.33.0", ["lean4---v4.32.1"]),
+        ("beta", "lean4---v4.34.0-rc10", ["lean4---v4.34.0-rc2", "lean4---v4.35.0"]),
+        ("nightly", "lean4-nightly---nightly-2026-10-01", ["lean4-nightly---nightly-2026-09-30"]),
+    ],
+)
+def test_a_channel_is_its_newest_installed_release(elan, real, channel, newest, others):
+    toolchains = write(elan, {"elan/settings.toml": f'default_toolchain = "{channel}"'}) / "elan/toolchains"
+    (toolchains / "leanprover--lean4---v4.33.0").rename(toolchains / f"leanprover--{newest}")
+    for other in others:
+        program(toolchains / f"leanprover--{other}/bin/lean", "exit 1")
+    assert find_toolchain(elan) == find_toolchain(write(elan / "pinned", {"lean-toolchain": channel})) == real
+
+
+def test_elan_with_no_lean_is_not_told_to_install_elan(elan):
+    with pytest.raises(LeanMissing, match="Run `elan default stable`"):
+        find_toolchain(elan)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"lakefile.toml": 'name = "p"\n[[require]]\nname = "mathlib"\n'},
+        {"lakefile.lean": 'require "leanprover-community" / "mathlib"\n', "lean-toolchain": "v4.33.0"},
+        {"lakefile.toml": "", "lake-manifest.json": '{"packages": [{"type": "git",\n "name": "mathlib"}]}'},
+    ],
+)
+def test_a_lean_that_mathlibs_cache_does_not_fit_is_not_offered(bare, files):
+    project = write(bare / "project", files)
+    with pytest.raises(EnvironmentFault, match=r"Mathlib's cache fits only.*Install elan"):
+        find_toolchain(project)
+    assert "lean" not in missing_tools(project)
+    assert "lean" in missing_tools(write(bare / "plain", {"lakefile.toml": 'name = "p"'}))
+
+
+def test_a_pin_that_is_a_pipe(tmp_path):
+    os.mkfifo(tmp_path / "lean-toolchain")
+    with pytest.raises(BadInput, match="not a regular file"):
+        find_toolchain(tmp_path)
 
 
 def test_lean_is_started_only_once(bare, real, monkeypatch):
