@@ -1,44 +1,86 @@
 """Settings from flags, then `COPROVER_*` variables, then the project's `coprover.toml`, then the user's."""
 
+import logging
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from coprover.agent.models.catalog import OUTSIDE, TACTICS, default_model
 from coprover.agent.models.providers import split_name
-from coprover.agent.prompts import PROMPT_SETS
-from coprover.agent.setting_files import setting_files, variable
-from coprover.agent.settings import Settings
+from coprover.agent.project_limits import objection
+from coprover.agent.setting_files import IN_VARIABLES, absolute, is_path, setting_files, user_file, variable
+from coprover.agent.settings import MODEL_DETAILS, Settings
+from coprover.agent.visible import visible
 from coprover.lean.errors import prefixed
+
+_MODELS = ("model", "reflection_model")
+
+
+@dataclass(frozen=True)
+class _Layer:
+    origin: str
+    values: dict[str, Any]
 
 
 def load_settings(near: Path, flags: dict[str, Any] | None = None) -> Settings:
     """`near` is a Lean file or a folder, which decides the project. A flag that is None was not given."""
-    layers = [(f"{path}: ", path.parent, table) for path, table in setting_files(near).items()]
-    variables = {name: variable(name) for name in Settings.model_fields}
-    layers += [("In the COPROVER_* variables, ", Path.cwd(), variables), ("", Path.cwd(), flags or {})]
-    settings, named_model = Settings(), False
-    for origin, folder, layer in layers:
-        changes = anchored(layer, folder)
-        settings = settings.changed(changes, origin)
-        for key in sorted(changes.keys() & {"model", "reflection_model"}):
-            if (name := getattr(settings, key)) not in (TACTICS, OUTSIDE):
-                with prefixed(origin):
-                    split_name(name)
-        named_model |= "model" in changes
-    return settings if named_model else settings.changed({"model": default_model()})
+    user, *projects = (_layer(f"{path}: ", table, path.parent) for path, table in setting_files(near).items())
+    variables = _layer(IN_VARIABLES, {name: variable(name) for name in Settings.model_fields}, Path.cwd())
+    above = [variables, _layer("", flags or {}, Path.cwd())]
+    return _merge([user, *(_permitted(project, user, above) for project in projects), *above])
 
 
 def anchored(layer: dict[str, Any], folder: Path) -> dict[str, Any]:
     """The values that are given, with absolute paths, since a run can be resumed from anywhere."""
 
-    def absolute(path: object) -> object:
-        return str(folder / Path(path).expanduser()) if isinstance(path, str | Path) else path
+    def anchor(name: str, path: object) -> object:
+        return str(absolute(name, path, folder)) if isinstance(path, str | Path) else path
 
     given = {name: value for name, value in layer.items() if value is not None}
     for name, value in given.items():
-        named_prompt = name.endswith("prompt") and value not in PROMPT_SETS
-        if name in ("runs_dir", "abbreviations") or named_prompt or (name == "keymap" and str(value).endswith(".toml")):
-            given[name] = absolute(value)
+        if is_path(name, value):
+            given[name] = anchor(name, value)
         elif name == "allow_read" and isinstance(value, str | list):
-            given[name] = [absolute(path) for path in (value.split(",") if isinstance(value, str) else value)]
+            # An empty part would allow the whole of `folder`.
+            paths = [part.strip() for part in value.split(",")] if isinstance(value, str) else value
+            given[name] = [anchor(name, path) for path in paths if path != ""]
     return given
+
+
+def _layer(origin: str, values: dict[str, Any], folder: Path) -> _Layer:
+    """A layer whose values are valid, whether or not they come to apply."""
+    with prefixed(origin):
+        given = anchored(values, folder)
+        alone = Settings().changed(given)
+        for name in {alone.model, alone.reflection_model or TACTICS} - {TACTICS, OUTSIDE}:
+            split_name(name)
+    return _Layer(origin, given)
+
+
+def _merge(layers: list[_Layer]) -> Settings:
+    # A price belongs to the first model that is named, even if a later layer names it.
+    first = {name: layer.values[name] for layer in reversed(layers) for name in _MODELS if name in layer.values}
+    settings = Settings().changed({"model": default_model()} | first)
+    for layer in layers:
+        settings = settings.changed(layer.values, layer.origin)
+    return settings
+
+
+def _permitted(project: _Layer, user: _Layer, above: list[_Layer]) -> _Layer:
+    """What a project may set of its layer. The person is told of the rest, unless they override it anyway."""
+    own, wanted = _merge([user, *above]), Settings().changed(project.values)
+    overridden = {name for layer in above for name in layer.values}
+    permitted = {}
+    for name, value in project.values.items():
+        if name in overridden:
+            continue
+        if reason := objection(name, wanted, own, overridden | user.values.keys()):
+            fix = f"To have it, set COPROVER_{name.upper()}, or put it in {user_file()}."
+            logging.getLogger(__name__).warning(
+                visible(f"{project.origin}`{name}` = {value} is ignored: {reason}. {fix}")
+            )
+        else:
+            permitted[name] = value
+    if "model" in project.values and "model" not in permitted and wanted.model != own.model:
+        permitted = {name: value for name, value in permitted.items() if name not in MODEL_DETAILS}
+    return replace(project, values=permitted)

@@ -1,7 +1,7 @@
 """Where settings are written down: `COPROVER_*` variables, the project's `coprover.toml` and the user's."""
 
 import os
-import tomllib
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,15 +10,20 @@ from typing import Any
 import platformdirs
 
 from coprover.agent.runs import project_folder
-from coprover.lean.errors import BadInput
+from coprover.lean.errors import BadInput, prefixed
+from coprover.lean.files import MAX_TABLE_BYTES, flaw, parse_table, read_text
 
 FILE_NAME = "coprover.toml"
+IN_VARIABLES = "In the COPROVER_* variables, "
 # A cloned project must not be able to redirect requests, misstate their price, or widen the sandbox.
 PERSONAL = {
     *("base_url", "leanexplore_url", "loogle_url", "leansearch_url", "tavily_url"),
     *("online_search", "web_search", "sandbox", "allow_read"),
     *("price", "reflection_price"),
 }
+PROMPT_SETS = ("brief", "detailed")
+_MAX_NAME_BYTES = 255
+_PRIVATE = re.compile(r"\.git|\.lake|\.env.*", re.IGNORECASE)
 
 
 def user_file() -> Path:
@@ -29,9 +34,29 @@ def setting_files(near: Path) -> dict[Path, dict[str, Any]]:
     """The user's, then the project's. `near` is a Lean file or a folder, which decides the project."""
     user, project = user_file(), project_folder(near) / FILE_NAME
     tables = {path: _read(path) for path in (user, project)}
-    if project != user and (refused := sorted(PERSONAL.intersection(tables[project]))):
-        raise BadInput(f"{project}: a project may not set `{refused[0]}`. Pass it as a flag, or set it in {user}.")
+    if project != user:
+        with prefixed(f"{project}: "):
+            _refuse_overreach(tables[project], project.parent)
     return tables
+
+
+def is_path(name: str, value: object) -> bool:
+    """Whether this value of the setting names one file or folder."""
+    if name in ("prompt", "reflection_prompt"):
+        return value not in PROMPT_SETS
+    return name in ("runs_dir", "abbreviations") or (name == "keymap" and str(value).lower().endswith(".toml"))
+
+
+def absolute(name: str, path: str | Path, folder: Path) -> Path:
+    """The path that the setting `name` gives, seen from `folder`."""
+    if problem := flaw(path):
+        raise BadInput(f"`{name}` {problem}.")
+    if any(len(part.encode()) > _MAX_NAME_BYTES for part in Path(path).parts):
+        raise BadInput(f"`{name}` has a file name of more than {_MAX_NAME_BYTES} bytes.")
+    try:
+        return folder / Path(path).expanduser()
+    except RuntimeError:
+        raise BadInput(f"`{name}` cannot be {path}: no such home folder is known. Write the path in full.") from None
 
 
 def variable(name: str) -> str | None:
@@ -40,9 +65,12 @@ def variable(name: str) -> str | None:
 
 def configured_runs_dir(near: Path) -> Path | None:
     """The one setting that finding a run needs, read without the cost of validating the others."""
-    places = [(path.parent, table.get("runs_dir")) for path, table in setting_files(near).items()]
-    places.append((Path.cwd(), variable("runs_dir")))
-    return next((folder / Path(str(value)).expanduser() for folder, value in reversed(places) if value), None)
+    places = [(f"{path}: ", path.parent, table.get("runs_dir")) for path, table in setting_files(near).items()]
+    for origin, folder, value in reversed([*places, (IN_VARIABLES, Path.cwd(), variable("runs_dir"))]):
+        if value:
+            with prefixed(origin):
+                return absolute("runs_dir", str(value), folder)
+    return None
 
 
 @contextmanager
@@ -57,13 +85,26 @@ def naming_origin(near: Path, name: str, value: object) -> Iterator[None]:
         raise BadInput(f"{givers[-1]}: {mistake}") from None
 
 
+def _refuse_overreach(table: dict[str, Any], project: Path) -> None:
+    """A project's file must not have the person's files read, sent to a model or written over."""
+    fix = f"Pass it as a flag, or set it in {user_file()}."
+    for name in sorted(PERSONAL.intersection(table)):
+        raise BadInput(f"a project may not set `{name}`. {fix}")
+    root = project.resolve()
+    for name, value in table.items():
+        if isinstance(value, str) and is_path(name, value):
+            path = absolute(name, value, root)
+            for given in (path, *(path.glob("*.md") if name.endswith("prompt") else ())):
+                real = Path(os.path.realpath(given))
+                if not real.is_relative_to(root) or (real == root and name == "runs_dir"):
+                    raise BadInput(f"a project's `{name}` must lie inside it, and {real} does not. {fix}")
+                private = any(_PRIVATE.fullmatch(part) for part in real.relative_to(root).parts)
+                if private or (given != path and real.suffix != ".md"):
+                    raise BadInput(f"a project's `{name}` may not lead to {real}. {fix}")
+
+
 def _read(path: Path) -> dict[str, Any]:
-    try:
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except FileNotFoundError:
-        return {}
-    except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
-        raise BadInput(f"{path} cannot be read as UTF-8 TOML: {error}") from None
+    table = parse_table(path, read_text(path, MAX_TABLE_BYTES), "TOML") if os.path.lexists(path) else {}
     for name in (name for name, value in table.items() if isinstance(value, dict) and not name.endswith("price")):
         raise BadInput(f"{path}: settings go at the top of the file, and not in a table. Remove the line `[{name}]`.")
     return {name.replace("-", "_"): value for name, value in table.items()}

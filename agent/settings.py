@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, ValidationError, field_
 
 from coprover.agent.models.base import Effort, ModelChoice, Price
 from coprover.lean.errors import BadInput
+from coprover.lean.files import flaw
 from coprover.lean.record import Record
 from coprover.lean.search.records import TOOLCHAIN_MODULES
 from coprover.lean.validator.records import Task
@@ -38,6 +39,7 @@ TOOL_GROUPS = {
 ALL_TOOLS = tuple(name for group in TOOL_GROUPS.values() for name in group)
 PROPOSE = "propose_proof"
 WEB_KEY = "TAVILY_API_KEY"
+MODEL_DETAILS = ("price", "context_tokens", "max_output_tokens")
 _SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
@@ -143,7 +145,7 @@ class Settings(Record):
 
     @property
     def offered_tools(self) -> tuple[str, ...]:
-        web = ("web_search",) * self.web_search
+        web = ("web_search",) if self.web_search else ()
         if self.strategy == "refine":
             return (*(name for name in self.tools if name in TOOL_GROUPS["search"]), *web, PROPOSE)
         return (*self.tools, *web)
@@ -152,22 +154,37 @@ class Settings(Record):
         """Raises `BadInput`, which begins with `origin`."""
         for name in changes.keys() - type(self).model_fields.keys():
             raise BadInput(f"{origin}`{name}` is not a setting. {nearest(name, type(self).model_fields)}")
+        _refuse_flaws(changes, origin)
         for name, value in changes.items():
             if isinstance(value, bool) and type(self).model_fields[name].annotation is not bool:
                 raise BadInput(f"{origin}`{name}` cannot be {str(value).lower()}: it is not a switch.")
         if "sealed_file" in changes and str(changes["sealed_file"]) != str(self.sealed_file):
             raise BadInput(f"{origin}`sealed_file` is set only by `coprover batch`.")
-        kept = self.model_dump()
-        if changes.get("model", self.model) != self.model and self.model != "tactics":
-            kept = _without_model_details(kept, same_provider=_provider(str(changes["model"])) == _provider(self.model))
         try:
-            return self.model_validate(kept | changes)
+            changed = self.model_validate(self.model_dump() | dict.fromkeys(self._outdated_by(changes)) | changes)
         except ValidationError as invalid:
             error = invalid.errors()[0]
             problem = error["msg"].removeprefix("Value error, ").replace("Input should be", "it should be")
             if error["type"] == "literal_error":
                 problem = "there is no such choice. " + nearest(str(error["input"]), re.findall("'([^']+)'", problem))
             raise BadInput(f"{origin}`{error['loc'][0]}` cannot be {error['input']!r}: {problem}") from None
+        # A variable gives a number as text.
+        _refuse_flaws(changed.model_dump(include=set(changes)), origin)
+        return changed
+
+    def _outdated_by(self, changes: dict[str, Any]) -> list[str]:
+        """One model's price is not another's, and one provider's endpoint must never get another's key."""
+        before = self.model_dump(include={"model", "reflection_model", "base_url"})
+        after = before | changes
+        outdated: list[str] = []
+        if after["model"] != self.model:
+            outdated += MODEL_DETAILS
+            if self.model != "tactics" and provider_of(after["model"]) != provider_of(self.model):
+                outdated.append("base_url")
+                after["base_url"] = changes.get("base_url")
+        else:
+            after["base_url"] = self.base_url
+        return [*outdated, "reflection_price"] if _who_reflects(after) != _who_reflects(before) else outdated
 
     def prover(self) -> ModelChoice:
         return ModelChoice(name=self.model, **self.model_dump(include=set(ModelChoice.model_fields)))
@@ -180,11 +197,17 @@ class Settings(Record):
         return Task(select=select, assume=self.assume, allow_disproof=self.allow_disproof, strict=self.strict)
 
 
-def _provider(model: str) -> str:
-    return model.partition(":")[0]
+def provider_of(model: object) -> str:
+    return str(model).partition(":")[0]
 
 
-def _without_model_details(values: dict[str, Any], same_provider: bool) -> dict[str, Any]:
-    """One model's price is not another's, and one provider's endpoint must never get another's key."""
-    stale = ["price", "context_tokens", "max_output_tokens", *([] if same_provider else ["base_url"])]
-    return values | dict.fromkeys(stale)
+def _who_reflects(values: dict[str, Any]) -> tuple[object, object]:
+    """The model that reflects, and its endpoint."""
+    model = values["reflection_model"] or values["model"]
+    return model, values["base_url"] if provider_of(model) == provider_of(values["model"]) else None
+
+
+def _refuse_flaws(values: dict[str, Any], origin: str) -> None:
+    for name, value in values.items():
+        if problem := flaw(value):
+            raise BadInput(f"{origin}`{name}` {problem}.")

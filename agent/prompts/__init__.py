@@ -1,14 +1,18 @@
 """The system prompts: two sets that ship, or a folder of the user's own."""
 
+import os
 from pathlib import Path
 from typing import Literal
 
+from coprover.agent.prompts.templates import render, render_apart
+from coprover.agent.setting_files import PROMPT_SETS
 from coprover.agent.settings import Settings
-from coprover.lean.errors import BadInput
+from coprover.lean.errors import BadInput, prefixed
+from coprover.lean.files import read_text
 from coprover.lean.validator.records import Challenge
 
 SHIPPED = Path(__file__).parent
-PROMPT_SETS = ("brief", "detailed")
+MAX_PROMPT_BYTES = 1 << 20
 
 Role = Literal["prover", "reflection", "reviewer"]
 
@@ -22,42 +26,27 @@ def prompt_file(settings: Settings, role: Role) -> Path:
     choice = (settings.reflection_prompt if role == "reflection" else None) or settings.prompt
     shipped = SHIPPED / ("refine" if settings.strategy == "refine" else choice if choice in PROMPT_SETS else "detailed")
     folder = shipped if choice in PROMPT_SETS else Path(choice)
-    if not any((folder / f"{name}.md").is_file() for name in roles_of(settings)):
+    if not any(os.path.lexists(folder / f"{name}.md") for name in roles_of(settings)):
         raise BadInput(
             f"{folder} has neither prover.md nor reflection.md. "
             "A prompt is `brief`, `detailed`, or a folder such as `coprover prompts DIR` makes."
         )
     own = folder / f"{role}.md"
-    return own if own.is_file() else shipped / own.name
+    return own if os.path.lexists(own) else shipped / own.name
 
 
 def system_prompt(settings: Settings, role: Role, challenge: Challenge | None) -> str:
     """Read anew each time, so that an edited prompt takes effect in the next iteration."""
-    from jinja2 import StrictUndefined, TemplateError
-    from jinja2.sandbox import SandboxedEnvironment
-
     path = prompt_file(settings, role)
-    # Lean has uses for `{#` and `{{`, so values are written `{%= name %}`.
-    templates = SandboxedEnvironment(
-        variable_start_string="{%=",
-        variable_end_string="%}",
-        comment_start_string="<!--",
-        comment_end_string="-->",
-        trim_blocks=True,
-        lstrip_blocks=True,
-        undefined=StrictUndefined,
-    )
-    try:
-        return (
-            templates.from_string(path.read_text(encoding="utf-8-sig"))
-            .render(
-                tools=settings.offered_tools,
-                turns=settings.turns,
-                allow_disproof=settings.allow_disproof,
-                has_holes=challenge is not None and any(target.kind == "hole" for target in challenge.targets),
-            )
-            .strip()
-        )
-    except (OSError, UnicodeDecodeError, TemplateError) as error:
-        line = f", line {error.lineno}" if hasattr(error, "lineno") else ""
-        raise BadInput(f"The prompt {path}{line} cannot be used: {error}") from None
+    values = {
+        "tools": settings.offered_tools,
+        "turns": settings.turns,
+        "allow_disproof": settings.allow_disproof,
+        "has_holes": challenge is not None and any(target.kind == "hole" for target in challenge.targets),
+    }
+    with prefixed("The prompt "):
+        template = read_text(path, MAX_PROMPT_BYTES).removeprefix("\ufeff")
+    if path.parent.parent == SHIPPED:
+        return render(template, **values)
+    with prefixed(f"The prompt {path}"):
+        return render_apart(template, MAX_PROMPT_BYTES, **values)
