@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import stat
 import tomllib
 from pathlib import Path
@@ -74,6 +75,6 @@ def flaw(value: object, depth: int = 0) -> str | None:
             return f"has more than {_MAX_CHARACTERS:,} characters"
         if "\0" in text:
             return "has a NUL character"
-        if text != text.encode(errors="replace").decode():
-            return "has a character that is not UTF-8"
+        if (shown := re.sub("[\ud800-\udfff]", "\ufffd", text)) != text:
+            return f"is not UTF-8: {shown}"
     return None
