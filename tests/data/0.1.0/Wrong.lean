@@ -1,0 +1,2 @@
+theorem double_ge (n : Nat) : n < n + n := by
+  sorry

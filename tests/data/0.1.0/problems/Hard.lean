@@ -1,0 +1,2 @@
+theorem hard (n : Nat) : n ≤ n + n := by
+  sorry

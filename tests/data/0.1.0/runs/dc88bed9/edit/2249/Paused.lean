@@ -1,0 +1,3 @@
+-- mine
+theorem double_ge (n : Nat) : n ≤ n + n := by
+  sorry
