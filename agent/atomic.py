@@ -17,3 +17,12 @@ def write_atomically(path: Path, data: bytes, durable: bool = False) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def is_only_name(path: Path, descriptor: int) -> bool:
+    """Whether `path`, and no other hard link, leads to the open file."""
+    try:
+        opened = os.fstat(descriptor)
+        return os.path.samestat(path.stat(), opened) and opened.st_nlink <= 1
+    except OSError:
+        return False

@@ -6,8 +6,9 @@ from typing import Any
 
 from coprover.agent import launch
 from coprover.agent.journal import events
-from coprover.agent.journal.reader import checkpoints_of, list_checkpoints
+from coprover.agent.journal.checkpoints import checkpoints_of, list_checkpoints
 from coprover.agent.runs import RunFolder, create_run
+from coprover.agent.takeover import with_takeover
 from coprover.lean.errors import BadInput, EnvironmentFault
 
 # These decide the start of a conversation, which cannot change while it goes on.
@@ -27,12 +28,15 @@ def fork(parent: RunFolder, offset: int, changes: dict[str, Any] | None = None) 
     state = parent.load(offset)
     if state.accepted_text is not None:
         raise BadInput("The proof had been accepted by then. Fork from an earlier point.")
-    settings = parent.load().settings.changed(changes)
+    present = parent.load()
+    settings = present.settings.changed(with_takeover(present, changes))
     launch.check_models(settings)
     new_conversation = not OPENING_SETTINGS.isdisjoint(changes)
     added: list[events.Event] = [events.Forked(parent=parent.id, new_conversation=new_conversation)]
+    if state.format < events.FORMAT:
+        added.insert(0, state.upgrade().model_copy(update={"file": present.start.file}))
     if settings != state.settings:
-        added.append(events.SettingsChanged(changes=settings.model_dump(mode="json"), at_once=True))
+        added.append(state.change_to(settings, {}, at_once=True))
     run = create_run(parent.path.parent)
     partial = run.path / "journal.partial"
     try:

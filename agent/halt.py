@@ -3,6 +3,9 @@
 from coprover.agent.amounts import counted
 from coprover.agent.journal.events import PauseReason
 from coprover.agent.journal.state import RunState
+from coprover.agent.models.catalog import OUTSIDE, TACTICS
+
+FREE_REPEATS = 8
 
 
 class Halt(Exception):
@@ -27,3 +30,14 @@ def limit_reached(state: RunState) -> str | None:
 def enforce_limits(state: RunState) -> None:
     if limit := limit_reached(state):
         raise Halt("limit", limit)
+
+
+def enforce_progress(state: RunState) -> None:
+    """No budget ends a run whose model is free. `tactics` and an outside agent stop by themselves."""
+    repeats = state.free_repeats >= FREE_REPEATS and state.stage in ("reflecting", "opening")
+    if repeats and state.settings.model not in (TACTICS, OUTSIDE):
+        raise Halt(
+            "stuck",
+            f"The model repeats itself: {FREE_REPEATS} iterations in a row ended with a file that was already "
+            "rejected. Give a hint, edit the file or change the model.",
+        )

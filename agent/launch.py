@@ -4,10 +4,13 @@ import json
 import os
 import re
 import shutil
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
+
+from pydantic import Field
 
 from coprover.agent.blocking import block_on
 from coprover.agent.models.catalog import TACTICS, check_choice
@@ -17,6 +20,7 @@ from coprover.agent.protocol import Stop
 from coprover.agent.remote import tell
 from coprover.agent.runs import RunFolder, create_run, runs_folder
 from coprover.agent.settings import WEB_KEY, Settings
+from coprover.agent.takeover import with_takeover
 from coprover.lean.errors import BadInput, EnvironmentFault
 from coprover.lean.record import Record
 from coprover.lean.source import read_source
@@ -43,6 +47,9 @@ class Orders(Record):
     attended: bool = False
     """A person's screen is about to attach."""
     paused: bool = False
+    near: Path = Field(default_factory=Path.cwd)
+    asked_at: float = Field(default_factory=time.time)
+    """A request to stop that is later than this is meant for this engine."""
 
 
 class Report(Record):
@@ -93,9 +100,14 @@ def resume(
     attended: bool = False,
     paused: bool = False,
     progress: Progress | None = None,
+    asked_at: float | None = None,
 ) -> None:
     """Blocks until the engine is ready. `changes` are settings, and apply at once."""
-    _spawn_alone(run, Orders(run=run.path, changes=changes or {}, attended=attended, paused=paused), progress)
+    asked_at, changes = asked_at or time.time(), changes or {}
+    if "model" in changes:
+        changes = with_takeover(run.load(), changes)
+    orders = Orders(run=run.path, changes=changes, attended=attended, paused=paused, asked_at=asked_at)
+    _spawn_alone(run, orders, progress)
 
 
 def _spawn_alone(run: RunFolder, orders: Orders, progress: Progress | None) -> None:

@@ -110,9 +110,8 @@ async def changes(bench: Workbench) -> str:
     file, parts = bench.state.file, []
     if file.reverts_untold:
         parts.append(bench.reverts("An earlier edit of yours"))
-    if file.text_told is not None:
-        diff = cut_middle(unified_diff(file.text_told, file.text), DIFF_CHARACTERS)
-        parts.append(f"The person edited the working file:\n```diff\n{diff}\n```")
+    if diff := "\n".join(unified_diff(before, after) for before, after in file.edits_untold if before != after):
+        parts.append(f"The person edited the working file:\n```diff\n{cut_middle(diff, DIFF_CHARACTERS)}\n```")
     return "\n\n".join([*parts, report])
 
 

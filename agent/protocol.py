@@ -90,11 +90,12 @@ class Hold(Request[None]):
 
 
 class Lend(Request[Path]):
-    """Make a copy for an outside editor, and hold the agent's edits until it is handed back."""
+    """Make a new copy for an outside editor, and hold the agent's edits until it is handed back."""
 
 
 class HandBack(Request[Saved]):
-    pass
+    copy_path: Path | None = None
+    """None hands back every copy."""
 
 
 class EditReflection(Request[None]):

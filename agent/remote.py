@@ -5,7 +5,7 @@ import itertools
 from contextlib import suppress
 from typing import Self
 
-from coprover.agent.protocol import MAX_LINE_BYTES, Answer, Envelope, Request, T
+from coprover.agent.protocol import MAX_LINE_BYTES, Answer, Envelope, Request, Stop, T
 from coprover.agent.runs import RunFolder
 from coprover.lean.errors import BadInput, CoproverError, EnvironmentFault
 
@@ -23,6 +23,9 @@ class NoEngine(BadInput):
 
 
 async def connect(run: RunFolder) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+    # In a copy of a running project, the link leads to the original's engine.
+    if not run.has_engine():
+        raise NoEngine(run)
     try:
         return await asyncio.open_unix_connection(run.socket.readlink(), limit=MAX_LINE_BYTES)
     except OSError:
@@ -105,6 +108,8 @@ async def send(run: RunFolder, request: Request[T]) -> T:
 
 
 async def tell(run: RunFolder, command: Request[None]) -> None:
-    """Does nothing if the run has ended, or its engine is starting, stuck or on another machine."""
+    """Sends a command, if the engine can be reached. A `Stop` reaches it in any case."""
+    if isinstance(command, Stop):
+        run.ask_to_stop(command.why)
     with suppress(CoproverError, TimeoutError):
         await asyncio.wait_for(send(run, command), PATIENCE_SECONDS)

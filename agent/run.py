@@ -1,6 +1,7 @@
 """A run inside its engine. Nothing changes it but an event, which is written, folded and sent out in one step."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Self
@@ -18,6 +19,8 @@ _REPEATABLE = (events.Checked, events.ToolFinished, events.Said, events.Surveyed
 _CHANGES_STATUS = (events.EngineStarted, events.Paused, events.Continued, events.Ended)
 SUMMARY_SECONDS = 0.25
 """A turn's cost reaches the summary this much later, so that no tool call waits for the disk."""
+ASLEEP_SECONDS = 2
+"""An engine looks at the clock several times a second, so a longer gap is time in which it did not run."""
 
 
 class Run:
@@ -33,6 +36,7 @@ class Run:
         self.attendants: set[object] = set()
         self._changed = asyncio.Event()
         self._summary_due: asyncio.TimerHandle | None = None
+        self._awake_at = time.time()
 
     def copy(self) -> Self:
         """One that is written nowhere and seen by nobody."""
@@ -42,18 +46,29 @@ class Run:
 
     @property
     def held(self) -> bool:
-        return bool(self.holders or self.state.lent)
+        return bool(self.holders or self.state.loans)
+
+    def note_time(self, now: float) -> None:
+        gap, self._awake_at = now - self._awake_at, now
+        if gap > ASLEEP_SECONDS and not (self.state.paused or self.state.ended):
+            self._write(events.Slept(at=round(now, 3), seconds=round(gap, 3)))
 
     def record(self, event: events.Event) -> None:
+        if self.state.format < events.FORMAT:
+            self._write(self.state.upgrade())
+        self.note_time(event.at)
+        self._write(event)
+
+    def _write(self, event: events.Event) -> None:
         line = events.encode(event)
         self.state.apply(event, len(line))
         if self.journal:
             self.journal.append(line, durable=_is_precious(event))
             self.journal.checkpoint(self.state)
             if isinstance(event, _CHANGES_STATUS):
-                self._summarize()
+                self.summarize()
             elif isinstance(event, events.Replied | events.Reflected) and self._summary_due is None:
-                self._summary_due = asyncio.get_running_loop().call_later(SUMMARY_SECONDS, self._summarize)
+                self._summary_due = asyncio.get_running_loop().call_later(SUMMARY_SECONDS, self.summarize)
         self._publish(line)
         self.wake()
 
@@ -79,7 +94,7 @@ class Run:
         while not condition():
             await self._changed.wait()
 
-    def _summarize(self) -> None:
+    def summarize(self) -> None:
         if self._summary_due:
             self._summary_due.cancel()
         self._summary_due = None

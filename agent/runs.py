@@ -3,16 +3,18 @@
 import fcntl
 import json
 import os
+import re
 import time
-import zlib
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
-from platformdirs import user_state_path
-
+from coprover.agent import signposts
 from coprover.agent.atomic import write_atomically
+from coprover.agent.git_shield import make_home, shield
+from coprover.agent.homes import JOURNAL, adopt, batch_folders
+from coprover.agent.relocation import HOME_NAME, Relocation, counterparts
 from coprover.lean.errors import BadInput, EnvironmentFault
 from coprover.lean.lakefile import find_root
 
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
     from coprover.agent.journal.state import RunState
 
 ACCEPTED = ("proved", "disproved", "conditional")
-BATCH_PREFIX = "batch-"
+_BEGINNING = re.compile(rb'\{"at":([\d.]+),"type":"(?:run_started|forked)"')
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ class RunFolder:
 
     @property
     def journal(self) -> Path:
-        return self.path / "journal.jsonl"
+        return self.path / JOURNAL
 
     @property
     def proof(self) -> Path:
@@ -72,9 +74,17 @@ class RunFolder:
         """A link to the engine's socket, whose own path must be short."""
         return self.path / "socket"
 
+    @property
+    def lock(self) -> Path:
+        return self.path / "lock"
+
     def own(self) -> BinaryIO:
         """Makes this process the run's only engine, for as long as the file stays open."""
-        lock = (self.path / "lock").open("ab")
+        with suppress(FileNotFoundError):
+            if self.lock.stat().st_nlink > 1:
+                # A copy made of hard links shares its original's lock.
+                self.lock.unlink()
+        lock = self.lock.open("ab")
         # `has_engine` holds the lock for an instant, and an engine that has just ended for little longer.
         for _ in range(40):
             try:
@@ -88,7 +98,7 @@ class RunFolder:
 
     def has_engine(self) -> bool:
         try:
-            with (self.path / "lock").open("rb") as lock:
+            with self.lock.open("rb") as lock:
                 fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
         except BlockingIOError:
             return True
@@ -96,10 +106,40 @@ class RunFolder:
             pass
         return False
 
-    def load(self, stop: int | None = None) -> "RunState":
+    def ask_to_stop(self, why: str) -> None:
+        """Leaves a note, which reaches an engine that is starting, has lost its socket or is on another machine."""
+        with suppress(OSError):
+            write_atomically(self.path / "stop", json.dumps([time.time(), why]).encode())
+
+    def why_to_stop(self, since: float) -> str | None:
+        with suppress(OSError, ValueError, TypeError):
+            at, why = json.loads((self.path / "stop").read_bytes())
+            return str(why) if at >= since else None
+        return None
+
+    def created_at(self) -> float:
+        """When the run began or was forked. It is noted, since a copy of the folder need not keep its times."""
+        note = self.path / "created"
+        with suppress(OSError, ValueError):
+            return float(note.read_bytes())
+        with self.journal.open("rb") as journal:
+            times = [found[1] for found in map(_BEGINNING.match, journal) if found]
+        if not times:
+            return self.journal.stat().st_mtime
+        with suppress(OSError):
+            write_atomically(note, times[-1])
+        return float(times[-1])
+
+    def load(self, stop: int | None = None, near: Path = Path()) -> "RunState":
+        """The run's state, whose paths lead to where its project is now. `near` is as for `Relocation.find`."""
         from coprover.agent.journal.reader import load_state
 
-        return load_state(self.journal, stop)
+        state = load_state(self.journal, stop)
+        state.relocate(self._relocation(state.start.file, state.start.home, near), self.path.absolute())
+        return state
+
+    def _relocation(self, file: Path, old_home: Path | None, near: Path = Path()) -> Relocation:
+        return Relocation.find(file, old_home or signposts.birthplace(self.id), self.path.resolve().parent, near)
 
     def summarize(self, state: "RunState") -> Summary:
         ended = state.ended
@@ -122,19 +162,25 @@ class RunFolder:
         )
 
     def save_summary(self, state: "RunState") -> None:
-        write_atomically(self.path / "summary.json", json.dumps(asdict(self.summarize(state))).encode())
+        note = asdict(self.summarize(state)) | {"home": state.start.home}
+        write_atomically(self.path / "summary.json", json.dumps(note, default=str).encode())
 
     def summary(self) -> Summary:
         """From the engine's note where that is current, else from the journal."""
         running = self.has_engine()
-        try:
-            noted = Summary(**json.loads((self.path / "summary.json").read_bytes()))
-        except (OSError, ValueError, TypeError):
-            noted = None
+        noted = self._noted_summary()
         if noted is None or not (running or noted.journal_bytes == self.journal.stat().st_size):
             noted = self.summarize(self.load())
         status = noted.status if running or noted.status == "ended" else "interrupted"
         return replace(noted, run=self.id, status=status, proof=noted.proof and str(self.proof))
+
+    def _noted_summary(self) -> Summary | None:
+        with suppress(OSError, ValueError, TypeError, KeyError):
+            note = dict(json.loads((self.path / "summary.json").read_bytes()))
+            file, home = Path(note["file"]), note.pop("home", None)
+            note["file"] = str(self._relocation(file, home and Path(home)).of(file))
+            return Summary(**note)
+        return None
 
 
 def project_folder(near: Path) -> Path:
@@ -147,48 +193,36 @@ def runs_folder(near: Path, chosen: Path | None = None) -> Path:
     if chosen:
         return chosen
     root = project_folder(near)
-    if (root / ".coprover").exists() or os.access(root, os.W_OK):
-        return root / ".coprover"
-    return user_state_path("coprover") / "projects" / f"{root.name}-{zlib.crc32(os.fsencode(root)):08x}"
-
-
-def _signpost(run_id: str) -> Path:
-    """A link by which a run's id finds it from any folder."""
-    return user_state_path("coprover") / "runs" / run_id
-
-
-def make_home(home: Path) -> None:
-    if not home.exists():
-        home.mkdir(parents=True, exist_ok=True)
-        (home / ".gitignore").write_text("*\n")
+    if (root / HOME_NAME).exists() or os.access(root, os.W_OK):
+        return root / HOME_NAME
+    return signposts.state_folder("projects") / signposts.short_name(root)
 
 
 def create_run(home: Path) -> RunFolder:
     path = home / os.urandom(4).hex()
     try:
         make_home(home)
+        adopt(home)
         path.mkdir(mode=0o700)
     except OSError as error:
         raise EnvironmentFault(f"No run can be kept in {home}: {error.strerror}. Pass --runs-dir DIR.") from None
-    with suppress(OSError):
-        _signpost(path.name).parent.mkdir(parents=True, exist_ok=True)
-        _signpost(path.name).symlink_to(path.absolute())
+    shield(path)
+    signposts.note_birth(path)
     return RunFolder(path)
 
 
 def list_runs(home: Path) -> list[RunFolder]:
     """Oldest first, with those of batches."""
-    journals = [*home.glob("*/journal.jsonl"), *home.glob(f"{BATCH_PREFIX}*/*/journal.jsonl")]
-    return [RunFolder(journal.parent) for journal in sorted(journals, key=_creation_time)]
+    adopt(home)
+    journals = [journal for folder in (home, *batch_folders(home)) for journal in folder.glob(f"*/{JOURNAL}")]
+    return sorted((RunFolder(journal.parent) for journal in journals), key=RunFolder.created_at)
 
 
 def find_run(home: Path, name: str) -> RunFolder:
     """`name` is an id, a unique prefix, `last`, or the path of a run's folder."""
-    if "/" in name and RunFolder(Path(name)).journal.exists():
-        return RunFolder(Path(name).resolve())
-    for place in (home / name, _signpost(name)):
-        if name.isalnum() and RunFolder(place).journal.exists():
-            return RunFolder(place.readlink() if place.is_symlink() else place)
+    if run := _at_path(name) or _with_id(home, name):
+        adopt(next((folder for folder in run.path.parents if folder.name == HOME_NAME), home))
+        return run
     runs = list_runs(home)
     if not runs:
         raise BadInput(f"There are no runs in {home}. Run this in the project of the run, or pass --runs-dir DIR.")
@@ -200,7 +234,21 @@ def find_run(home: Path, name: str) -> RunFolder:
     raise BadInput(f"There is no run `{name}` in {home}. `coprover runs` lists them.")
 
 
-def _creation_time(journal: Path) -> float:
-    # The lock is made with the run and never written to.
-    lock = journal.with_name("lock")
-    return (lock if lock.exists() else journal).stat().st_mtime
+def _at_path(name: str) -> RunFolder | None:
+    return RunFolder(Path(name).resolve()) if "/" in name and RunFolder(Path(name)).journal.exists() else None
+
+
+def _with_id(home: Path, name: str) -> RunFolder | None:
+    """Copies of a project have runs with the same ids. The one nearest to the current folder is meant."""
+    if not name.isalnum():
+        return None
+    for folder in (home, *batch_folders(home)):
+        if (run := RunFolder(folder / name)).journal.exists():
+            return run
+    known = list(signposts.places_of(name))
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        for place in known:
+            for _, journal in counterparts(place / JOURNAL, folder):
+                if journal.parent.name == name:
+                    return RunFolder(journal.parent)
+    return None

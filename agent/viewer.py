@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import AsyncGenerator
 from contextlib import suppress
 
-from coprover.agent.journal.events import EVENTS, Event
-from coprover.agent.journal.reader import read_events
+from coprover.agent.journal.events import Event
+from coprover.agent.journal.reader import decode, read_events
 from coprover.agent.protocol import LIVE, LIVE_PREFIX, Connected, Live, Subscribe
 from coprover.agent.remote import NoEngine, connect, encode_request
 from coprover.agent.runs import RunFolder
@@ -62,6 +62,6 @@ class Viewer:
     def _take(self, line: bytes) -> Event | Live:
         if line.startswith(LIVE_PREFIX):
             return LIVE.validate_json(line)
-        event = EVENTS.validate_json(line)
+        event = decode(line, self.run.journal, self.state.offset)
         self.state.apply(event, len(line))
         return event

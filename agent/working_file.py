@@ -28,6 +28,13 @@ class WorkingFile:
     def text(self) -> str:
         return self._file.text
 
+    @property
+    def check_failed(self) -> bool:
+        """Lean gave no answer for the present version, or could not even be started."""
+        task = self._checking
+        raised = task and task.done() and not task.cancelled() and task.exception()
+        return bool(raised or (self._file.answered and self._file.failure))
+
     def change(self, edit: Sequence[Splice], author: Literal["agent", "person"], call_id: str | None = None) -> None:
         self._record(events.Edited(version=self._file.version + 1, author=author, splices=tuple(edit), call_id=call_id))
 

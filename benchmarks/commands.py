@@ -63,7 +63,7 @@ def measure(folder: Path, iterations: int, turns: int, lines: int, others: int) 
     shell.time("pause", "pause", fork.run.id, repeats=REPEATS)
     shell.time("hint", "hint", fork.run.id, "omega", repeats=REPEATS)
     shell.time("edit --copy", "edit", fork.run.id, "--copy")
-    copy = fork.state.lent.copy_path
+    copy = fork.state.loans[-1]
     copy.write_text(copy.read_text().replace("sorry", PROOF))
     shell.time("edit --done", "edit", fork.run.id, "--done")
     shell.time("submit", "submit", fork.run.id)

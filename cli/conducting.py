@@ -21,10 +21,11 @@ from coprover.agent.batch.folder import Batch, Manifest, Slot, default_folder
 from coprover.agent.batch.problems import MANIFEST, Problem, find_problems
 from coprover.agent.batch.tally import FINISHED, Tally
 from coprover.agent.configuration import anchored, load_settings
+from coprover.agent.homes import BATCH_PREFIX
 from coprover.agent.journal.events import Outcome
 from coprover.agent.launch import check_models
 from coprover.agent.prompts import system_prompt
-from coprover.agent.runs import BATCH_PREFIX, runs_folder
+from coprover.agent.runs import runs_folder
 from coprover.agent.settings import Settings
 from coprover.cli import options as o
 from coprover.cli.following import conclude
@@ -190,7 +191,9 @@ def _conduct(batch: Batch, home: Path, executor: Executor, jobs: int, given: dic
         warn(f"{_size(manifest)} with {settings.model}, {jobs} at a time, in {_short(batch.path)}. {money}.")
         if settings.sandbox == "none":
             warn("The sandbox is off: the model's Lean code runs with all your rights, and can read any answer.")
-        conductor = Conductor(batch, executor, jobs, free)
+        if given["paused"]:
+            warn("Each attempt starts paused, and waits for `coprover continue RUN`.")
+        conductor = Conductor(batch, executor, jobs, free, given["paused"])
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: conductor.stopping.set())
         if _shows_table(given):

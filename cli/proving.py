@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from coprover.cli import STARTED_AT
 from coprover.cli import options as o
 from coprover.cli.output import has_terminal, say, say_json, warn
 from coprover.lean.errors import BadInput
@@ -166,13 +167,18 @@ def restate(
     detach: o.Detach = False,
 ) -> None:
     """Start a new run whose challenge is a run's working file, after you have repaired a statement in it."""
+    import asyncio
+
     from coprover.agent import fork as forking
     from coprover.agent.configuration import load_settings
+    from coprover.agent.protocol import Stop
+    from coprover.agent.remote import tell
 
     parent, preferences = o.find(run, runs_dir), load_settings(Path.cwd(), {"keymap": keymap})
     restated = forking.restate(parent, attended=_prepare_screen(context, preferences), progress=warn)
     if parent.has_engine():
-        warn(f"Run {parent.id} goes on with the old statement until `coprover stop {parent.id}`.")
+        asyncio.run(tell(parent, Stop(why=f"It was restated as run {restated.id}.")))
+        warn(f"Run {parent.id} is stopped. `coprover resume {parent.id}` goes on with the old statement.")
     _stay_with(context, restated, preferences, start=1)
 
 
@@ -219,7 +225,7 @@ def _resume(context: typer.Context, run: "RunFolder", changes: dict[str, Any]) -
     _require_own_model(changes.get("model", summary.model))
     preferences = load_settings(Path.cwd(), {"keymap": context.params["keymap"]})
     attended = _prepare_screen(context, preferences)
-    launch.resume(run, changes, attended=attended, paused=context.params["paused"], progress=warn)
+    launch.resume(run, changes, attended=attended, paused=context.params["paused"], progress=warn, asked_at=STARTED_AT)
     _stay_with(context, run, preferences, start=summary.journal_bytes)
 
 

@@ -52,10 +52,12 @@ def report(
 
 def _own_batches() -> list[Path]:
     from coprover.agent.batch.problems import MANIFEST
-    from coprover.agent.runs import BATCH_PREFIX
+    from coprover.agent.homes import adopt, batch_folders
 
     home = o.runs_home(None)
-    manifests = sorted(home.glob(f"{BATCH_PREFIX}*/{MANIFEST}"), key=lambda manifest: manifest.stat().st_mtime)
+    adopt(home)
+    found = (folder / MANIFEST for folder in batch_folders(home))
+    manifests = sorted(filter(Path.exists, found), key=lambda manifest: manifest.stat().st_mtime)
     if not manifests:
         raise BadInput(f"There are no batches in {home}. Give a batch's folder, or start one with `coprover batch`.")
     return [manifest.parent for manifest in manifests]

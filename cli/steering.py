@@ -89,7 +89,7 @@ def edit(
     copy: Annotated[
         bool, typer.Option("--copy", help="Only print the copy's path, for an editor of your choice.")
     ] = False,
-    done: Annotated[bool, typer.Option("--done", help="Hand the copy back.")] = False,
+    done: Annotated[bool, typer.Option("--done", help="Hand every copy back.")] = False,
     runs_dir: o.RunsDir = None,
 ) -> None:
     """Edit a copy of the working file in $VISUAL or $EDITOR.
@@ -100,7 +100,7 @@ def edit(
     from coprover.agent.protocol import HandBack, Lend
 
     folder = o.find(run, runs_dir)
-    editor = chosen_editor()
+    editor, path = chosen_editor(), None
     if not done:
         path = _send(folder, Lend())
         how_to_finish = f"Each save is taken in. The agent's edits wait for `coprover edit {folder.id} --done`."
@@ -111,13 +111,15 @@ def edit(
         if not has_terminal():
             say(str(path))
         if problem := run_editor(editor, path):
-            _send(folder, HandBack())
+            _send(folder, HandBack(copy_path=path))
             raise BadInput(f"{problem} Set EDITOR, or pass --copy.")
-    saved = _send(folder, HandBack())
+    saved = _send(folder, HandBack(copy_path=path))
     if saved.conflict:
         warn(f"Your edit conflicts with a later change, so it was not taken in. It is kept in {saved.conflict}.")
         raise typer.Exit(1)
     say("The copy is handed back.")
+    if path and folder.load().loans:
+        say(f"Another is still out. The agent's edits wait for it, or for `coprover edit {folder.id} --done`.")
     if saved.restated:
         names = ", ".join(saved.restated)
         say(f"You changed {names}, which the validator will not accept.")
@@ -136,14 +138,18 @@ def submit(run: o.Run, runs_dir: o.RunsDir = None) -> None:
 @commands.command()
 def stop(run: o.Run, runs_dir: o.RunsDir = None) -> None:
     """Stop a run. It can be resumed."""
+    import asyncio
+
     from coprover.agent.protocol import Stop
+    from coprover.agent.remote import tell
 
     folder = o.find(run, runs_dir)
-    if not folder.has_engine():
+    running = folder.has_engine()
+    # Even without an engine, since a `resume` may be about to start one.
+    asyncio.run(tell(folder, Stop()))
+    if not running:
         say(f"Run {folder.id} is not running.")
         return
-    if folder.summary().status != "ended":
-        _send(folder, Stop())
     deadline = time.monotonic() + STOP_PATIENCE_SECONDS
     while folder.has_engine() and time.monotonic() < deadline:
         time.sleep(0.02)

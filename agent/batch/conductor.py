@@ -58,8 +58,8 @@ class _Active:
 class Conductor:
     """`tallies` is in the order of `slots`, and may be read from any thread."""
 
-    def __init__(self, batch: Batch, executor: Executor, jobs: int, free: bool) -> None:
-        """The models are `free` if no call costs anything."""
+    def __init__(self, batch: Batch, executor: Executor, jobs: int, free: bool, paused: bool = False) -> None:
+        """The models are `free` if no call costs anything. If `paused`, each attempt waits to be continued."""
         self.batch = batch
         self.slots = batch.slots()
         self.tallies = batch.tallies(self.slots)
@@ -67,6 +67,7 @@ class Conductor:
         self.changed: Callable[[Slot, Tally], None] = lambda _slot, _tally: None
         self.out_of_money = False
         self._executor, self._jobs = executor, jobs
+        self._paused_at = time.time() if paused else None
         self._manifest = manifest = batch.manifest
         self._total = None if free else manifest.total_budget
         self._tallier = Tallier(manifest.settings)
@@ -93,6 +94,7 @@ class Conductor:
             for index in list(self._active):
                 self._look_at(index)
             try:
+                self.batch.restore()
                 self._start_more()
             except (CoproverError, OSError) as error:
                 fault = error
@@ -154,7 +156,12 @@ class Conductor:
     def _order(self, index: int, allowance: float) -> Order:
         slot, manifest = self.slots[index], self._manifest
         return Order(
-            run=slot.run, problem=slot.problem, settings=manifest.settings, sealed=manifest.sealed, allowance=allowance
+            run=slot.run,
+            problem=slot.problem,
+            settings=manifest.settings,
+            sealed=manifest.sealed,
+            allowance=allowance,
+            paused_at=self._paused_at,
         )
 
     def _look_at(self, index: int) -> None:

@@ -17,7 +17,12 @@ from coprover.agent.batch.cleaning import Answers
 from coprover.agent.batch.problems import MANIFEST, Problem
 from coprover.agent.batch.tally import FINISHED, Tallier, Tally
 from coprover.agent.batch.terms import distinctive, lower_limits, method
-from coprover.agent.runs import BATCH_PREFIX, RunFolder, make_home
+from coprover.agent.git_shield import make_home
+from coprover.agent.homes import BATCH_PREFIX, JOURNAL, adopt, adopt_batch, batch_folders, link_batch
+from coprover.agent.journal.reader import load_state
+from coprover.agent.journal.stored_settings import StoredSettings, settings_of, values_of
+from coprover.agent.relocation import Relocation
+from coprover.agent.runs import RunFolder
 from coprover.agent.settings import Settings
 from coprover.lean.errors import BadInput
 from coprover.lean.record import Record
@@ -28,7 +33,10 @@ MAX_ATTEMPTS = 1_000_000
 class Manifest(Record):
     format: int = Field(1, le=1)
     salt: str = Field(default_factory=lambda: secrets.token_hex(8))
-    settings: Settings
+    first_folder: Path | None = None
+    folder: Path | None = None
+    """Where the batch was when the paths here were true."""
+    settings: StoredSettings
     answers: Answers = "hidden"
     sealed: bool = True
     attempts: int = 1
@@ -36,6 +44,26 @@ class Manifest(Record):
     """The first accepted proof of a problem ends its other attempts."""
     total_budget: float | None = None
     problems: tuple[Problem, ...]
+
+    def relocated(self, folder: Path) -> Self:
+        """With paths that lead to where the project is now, for a batch that is found in `folder`."""
+        old = self.folder or _folder_of_runs(folder)
+        relocation = Relocation.find(self.problems[0].file if self.problems else folder, old, folder)
+        changes = {
+            "first_folder": self.first_folder or old,
+            "folder": folder,
+            "settings": settings_of(relocation.within(values_of(self.settings))),
+            "problems": tuple(each.model_copy(update={"file": relocation.of(each.file)}) for each in self.problems),
+        }
+        return self.model_copy(update=changes)
+
+
+def _folder_of_runs(folder: Path) -> Path | None:
+    """Where a batch was, by the word of its runs. A manifest of release 0.1.0 does not say."""
+    for journal in folder.glob(f"*/{JOURNAL}"):
+        with suppress(BadInput, OSError):
+            return load_state(journal, 1).start.home
+    return None
 
 
 @dataclass(frozen=True)
@@ -49,9 +77,20 @@ class Slot:
 
 def default_folder(home: Path, paths: Sequence[str], settings: Settings, answers: Answers) -> Path:
     """The same command leads to the same folder, whatever its budgets and its number of attempts."""
-    experiment = [sorted(str(Path(path).resolve()) for path in paths), answers, distinctive(settings)]
-    text = json.dumps([*experiment, settings.iterations, settings.time_limit], sort_keys=True)
-    return home / f"{BATCH_PREFIX}{hashlib.sha256(text.encode()).hexdigest()[:8]}"
+
+    def name(relocation: Relocation) -> str:
+        given, chosen = relocation.within([[str(Path(path).resolve()) for path in paths], distinctive(settings)])
+        text = json.dumps([sorted(given), answers, chosen, settings.iterations, settings.time_limit], sort_keys=True)
+        return f"{BATCH_PREFIX}{hashlib.sha256(text.encode()).hexdigest()[:8]}"
+
+    folder = home / name(Relocation(home, ()))
+    # A batch that came with the project has the name that the same command gave it in the old place.
+    for earlier in () if folder.exists() else batch_folders(home):
+        with suppress(BadInput):
+            first = Batch.load(earlier).manifest.first_folder
+            if first and earlier.name in map(name, Relocation.ways_back(first, earlier.resolve())):
+                return earlier
+    return folder
 
 
 @dataclass(frozen=True)
@@ -62,7 +101,7 @@ class Batch:
     @classmethod
     def load(cls, path: Path) -> Self:
         try:
-            return cls(path.resolve(), Manifest.model_validate_json((path / MANIFEST).read_bytes()))
+            manifest = Manifest.model_validate_json((path / MANIFEST).read_bytes())
         except (FileNotFoundError, NotADirectoryError):
             raise BadInput(
                 f"{path} is not a batch: it has no {MANIFEST}. `coprover batch` prints its folder."
@@ -71,6 +110,8 @@ class Batch:
             error = invalid.errors()[0]
             cause = f"{'.'.join(map(str, error['loc']))}: {error['msg']}".removeprefix(": ")
             raise BadInput(f"{path / MANIFEST} is damaged, or from a newer coprover ({cause}).") from None
+        adopt_batch(path.resolve())
+        return cls(path.resolve(), manifest.relocated(path.resolve()))
 
     @classmethod
     def planned(cls, path: Path, wanted: Manifest) -> Self:
@@ -80,9 +121,10 @@ class Batch:
         if not (path / MANIFEST).exists():
             if path.exists() and not (path.is_dir() and all(entry.name[0] == "." for entry in path.iterdir())):
                 raise BadInput(f"{path} exists, and is not a batch. Give --out a new or empty folder.")
-            return cls(path.resolve(), wanted)
+            return cls(path.resolve(), wanted.model_copy(update={"folder": path.resolve()}))
         earlier = cls.load(path)
-        return cls(earlier.path, earlier._continued(wanted))
+        place = earlier.manifest.model_dump(include={"first_folder", "folder"})
+        return cls(earlier.path, earlier._continued(wanted).model_copy(update=place))
 
     def _continued(self, wanted: Manifest) -> Manifest:
         had = self.manifest
@@ -124,13 +166,22 @@ class Batch:
         except Timeout:
             raise BadInput(f"The batch in {self.path} is running already. `coprover report` can look at it.") from None
         with lock:
-            write_atomically(self.path / MANIFEST, self.manifest.model_dump_json().encode(), durable=True)
+            self._write_manifest()
             if self.path.parent != home.resolve():
                 # Without the link, its runs are found with --runs-dir.
                 with suppress(OSError):
-                    make_home(home)
-                    (home / f"{BATCH_PREFIX}{self.manifest.salt[:8]}").symlink_to(self.path)
+                    link_batch(home, f"{BATCH_PREFIX}{self.manifest.salt[:8]}", self.path)
+            adopt(home)
             yield
+
+    def restore(self) -> None:
+        """Writes the manifest again if the folder was deleted, and its engines have brought their runs back."""
+        if self.path.exists() and not (self.path / MANIFEST).exists():
+            self._write_manifest()
+
+    def _write_manifest(self) -> None:
+        write_atomically(self.path / MANIFEST, self.manifest.model_dump_json().encode(), durable=True)
+        adopt_batch(self.path)
 
     def slots(self) -> list[Slot]:
         """Problem by problem."""

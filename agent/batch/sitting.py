@@ -19,6 +19,7 @@ from coprover.lean.record import Record
 
 POLL_SECONDS = 0.1
 STOP_SECONDS = 30
+MENDING_SECONDS = 2
 
 
 class Order(Record):
@@ -29,6 +30,8 @@ class Order(Record):
     sealed: bool
     allowance: float
     """The budget that the engine is given, which is less than the attempt's if the batch has no more to spare."""
+    paused_at: float | None = None
+    """The attempt starts paused, however often its engine is started, until it is continued after this time."""
 
 
 CALLED_OFF = protocol.Stop(why="Its batch stopped the run.")
@@ -108,18 +111,24 @@ class Sitting:
             settings, file = settings.model_copy(update={"sealed_file": file}), self._run.path / "given" / file.name
             file.parent.mkdir(exist_ok=True)
             file.write_bytes(problem.text.encode())
-        return launch.Orders(run=self._run.path, plan=launch.Plan(file=file, select=problem.select, settings=settings))
+        plan = launch.Plan(file=file, select=problem.select, settings=settings)
+        return launch.Orders(run=self._run.path, plan=plan, paused=order.paused_at is not None)
 
     def _resumption(self) -> launch.Orders:
-        order, adjustable = self._order, {*LIMITS, *CIRCUMSTANCES}
-        had = self._run.load().settings.model_dump(mode="json", include=adjustable)
+        order, state, adjustable = self._order, self._run.load(), {*LIMITS, *CIRCUMSTANCES}
+        had = state.settings.model_dump(mode="json", include=adjustable)
         wanted = order.settings.model_dump(mode="json", include=adjustable) | {"budget": order.allowance}
-        return launch.Orders(
-            run=self._run.path, changes={name: wanted[name] for name in had if had[name] != wanted[name]}
-        )
+        changes = {name: wanted[name] for name in had if had[name] != wanted[name]}
+        return launch.Orders(run=self._run.path, changes=changes, paused=state.continued_at < (order.paused_at or 0))
+
+    def _has_engine(self) -> bool:
+        if not self._run.lock.exists():
+            # An engine whose folder was deleted brings it back.
+            self._cancelled.wait(MENDING_SECONDS)
+        return self._run.has_engine()
 
     def _wait_for_engine(self) -> None:
-        while self._run.has_engine() and not self._cancelled.wait(POLL_SECONDS):
+        while self._has_engine() and not self._cancelled.wait(POLL_SECONDS):
             pass
         deadline = time.monotonic() + STOP_SECONDS
         while self._run.has_engine() and time.monotonic() < deadline:

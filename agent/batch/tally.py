@@ -128,7 +128,7 @@ class _Fold:
         self._lean_failed = self._steered = False
 
     def apply(self, event: events.Event, size: int) -> None:
-        state = self._state
+        state, settings = self._state, self._state.settings
         state.apply(event, size)
         if isinstance(charge := getattr(event, "charge", None), Charge):
             for kind in TOKEN_KINDS:
@@ -146,7 +146,7 @@ class _Fold:
             case events.Submitted(by="person"):
                 self._steered = True
             case events.SettingsChanged():
-                self._steered |= method(state.settings) != method(state.start.settings)
+                self._steered |= method(state.settings) != method(settings)
             case events.Ended():
                 judged = state.judged
                 unjudged = judged is not None and judged.last_look and judged.verdict.outcome == "unjudged"

@@ -11,6 +11,7 @@ from coprover.agent.journal import events
 from coprover.agent.launch import check_models
 from coprover.agent.prompts import system_prompt
 from coprover.agent.session import scratch_seconds
+from coprover.agent.takeover import with_takeover
 from coprover.agent.workbench import Workbench
 from coprover.lean.errors import BadInput
 
@@ -42,6 +43,9 @@ class Commands:
             case protocol.Stop():
                 self._driver.stop(command.why)
             case protocol.Submit():
+                if state.paused and state.paused.reason == "tool":
+                    # The call that was waiting for permission is dropped.
+                    record(events.Paused(reason="person"))
                 record(events.SubmitRequested())
                 self._driver.drop(*IN_A_REPLY, "tool", "held")
             case protocol.GiveHint():
@@ -58,7 +62,7 @@ class Commands:
             case protocol.Lend():
                 return self._copies.lend()
             case protocol.HandBack():
-                return self._copies.hand_back()
+                return self._copies.hand_back(command.copy_path)
             case protocol.EditReflection():
                 record(events.Reflected(text=_bounded(command.text, "reflection", 10), author="person"))
             case protocol.ChangeSettings():
@@ -73,10 +77,9 @@ class Commands:
         return None
 
     def _continue(self, step: bool) -> None:
-        file = self._state.file
         if self._state.paused or step:
             self._run.record(events.Continued(step=step))
-        if file.answered and file.failure:
+        if self._bench.file.check_failed:
             self._bench.file.retry()
 
     def _give_hint(self, hint: protocol.GiveHint) -> int:
@@ -99,12 +102,12 @@ class Commands:
         check_changes(changes)
         for name in sorted(START_SETTINGS.intersection(changes)):
             raise BadInput(f"`{name}` can change only when a run is resumed. Stop it first.")
-        settings = state.settings.changed(changes)
+        settings = state.settings.changed(with_takeover(state, changes))
         check_models(settings)
         system_prompt(settings, "prover", state.start.challenge)
         reason = state.paused.reason if state.paused else None
         # A run that its model cannot take further has no next iteration to wait for.
-        self._run.record(events.SettingsChanged(changes=changes, at_once=reason in ("provider", "stuck")))
+        self._run.record(state.change_to(settings, changes, at_once=reason in ("provider", "stuck")))
         session.checker.seconds, session.scratch.checker.seconds = settings.check_timeout, scratch_seconds(settings)
         if reason == "limit" and not limit_reached(state):
             self._run.record(events.Continued())

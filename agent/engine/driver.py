@@ -1,15 +1,17 @@
 """Running a loop move by move, under the person's control and the run's limits, until the run ends."""
 
 import asyncio
-from collections.abc import Coroutine
+import time
+from collections.abc import Callable, Coroutine
 from typing import Any, cast
 
 from coprover.agent.attempt import Attempt
 from coprover.agent.engine.keeping import keep_proof
-from coprover.agent.halt import Halt
+from coprover.agent.halt import Halt, enforce_progress
 from coprover.agent.journal import events
 from coprover.agent.loops import next_move
 from coprover.agent.protocol import Activity
+from coprover.agent.session import Session
 from coprover.lean.errors import CoproverError
 
 DISK_RETRY_SECONDS = 1
@@ -17,22 +19,26 @@ INTERRUPTED = "The person interrupted it."
 
 
 class Driver:
-    def __init__(self, attempt: Attempt) -> None:
+    def __init__(self, attempt: Attempt, with_new_validator: Callable[[Session], Session]) -> None:
         self._attempt = attempt
+        self._with_new_validator = with_new_validator
+        self._reported_validator: object = None
         self._run = attempt.run
         self._state = attempt.state
         self._move: asyncio.Task[None] | None = None
         self._interrupted = False
-        self._stop: str | None = None
+        self._stop: tuple[events.Outcome, str] | None = None
 
-    async def drive(self) -> None:
+    async def drive(self, look_around: Callable[[], None]) -> None:
+        """Makes moves until the run ends. `look_around` comes before each, and may stop the run."""
         state = self._state
         while not state.ended:
+            look_around()
             await self._wait_for_disk()
             if state.accepted_text is not None:
                 self._conclude()
             elif self._stop is not None:
-                self._run.record(events.Ended(outcome="stopped", detail=self._stop))
+                self._run.record(events.Ended(outcome=self._stop[0], detail=self._stop[1]))
             elif self._interrupted:
                 await self._clear_away()
             elif state.submit_requested:
@@ -44,9 +50,10 @@ class Driver:
                 await self._make_move()
         await self._wait_for_disk()
 
-    def stop(self, detail: str) -> None:
-        self._stop = detail
-        self._cut_short()
+    def stop(self, detail: str, outcome: events.Outcome = "stopped") -> None:
+        if self._stop is None:
+            self._stop = outcome, detail
+            self._cut_short()
 
     def interrupt(self) -> None:
         self._interrupted = True
@@ -67,26 +74,40 @@ class Driver:
         self._run.wake()
 
     async def _make_move(self) -> None:
-        state, limit = self._state, self._state.settings.time_limit
+        state = self._state
         if changed := self._attempt.bench.session.imports.changed():
             detail = f"{', '.join(changed[:5])} changed during the run. Build the project, then resume."
             self._run.record(events.Ended(outcome="error", detail=detail))
             return
         try:
             self._check_health()
-            timed = limit is not None and state.stage != "judging"
-            seconds = limit - state.active_seconds if limit and timed else None
-            if not await self._in_task(next_move(self._attempt), seconds):
-                raise Halt("limit", f"The time limit of {limit:g} s is reached.")
+            enforce_progress(state)
+            if not await self._in_task(next_move(self._attempt), timed=state.stage != "judging"):
+                raise Halt("limit", f"The time limit of {state.settings.time_limit:g} s is reached.")
         except Halt as halt:
             await self._halt(halt)
         except CoproverError as error:
-            await self._halt(Halt("provider", str(error)))
+            await self._halt(self._halt_for(error))
 
-    async def _in_task(self, move: Coroutine[Any, Any, None], seconds: float | None = None) -> bool:
+    def _halt_for(self, error: CoproverError) -> Halt:
+        bench = self._attempt.bench
+        if (validator := bench.session.validator).done() and validator.exception():
+            self._reported_validator = validator
+            return Halt("lean", str(error))
+        return Halt("lean" if bench.file.check_failed else "provider", str(error))
+
+    def _seconds_left(self) -> float | None:
+        self._run.note_time(now := time.time())
+        limit = self._state.settings.time_limit
+        # An event's time is rounded.
+        return limit and limit - self._state.active_by(now - 0.001)
+
+    async def _in_task(self, move: Coroutine[Any, Any, None], timed: bool = False) -> bool:
         """False if the move ran out of time. One that the person cuts short is no failure."""
         self._move = task = asyncio.create_task(move)
-        in_time, _ = await asyncio.wait([task], timeout=seconds)
+        while not (in_time := (await asyncio.wait([task], timeout=self._seconds_left() if timed else None))[0]):
+            if (left := self._seconds_left()) is not None and left <= 0:
+                break
         if not in_time:
             task.cancel()
             await asyncio.wait([task])
@@ -96,8 +117,10 @@ class Driver:
         return bool(in_time)
 
     def _check_health(self) -> None:
-        journal, file = self._run.journal, self._state.file
-        if (validator := self._attempt.bench.session.validator).done():
+        bench, journal, file = self._attempt.bench, self._run.journal, self._state.file
+        if bench.session.validator is self._reported_validator:
+            bench.session = self._with_new_validator(bench.session)
+        if (validator := bench.session.validator).done():
             validator.result()
         if journal and journal.trouble and not journal.recover():
             raise Halt("disk", f"The journal cannot be written: {journal.trouble.strerror}. Make room, then go on.")
@@ -110,7 +133,11 @@ class Driver:
         outcome: events.Outcome = "unsolved" if halt.reason in ("limit", "stuck") else "error"
         detail = str(halt)
         if outcome == "unsolved" and state.file.text != state.start.challenge.text:
-            await self._in_task(self._attempt.judge(last_look=True))
+            try:
+                await self._in_task(self._attempt.judge(last_look=True))
+            except CoproverError as error:
+                await self._halt(self._halt_for(error))
+                return
             if state.accepted_text is not None or self._wants_attention:
                 return
             if state.judged and state.judged.verdict.outcome == "unjudged":

@@ -4,16 +4,21 @@ import asyncio
 import os
 import signal
 import sys
+import time
 import traceback
-from contextlib import AsyncExitStack, suppress
+from collections.abc import Callable, Coroutine
+from contextlib import AsyncExitStack, closing, suppress
+from functools import partial
+from typing import Any, TypeVar
 
 from coprover.agent.attempt import Attempt
 from coprover.agent.calls import Models
 from coprover.agent.engine import startup
 from coprover.agent.engine.commands import Commands
+from coprover.agent.engine.custody import Custody
 from coprover.agent.engine.driver import Driver
 from coprover.agent.engine.saving import Copies
-from coprover.agent.engine.server import EXPECTED_VIEWER, Server
+from coprover.agent.engine.server import EXPECTED_VIEWER, Server, clear_socket
 from coprover.agent.journal import events
 from coprover.agent.launch import Orders, Report
 from coprover.agent.runs import RunFolder
@@ -22,7 +27,10 @@ from coprover.agent.working_file import WorkingFile
 from coprover.lean.errors import CoproverError
 
 VIEWER_PATIENCE_SECONDS = 30
+LOOK_SECONDS = 0.2
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
+
+T = TypeVar("T")
 
 
 def report(line: Report) -> bool:
@@ -45,11 +53,18 @@ async def serve(orders: Orders) -> None:
         report(Report(text=text))
 
     async with AsyncExitStack() as stack:
-        stack.enter_context(folder.own())
+        custody = stack.enter_context(closing(Custody(folder)))
+        clear_socket(folder)
         if orders.plan:
             run, session = await startup.begin(folder, orders.plan, progress, stack)
         else:
-            run, session = await startup.revive(folder, folder.load(), orders.changes, progress, stack)
+            state = folder.load(near=orders.near)
+            reviving = startup.revive(folder, state, orders.changes, progress, stack)
+            if not (revived := await _unless_stopped(reviving, lambda: folder.why_to_stop(orders.asked_at))):
+                startup.stop_unstarted(folder, state, folder.why_to_stop(orders.asked_at) or "", stack)
+                report(Report(ready=True))
+                return
+            run, session = revived
         run.record(events.EngineStarted(sandbox=session.lean.sandbox.name, pid=os.getpid()))
         file, models = WorkingFile(run, session.checker), Models(run)
         stack.push_async_callback(file.stop_checking)
@@ -63,9 +78,20 @@ async def serve(orders: Orders) -> None:
             loop.call_later(VIEWER_PATIENCE_SECONDS, run.attendants.discard, EXPECTED_VIEWER)
 
         bench = Workbench(run, session, file)
-        driver, copies = Driver(Attempt(bench, models)), Copies(bench)
+        driver = Driver(Attempt(bench, models), partial(startup.with_new_validator, state=run.state, stack=stack))
+        copies = Copies(bench)
         stack.push_async_callback(copies.close)
-        await stack.enter_async_context(Server(bench, Commands(bench, driver, copies)).serving())
+        server = Server(bench, Commands(bench, driver, copies))
+        await stack.enter_async_context(server.serving())
+
+        def look_around() -> None:
+            run.note_time(time.time())
+            if trouble := custody.mend(run):
+                driver.stop(trouble, "error")
+            elif (why := run.folder.why_to_stop(orders.asked_at)) is not None:
+                driver.stop(why)
+
+        stack.callback(asyncio.create_task(_keep_watch(look_around, server)).cancel)
         loop.remove_reader(sys.stdin)
         for number in STOP_SIGNALS:
             loop.add_signal_handler(number, driver.stop, f"The engine was sent {number.name}.")
@@ -75,11 +101,31 @@ async def serve(orders: Orders) -> None:
         if run.state.settings.model != "tactics" and "lean_leanexplore" in run.state.settings.offered_tools:
             bench.start_indexing()
         try:
-            await driver.drive()
+            await driver.drive(look_around)
         except Exception as fault:  # noqa: BLE001 (viewers must learn that the run is over, whatever the fault)
             traceback.print_exc()
-            detail = f"coprover failed ({fault!r}); {folder.log} has the details. The run can be resumed."
+            detail = f"coprover failed ({fault!r}); {run.folder.log} has the details. The run can be resumed."
             run.record(events.Ended(outcome="error", detail=detail))
+
+
+async def _unless_stopped(work: Coroutine[Any, Any, T], why_to_stop: Callable[[], str | None]) -> T | None:
+    working = asyncio.create_task(work)
+    try:
+        while not working.done() and why_to_stop() is None:
+            await asyncio.wait([working], timeout=LOOK_SECONDS)
+    finally:
+        working.cancel()
+        await asyncio.wait([working])
+    return None if working.cancelled() else working.result()
+
+
+async def _keep_watch(look_around: Callable[[], None], server: Server) -> None:
+    while True:
+        await asyncio.sleep(LOOK_SECONDS)
+        # Whatever is missing is looked for again in a moment.
+        with suppress(OSError):
+            look_around()
+            await server.listen()
 
 
 def main() -> None:

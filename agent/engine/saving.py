@@ -1,6 +1,7 @@
 """Taking in the person's text, from the app's editor or from a copy in an outside one."""
 
 import asyncio
+import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -51,32 +52,32 @@ class Copies:
         self._folder = bench.run.folder.path / "edit"
         self._watching: asyncio.Task[None] | None = None
         self._closing = asyncio.Event()
-        self._text_when_lent = bench.file.text
+        self._texts_when_lent = dict.fromkeys(bench.state.loans, bench.file.text)
         if self._folder.exists():
             self._watch()
 
     def lend(self) -> Path:
+        """A new copy. Two editors on one copy would each undo the other's saves."""
         state = self._bench.state
-        if state.lent is None:
-            copy = self._folder / str(state.offset) / state.start.file.name
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            for path in (copy.with_name(BASE_NAME), copy):
-                write_atomically(path, state.file.text.encode())
-            self._text_when_lent = state.file.text
-            self._bench.run.record(events.Lent(copy_path=copy))
-            self._watch()
-        assert state.lent
-        assert state.lent.copy_path
-        return state.lent.copy_path
+        copy = self._folder / str(state.offset) / state.start.file.name
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        for path in (copy.with_name(BASE_NAME), copy):
+            write_atomically(path, state.file.text.encode())
+        self._texts_when_lent[copy] = state.file.text
+        self._bench.run.record(events.Lent(copy_path=copy))
+        self._watch()
+        return copy
 
-    def hand_back(self) -> Saved:
-        state, conflict = self._bench.state, None
-        if state.lent and state.lent.copy_path:
-            if state.lent.copy_path.exists():
-                conflict = self._take(state.lent.copy_path)
-            self._bench.run.record(events.Lent(copy_path=None))
-        changed = restated(state.start.challenge.text, self._text_when_lent, state.file.text)
-        return Saved(version=state.file.version, conflict=conflict, restated=changed)
+    def hand_back(self, named: Path | None) -> Saved:
+        """Takes in the named copy, even if it was handed back before, or else every copy that is out."""
+        state, loan = self._bench.state, named and named.parent.name
+        copies = [copy for copy in self._texts_when_lent if loan == copy.parent.name] if loan else list(state.loans)
+        conflicts = [self._take(copy) for copy in copies if copy.exists()]
+        if not set(copies).isdisjoint(state.loans):
+            self._bench.run.record(events.Lent(copy_path=None, returned=loan))
+        before = self._texts_when_lent[copies[0]] if copies else state.file.text
+        changed = restated(state.start.challenge.text, before, state.file.text)
+        return Saved(version=state.file.version, conflict=next(filter(None, conflicts), None), restated=changed)
 
     async def close(self) -> None:
         self._closing.set()
@@ -121,7 +122,7 @@ class Copies:
         if text == base:
             return None
         if conflict := save(self._bench, base, text).conflict:
-            link.symlink_to(conflict)
+            link.symlink_to(os.path.relpath(conflict, link.parent))
         else:
             write_atomically(base_path, text.encode())
         return conflict

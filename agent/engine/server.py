@@ -1,7 +1,9 @@
 """The engine's socket."""
 
 import asyncio
+import errno
 import shutil
+import socket
 import tempfile
 import traceback
 from collections.abc import AsyncIterator, Callable
@@ -15,6 +17,7 @@ from coprover.agent import protocol
 from coprover.agent.engine import queries
 from coprover.agent.engine.commands import Commands
 from coprover.agent.run import Run
+from coprover.agent.runs import RunFolder
 from coprover.agent.workbench import Workbench
 from coprover.lean.errors import BadInput, CoproverError, EnvironmentFault
 from coprover.lean.process import LeanFailure
@@ -25,35 +28,55 @@ EXPECTED_VIEWER = "the screen that started the engine"
 _FOLDER_PREFIX = "coprover-engine-"
 
 
+def clear_socket(run: RunFolder) -> None:
+    """Removes what an earlier engine left. In a copied run, the link can lead to an engine that still lives."""
+    if run.socket.is_symlink() and (old := run.socket.readlink()).parent.name.startswith(_FOLDER_PREFIX):
+        with socket.socket(socket.AF_UNIX) as probe, suppress(OSError):
+            probe.setblocking(False)
+            if probe.connect_ex(str(old)) in (errno.ECONNREFUSED, errno.ENOENT):
+                shutil.rmtree(old.parent, ignore_errors=True)
+    run.socket.unlink(missing_ok=True)
+
+
 class Server:
     def __init__(self, bench: Workbench, commands: Commands) -> None:
         self._bench = bench
         self._commands = commands
         self._run: Run = bench.run
         self._connections: dict[asyncio.StreamWriter, asyncio.Task[Any]] = {}
+        self._listening: tuple[asyncio.Server, Path] | None = None
 
     @asynccontextmanager
     async def serving(self) -> AsyncIterator[None]:
+        try:
+            await self.listen()
+            yield
+        finally:
+            self._run.folder.socket.unlink(missing_ok=True)
+            self._stop_listening()
+            for writer in self._connections:
+                writer.close()
+            if self._connections:
+                await asyncio.wait(self._connections.values(), timeout=1)
+
+    async def listen(self) -> None:
+        """Makes the socket and the link to it, or makes them again if they have been deleted."""
+        if not (self._listening and self._listening[1].exists()):
+            self._stop_listening()
+            # Only its owner can enter this folder. TMPDIR can be too long for a socket's path, and a login's own
+            # runtime folder goes when the SSH connection does.
+            path = Path(tempfile.mkdtemp(prefix=_FOLDER_PREFIX, dir="/tmp"), "socket")
+            self._listening = await asyncio.start_unix_server(self._serve, path, limit=protocol.MAX_LINE_BYTES), path
         link = self._run.folder.socket
-        if link.is_symlink() and link.readlink().parent.name.startswith(_FOLDER_PREFIX):
-            shutil.rmtree(link.readlink().parent, ignore_errors=True)
-        link.unlink(missing_ok=True)
-        # Only its owner can enter this folder. TMPDIR can be too long for a socket's path, and a login's own
-        # runtime folder goes when the SSH connection does.
-        with tempfile.TemporaryDirectory(prefix=_FOLDER_PREFIX, dir="/tmp") as folder:
-            server = await asyncio.start_unix_server(
-                self._serve, Path(folder) / "socket", limit=protocol.MAX_LINE_BYTES
-            )
-            link.symlink_to(Path(folder) / "socket")
-            try:
-                yield
-            finally:
-                link.unlink(missing_ok=True)
-                server.close()
-                for writer in self._connections:
-                    writer.close()
-                if self._connections:
-                    await asyncio.wait(self._connections.values(), timeout=1)
+        if not (link.is_symlink() and link.readlink() == self._listening[1]):
+            link.unlink(missing_ok=True)
+            link.symlink_to(self._listening[1])
+
+    def _stop_listening(self) -> None:
+        if self._listening:
+            (server, path), self._listening = self._listening, None
+            server.close()
+            shutil.rmtree(path.parent, ignore_errors=True)
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         task = asyncio.current_task()

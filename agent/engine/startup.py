@@ -1,6 +1,9 @@
 """Bringing a run to life: a new one from its plan, or an old one from its journal."""
 
+import asyncio
+import os
 from contextlib import AsyncExitStack
+from dataclasses import replace
 from typing import Any
 
 from coprover.agent.atomic import write_atomically
@@ -21,6 +24,7 @@ from coprover.lean.process import LeanFailure
 from coprover.lean.project import starting_text
 from coprover.lean.source import read_source
 from coprover.lean.validator.program import build
+from coprover.lean.validator.validator import Validator
 
 
 async def begin(folder: RunFolder, plan: Plan, progress: Progress, stack: AsyncExitStack) -> tuple[Run, Session]:
@@ -48,6 +52,7 @@ async def begin(folder: RunFolder, plan: Plan, progress: Progress, stack: AsyncE
 
     start = events.RunStarted(
         file=lean.project.file,
+        home=folder.path.resolve().parent,
         saved_text=None if saved == text else saved,
         challenge=challenge,
         first_check=check,
@@ -60,6 +65,7 @@ async def begin(folder: RunFolder, plan: Plan, progress: Progress, stack: AsyncE
         write_atomically(folder.journal, line, durable=True)
     except OSError as error:
         raise EnvironmentFault(f"{folder.journal} cannot be written: {error.strerror}.") from None
+    folder.created_at()
     run = _with_journal(folder, RunState.begin(start, len(line)), stack)
     if parent:
         for number, hint in enumerate(parent.standing_hints.values(), 1):
@@ -81,8 +87,28 @@ async def revive(
     session = await Session.open(lean, settings, challenge.text, challenge.task.select, state.file.text, stack)
     run = _with_journal(folder, state, stack)
     if changes:
-        run.record(events.SettingsChanged(changes=changes, at_once=True))
+        run.record(state.change_to(settings, changes, at_once=True))
     return run, session
+
+
+def stop_unstarted(folder: RunFolder, state: RunState, why: str, stack: AsyncExitStack) -> None:
+    if state.accepted_text is None:
+        run = _with_journal(folder, state, stack)
+        run.record(events.EngineStarted(sandbox=state.sandbox, pid=os.getpid()))
+        run.record(events.Ended(outcome="stopped", detail=why))
+
+
+def with_new_validator(session: Session, state: RunState, stack: AsyncExitStack) -> Session:
+    async def open_again() -> Validator:
+        challenge, seconds = state.start.challenge, state.settings.check_timeout
+        return await stack.enter_async_context(
+            await Validator.open(session.lean, challenge.text, challenge.task, seconds)
+        )
+
+    opening = asyncio.create_task(open_again())
+    stack.push_async_callback(lambda: asyncio.gather(opening, return_exceptions=True))
+    stack.callback(opening.cancel)
+    return replace(session, validator=opening)
 
 
 def _check_prompts(settings: Settings) -> None:

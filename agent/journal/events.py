@@ -1,4 +1,8 @@
-"""Everything that can happen in a run. Changing what an event means needs a new `FORMAT` and a migration."""
+"""Everything that can happen in a run.
+
+A new event, or a new field whose default is what its absence meant, needs no new format. Changing what a written
+event means needs a new `FORMAT`, and its old meaning in `migration`.
+"""
 
 import time
 from pathlib import Path
@@ -7,13 +11,13 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import Field, TypeAdapter
 
 from coprover.agent.conversation import Charge, Reply, Text, ToolResult, ToolSpec
-from coprover.agent.settings import Settings
+from coprover.agent.journal.stored_settings import Values
 from coprover.agent.splices import Splice
 from coprover.lean.check import Check, Finding
 from coprover.lean.record import Record
 from coprover.lean.validator.records import Challenge, Verdict
 
-FORMAT = 1
+FORMAT = 2
 
 Role = Literal["prover", "reflection"]
 Outcome = Literal["proved", "disproved", "conditional", "unsolved", "stopped", "error"]
@@ -30,17 +34,30 @@ class RunStarted(BaseEvent):
     type: Literal["run_started"] = "run_started"
     format: int = FORMAT
     file: Path
+    home: Path | None = None
+    """The folder that held the run when `file` was its file. If the run is elsewhere now, its project has moved."""
     saved_text: str | None = None
     """The person's file when the run began, where that is not the challenge's text. `apply` merges against it."""
     challenge: Challenge
     first_check: Check
-    settings: Settings
+    settings: Values
     lean_version: str
     restated_from: str | None = None
 
     @property
     def file_text(self) -> str:
         return self.challenge.text if self.saved_text is None else self.saved_text
+
+
+class Upgraded(BaseEvent):
+    """The first event of a newer format in an older journal. Release 0.1.0 stops at it, and prints its type."""
+
+    type: Literal["needs_newer_coprover"] = "needs_newer_coprover"
+    format: int = FORMAT
+    file: Path
+    home: Path | None
+    settings: Values
+    listed = False
 
 
 class EngineStarted(BaseEvent):
@@ -63,6 +80,9 @@ class SettingsChanged(BaseEvent):
 
     type: Literal["settings_changed"] = "settings_changed"
     changes: dict[str, Any]
+    """What the person asked for, which is only shown."""
+    values: dict[str, Any] | None = None
+    """The resulting value of each setting that changed. Only format 1 lacks them."""
     at_once: bool = False
 
 
@@ -242,10 +262,20 @@ class BreakpointsSet(BaseEvent):
 
 
 class Lent(BaseEvent):
-    """An outside editor has a copy of the working file, or has handed it back if `copy_path` is None."""
+    """An outside editor has a copy of the working file, or has handed one back if `copy_path` is None."""
 
     type: Literal["lent"] = "lent"
     copy_path: Path | None
+    returned: str | None = None
+    """The name of the returned copy's folder. None returns every copy."""
+
+
+class Slept(BaseEvent):
+    """The engine has not run for this long, as when a laptop sleeps. That is no active time."""
+
+    type: Literal["slept"] = "slept"
+    seconds: float
+    listed = False
 
 
 class Flagged(BaseEvent):
@@ -276,6 +306,7 @@ class Ended(BaseEvent):
 
 Event = (
     RunStarted
+    | Upgraded
     | EngineStarted
     | Forked
     | SettingsChanged
@@ -297,6 +328,7 @@ Event = (
     | HintChanged
     | BreakpointsSet
     | Lent
+    | Slept
     | Flagged
     | Paused
     | Continued

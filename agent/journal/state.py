@@ -1,17 +1,22 @@
 """A run as it stands: the fold of its events. The engine and every viewer compute the same one."""
 
-from typing import Literal, Self
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
 from coprover.agent import splices
 from coprover.agent.conversation import Charge, Conversation, Message, Reply, Text, ToolCall, Usage
-from coprover.agent.journal import events
+from coprover.agent.journal import events, migration
+from coprover.agent.journal.stored_settings import StoredSettings, settings_of, values_of
+from coprover.agent.relocation import Relocation
 from coprover.agent.settings import Settings
 from coprover.agent.splices import Splice
 from coprover.lean.check import Check
 
 UNDO_DEPTH = 50
+DIGESTS_KEPT = 20
 
 Stage = Literal["opening", "proving", "judging", "reflecting"]
 
@@ -40,9 +45,12 @@ class WorkingText(Folded):
     person_version: int = 0
     text_told: str | None = None
     """The text as the model knows it, if the person has changed it since."""
+    edits_untold: list[tuple[str, str]] = []
+    """The text before and after each series of those changes. The agent's own edits can lie between two."""
     reverts_untold: list[str] = []
 
     def edit(self, event: events.Edited) -> None:
+        text = splices.apply(self.text, event.splices)
         if event.undoes:
             self.undo.pop()
         elif event.author == "agent":
@@ -53,9 +61,15 @@ class WorkingText(Folded):
         if event.author == "person":
             self.person_version = event.version
             self.text_told = self.text if self.text_told is None else self.text_told
-        elif event.author == "harness":
+            goes_on = self.edits_untold and self.edits_untold[-1][1] == self.text
+            before = self.edits_untold.pop()[0] if goes_on else self.text
+            self.edits_untold.append((before, text))
+        elif self.text_told is not None:
+            with suppress(splices.Conflict):
+                self.text_told = splices.merge(self.text, self.text_told, text)
+        if event.author == "harness":
             self.reverts_untold.append(event.reason)
-        self.text, self.version, self.last_edit = splices.apply(self.text, event.splices), event.version, event
+        self.text, self.version, self.last_edit = text, event.version, event
 
     def _keep_undo_clear_of(self, edit: list[Splice]) -> None:
         """The agent's undo must not take back the person's edit. One that they have built on is no longer undoable."""
@@ -112,8 +126,11 @@ class Chapter(Folded):
 
 class RunState(Folded):
     start: events.RunStarted
-    settings: Settings
-    active: Settings
+    format: int
+    stored_settings: dict[str, Any]
+    """The values of `settings`, under the journal's own names."""
+    settings: StoredSettings
+    active: StoredSettings
     """The settings that the current iteration began with."""
     file: WorkingText
     offset: int = 0
@@ -137,6 +154,10 @@ class RunState(Folded):
     submit_requested: bool = False
     submission: events.Submitted | None = None
     judged: events.Judged | None = None
+    digests: list[str] = []
+    """Of the texts that were judged last."""
+    free_repeats: int = 0
+    """How many iterations in a row cost nothing, had no help, and ended with a text that had been judged before."""
     accepted_text: str | None = None
     facts: str = ""
     surveyed: bool = False
@@ -146,9 +167,11 @@ class RunState(Folded):
 
     hints: dict[int, Hint] = {}
     helped: bool = False
-    lent: events.Lent | None = None
+    loans: list[Path] = []
+    """The copies that outside editors have."""
     breakpoints: events.Breakpoints = events.Breakpoints()
     paused: events.Paused | None = None
+    continued_at: float = 0
     judge_while_paused: bool = False
     call_allowed: bool = False
     step_replies: int | None = None
@@ -162,10 +185,38 @@ class RunState(Folded):
     @classmethod
     def begin(cls, start: events.RunStarted, size: int) -> Self:
         file = WorkingText(text=start.challenge.text, check=start.first_check)
-        state = cls(start=start, settings=start.settings, active=start.settings, file=file, last_event_at=start.at)
-        state.chapters = [Chapter(offset=0, at=start.at)]
+        settings = settings_of(start.settings)
+        state = cls(
+            start=migration.migrated_start(start),
+            format=start.format,
+            stored_settings=start.settings,
+            settings=settings,
+            active=settings,
+            file=file,
+            chapters=[Chapter(offset=0, at=start.at)],
+            last_event_at=start.at,
+        )
         state.apply(start, size)
         return state
+
+    def relocate(self, relocation: Relocation, folder: Path) -> None:
+        """Makes each path lead to where its file is now. The run is in `folder`."""
+        start = self.start
+        place = {"file": relocation.of(start.file), "home": relocation.home}
+        self.start = start.model_copy(update=place | {"settings": relocation.within(start.settings)})
+        self._store(relocation.within(self.stored_settings))
+        self.active = settings_of(relocation.within(values_of(self.active)))
+        self.loans = [folder.joinpath(*copy.parts[-3:]) for copy in self.loans]
+
+    def upgrade(self) -> events.Upgraded:
+        """The event that must precede any other, if `format` is an older one."""
+        return events.Upgraded(file=self.start.file, home=self.start.home, settings=self.stored_settings)
+
+    def change_to(self, settings: Settings, changes: dict[str, Any], at_once: bool) -> events.SettingsChanged:
+        """The event that makes these the settings."""
+        old = values_of(self.settings)
+        values = {name: value for name, value in values_of(settings).items() if value != old[name]}
+        return events.SettingsChanged(changes=changes or values, values=values, at_once=at_once)
 
     @property
     def cost_usd(self) -> float:
@@ -190,6 +241,10 @@ class RunState(Folded):
         """The person has said or done something that the model has not been told."""
         return self.file.text_told is not None or any(hint.text != hint.told for hint in self.hints.values())
 
+    def active_by(self, now: float) -> float:
+        """The active seconds at a time since the last event."""
+        return self.active_seconds + (0 if self.paused or self.ended else max(now - self.last_event_at, 0))
+
     def conversation(self) -> Conversation:
         assert self.preamble
         opening = Text(text=self.preamble.challenge, ends_preamble=True)
@@ -198,12 +253,14 @@ class RunState(Folded):
 
     def apply(self, event: events.Event, size: int) -> None:
         """`size` is the length of the event's line."""
-        if not (self.paused or self.ended or isinstance(event, events.EngineStarted | events.Forked)):
-            self.active_seconds += max(event.at - self.last_event_at, 0)
+        event = migration.migrated(event, self.stored_settings)
+        if not isinstance(event, events.Upgraded | events.EngineStarted | events.Forked):
+            self.active_seconds = self.active_by(event.at - (event.seconds if isinstance(event, events.Slept) else 0))
         self.last_event_at = event.at
         self._apply_to_file(event)
         self._apply_to_loop(event)
         self._apply_to_control(event)
+        self._count_repeats(event)
         chapter = self.chapters[-1]
         chapter.rows += event.listed
         chapter.turns, chapter.usd = self.turn, self.cost_usd
@@ -227,7 +284,7 @@ class RunState(Folded):
             case events.CheckRestarted():
                 file.checked_version, file.failure = -1, None
             case events.IterationStarted() | events.Said(about="changes"):
-                file.text_told, file.reverts_untold = None, []
+                file.text_told, file.edits_untold, file.reverts_untold = None, [], []
             case events.ToolFinished():
                 # A tool's result reports the edits that were taken back.
                 file.reverts_untold = []
@@ -249,7 +306,8 @@ class RunState(Folded):
             case events.Replied():
                 self.messages.append(event.reply)
                 self.turn += 1
-                self.pending_calls, self.call_has_edited = list(event.reply.calls), False
+                self.pending_calls = list(event.reply.calls)
+                self.call_has_edited = self.call_allowed = False
                 silent = not event.reply.calls and event.reply.stop != "exhausted"
                 self.silent_replies = self.silent_replies + 1 if silent else 0
                 self.context_used = event.charge.usage.input + event.charge.usage.output
@@ -299,19 +357,38 @@ class RunState(Folded):
         if self.step_replies:
             self.step_replies -= 1
 
+    def _count_repeats(self, event: events.Event) -> None:
+        match event:
+            case events.Judged(last_look=False):
+                self.free_repeats = self.free_repeats + 1 if event.digest in self.digests else 0
+                self.digests = [*self.digests[1 - DIGESTS_KEPT :], event.digest]
+            case events.Replied(charge=Charge(usd=usd)) | events.Reflected(charge=Charge(usd=usd)) if usd:
+                self.free_repeats = 0
+            case events.Edited(author="person") | events.Reflected(author="person") | events.HintChanged():
+                self.free_repeats = 0
+            case events.SubmitRequested() | events.SettingsChanged() | events.Paused(reason="stuck") | events.Ended():
+                self.free_repeats = 0
+
+    def _store(self, values: dict[str, Any]) -> None:
+        self.stored_settings, self.settings = values, settings_of(values)
+
     def _apply_to_control(self, event: events.Event) -> None:
         match event:
+            case events.Upgraded():
+                self.start = self.start.model_copy(update={"file": event.file, "home": event.home})
+                self.format = event.format
+                self._store(event.settings)
             case events.EngineStarted():
                 self.sandbox, self.ended, self.paused, self.step_replies = event.sandbox, None, None, None
                 self.engine_pid = event.pid
             case events.Forked():
-                self.parent, self.spending, self.active_seconds, self.lent = event.parent, {}, 0, None
+                self.parent, self.spending, self.active_seconds, self.loans = event.parent, {}, 0, []
                 self.ended = self.paused = None
                 self.submit_requested = False
                 if event.new_conversation:
                     self.stage = "opening"
             case events.SettingsChanged():
-                self.settings = self.settings.changed(event.changes)
+                self._store(self.stored_settings | (event.values or {}))
                 if event.at_once:
                     self.active = self.settings
             case events.SubmitRequested():
@@ -321,11 +398,14 @@ class RunState(Folded):
                 self.helped = True
             case events.BreakpointsSet():
                 self.breakpoints = event.breakpoints
+            case events.Lent() if event.copy_path:
+                self.loans.append(event.copy_path)
             case events.Lent():
-                self.lent = event if event.copy_path else None
+                self.loans = [copy for copy in self.loans if event.returned not in (None, copy.parent.name)]
             case events.Paused():
                 self.paused, self.judge_while_paused, self.step_replies = event, False, None
             case events.Continued():
+                self.continued_at = event.at
                 self.call_allowed = self.paused is not None and self.paused.reason == "tool"
                 self.paused, self.step_replies = None, (0 if self.pending_calls else 1) if event.step else None
             case events.Ended():

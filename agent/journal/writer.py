@@ -1,12 +1,12 @@
 """Appending to a journal so that a kill or a full disk loses nothing that was acknowledged."""
 
 import os
-import zlib
+import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from coprover.agent.atomic import write_atomically
-from coprover.agent.journal.reader import CHECKPOINT_SUFFIX, checkpoints_of, list_checkpoints
+from coprover.agent.atomic import is_only_name
+from coprover.agent.journal.checkpoints import list_checkpoints, save_checkpoint
 from coprover.agent.journal.state import RunState
 
 CHECKPOINT_EVERY_BYTES = 2 << 20
@@ -19,19 +19,46 @@ class JournalWriter:
         self.path = path
         self.trouble: OSError | None = None
         """Set when a write fails, until `recover` finds room again."""
-        self._file = os.open(path, os.O_WRONLY | os.O_CREAT, 0o600)
-        os.ftruncate(self._file, length)
+        self._file = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
         self._length, self._checkpointed = length, 0
+        if not self.in_place:
+            self.write_again(path)
+        os.ftruncate(self._file, length)
         self.owes = False
         """Something that cannot be made again is only in memory."""
         self._unwritten = b""
-        self._reserve = path.with_name("reserve")
         for offset, checkpoint in list_checkpoints(path):
             if offset > length:
                 checkpoint.unlink()
             else:
                 self._checkpointed = offset
         self.recover()
+
+    @property
+    def in_place(self) -> bool:
+        """False once the journal is deleted, replaced or moved, or a copy of the project shares it by a hard link."""
+        return is_only_name(self.path, self._file)
+
+    @property
+    def cut_short(self) -> bool:
+        """Something else has truncated it. Nothing more is written then, so that what is left can be read."""
+        return os.fstat(self._file).st_size < self._length
+
+    @property
+    def _reserve(self) -> Path:
+        return self.path.with_name("reserve")
+
+    def write_again(self, path: Path) -> None:
+        """Copies the journal, which is open even if it has no name any more, to `path`, and goes on there."""
+        partial = path.with_suffix(".partial")
+        with os.fdopen(self._file, "rb", closefd=False) as old, partial.open("w+b") as new:
+            old.seek(0)
+            shutil.copyfileobj(old, new)
+            new.flush()
+            os.fsync(new.fileno())
+            partial.replace(path)
+            os.dup2(new.fileno(), self._file, inheritable=False)
+        self.path = path
 
     def append(self, line: bytes, durable: bool) -> None:
         """Never raises. What does not fit on the disk waits in memory."""
@@ -43,7 +70,7 @@ class JournalWriter:
             self._flush()
 
     def read_from(self, offset: int) -> bytes:
-        with self.path.open("rb") as file:
+        with os.fdopen(self._file, "rb", closefd=False) as file:
             file.seek(offset)
             return file.read(max(self._length - offset, 0)) + self._unwritten[max(offset - self._length, 0) :]
 
@@ -52,6 +79,7 @@ class JournalWriter:
         if not self._flush():
             return False
         try:
+            self._reserve.unlink(missing_ok=True)
             self._reserve.write_bytes(os.urandom(RESERVE_BYTES))
         except OSError as error:
             self._reserve.unlink(missing_ok=True)
@@ -61,15 +89,13 @@ class JournalWriter:
         return True
 
     def checkpoint(self, state: RunState, every: int = CHECKPOINT_EVERY_BYTES) -> None:
-        if state.offset - self._checkpointed < every or self.trouble:
+        if state.offset - self._checkpointed < every or self.trouble or self.cut_short:
             return
         self._checkpointed = state.offset
         # A checkpoint only saves time, so going without one is no failure.
         with suppress(OSError):
             os.fsync(self._file)
-            checkpoints_of(self.path).mkdir(exist_ok=True)
-            data = zlib.compress(state.model_dump_json().encode(), level=1)
-            write_atomically(checkpoints_of(self.path) / f"{state.offset}{CHECKPOINT_SUFFIX}", data)
+            save_checkpoint(self.path, state)
 
     def close(self) -> None:
         self._reserve.unlink(missing_ok=True)
@@ -78,6 +104,8 @@ class JournalWriter:
 
     def _flush(self) -> bool:
         try:
+            if self.cut_short:
+                self._unwritten = b""
             while self._unwritten:
                 written = os.pwrite(self._file, self._unwritten, self._length)
                 self._length, self._unwritten = self._length + written, self._unwritten[written:]

@@ -127,6 +127,8 @@ async def _outcome(bench: Workbench, done: str) -> str:
         done = f"{bench.reverts('An edit of yours')}\n\n{done}"
     if edit.author == "person":
         return f"{done} the place you named, and then the person edited the file. {await bench.report()}"
+    if not edit.splices:
+        return f"The person had already taken that edit back, so nothing changed. {await bench.report()}"
     first = position_at(file.text, edit.splices[0].start).line
     last = position_at(file.text, edit.splices[-1].stop + sum(splice.growth for splice in edit.splices)).line
     return f"{done} {f'line {first}' if first == last else f'lines {first}-{last}'}. {await bench.report()}"

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from hypothesis import assume, given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from coprover.agent import splices
@@ -136,3 +136,35 @@ def test_several_matches_need_replace_all():
 def test_a_quote_that_is_not_there_gets_the_nearest_text():
     with pytest.raises(NoUniqueMatch, match="3\t    have k : 2 = 2 := by"):
         edited(NESTED, "have k : 2 = 3 := by\n  sorry", "")
+
+
+LINES = "".join(f"line {number}\n" for number in range(6))
+
+
+@settings(max_examples=400)
+@given(st.lists(st.tuples(st.sampled_from(["agent", "person", "undo", "revert"]), st.integers(0, 99), texts)))
+def test_edits_undos_and_reverts_by_both_sides_keep_the_file_whole_and_the_authors_apart(moves):
+    file, history, saves = WorkingText(text=LINES), [LINES], []
+    for version, (move, place, new) in enumerate(moves, 1):
+        before, start = file.text, place % (len(file.text) + 1)
+        edit = [Splice(start, min(start + place % 7, len(before)), new)]
+        if move == "undo" and not file.undo:
+            continue
+        if move == "undo":
+            edit = file.undo[-1].splices
+        elif move == "revert":
+            earlier = history[-1 - place % min(len(history), 3)]
+            edit = [splices.narrowed(before, splice) for splice in splices.between(before, earlier)]
+        ends = [0, *(end for splice in edit for end in splice[:2]), len(before)]
+        assert ends == sorted(ends)
+        author = "agent" if move in ("agent", "undo") else "person"
+        file.edit(events.Edited(version=version, author=author, splices=edit, undoes=move == "undo"))
+        history.append(file.text)
+        if author == "person":
+            saves.append((before, file.text))
+    assert {old for old, _ in file.edits_untold} <= {old for old, _ in saves}
+    assert {new for _, new in file.edits_untold} <= {new for _, new in saves}
+    assert sum(len(new) - len(old) for old, new in file.edits_untold) == sum(len(new) - len(old) for old, new in saves)
+    while file.undo and not saves:
+        file.edit(events.Edited(version=0, author="agent", splices=file.undo[-1].splices, undoes=True))
+    assert saves or file.text == LINES

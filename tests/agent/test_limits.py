@@ -1,12 +1,16 @@
 """Spending and time, over whole runs."""
 
+import os
+import signal
+import time
 from itertools import pairwise
 
 import pytest
 
 from coprover.agent import protocol
+from coprover.agent.halt import FREE_REPEATS
 from coprover.agent.journal import events
-from tests.runs import edit, engine, submit
+from tests.runs import DOUBLE, edit, engine, eventually, submit
 from tests.scripted import Gate, ScriptedServer, call, say
 
 A_DOLLAR = {"uncached": 999_000, "output": 1_000}
@@ -87,3 +91,36 @@ def test_a_model_is_capped_until_the_change_to_a_free_one_takes_effect(tmp_path)
         run.send(protocol.ChangeSettings(changes={"model": "tactics"}))
         gate.release()
         assert run.finish().ended.detail == "The budget of $1 is spent."
+
+
+def test_time_in_which_the_engine_did_not_run_is_not_counted(tmp_path):
+    gate = Gate()
+    script = [(edit("sorry", "omega") + submit()).held(gate)]
+    with ScriptedServer([VIEW.held(Gate()), *script]) as server, engine(tmp_path, server=server) as run:
+        server.wait_for_request(1)
+        used = run.state.active_by(time.time())
+        run.send(protocol.ChangeSettings(changes={"time_limit": used + 3}))
+        run.send(protocol.GiveHint(text="The move begins anew, with its limit.", now=True))
+        server.wait_for_request(2)
+        os.kill(run.state.engine_pid, signal.SIGSTOP)
+        time.sleep(4)
+        os.kill(run.state.engine_pid, signal.SIGCONT)
+        eventually(lambda: run.events(events.Slept))
+        assert run.state.active_seconds < used + 2
+        run.send(protocol.ChangeSettings(changes={"time_limit": 600}))
+        gate.release()
+        assert run.finish().ended.outcome == "proved"
+
+
+@pytest.mark.parametrize("texts", [["sorry"], ["skip; sorry", "(sorry)"]])
+def test_a_free_model_that_goes_in_circles_is_parked_until_it_gets_a_hint(tmp_path, texts):
+    def script(request):
+        proof = "omega" if "Hint 1" in request.text else texts[request.number % len(texts)]
+        return submit(f"Attempt {request.number}.", updated_file=DOUBLE.replace("sorry", proof))
+
+    with ScriptedServer(script) as server, engine(tmp_path, server=server, reflection="off", attended=True) as run:
+        paused = run.until(lambda state: state.paused).paused
+        assert (paused.reason, server.request_count) == ("stuck", FREE_REPEATS + len(texts))
+        assert "repeats itself" in paused.detail
+        run.send(protocol.GiveHint(text="omega"))
+        assert run.finish().ended.outcome == "proved"

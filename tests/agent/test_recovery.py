@@ -14,7 +14,7 @@ import pytest
 from coprover.agent import protocol
 from coprover.agent.fork import fork
 from coprover.agent.journal import events
-from coprover.agent.journal.reader import checkpoints_of
+from coprover.agent.journal.checkpoints import checkpoints_of
 from coprover.lean.errors import BadInput, EnvironmentFault
 from tests.runs import DOUBLE, edit, engine, eventually, submit
 from tests.scripted import Gate, ScriptedServer, call, say

@@ -6,6 +6,7 @@ import json
 import pytest
 
 from coprover.agent import protocol
+from coprover.agent.fork import fork
 from coprover.agent.journal import events
 from coprover.agent.remote import Remote
 from coprover.lean.errors import BadInput
@@ -200,3 +201,77 @@ def test_a_late_save_that_conflicted_stays_out_of_later_loans(tmp_path):
         run.resume(paused=True)
         loan(LEMMA + DOUBLE)
         assert (run.state.file.text, len(run.events(events.Flagged))) == (LEMMA + DOUBLE, 1)
+
+
+def test_two_copies_that_are_out_at_once_keep_each_others_saves(tmp_path):
+    with engine(tmp_path, paused=True) as run:
+        first, second = run.send(protocol.Lend()), run.send(protocol.Lend())
+        first.write_text(LEMMA + DOUBLE)
+        second.write_text(f"{DOUBLE}-- second\n")
+        run.send(protocol.HandBack(copy_path=second))
+        assert run.state.loans == [first]
+        first.write_text(f"-- first\n{LEMMA}{DOUBLE}")
+        run.send(protocol.Lend())
+        run.send(protocol.HandBack())
+        assert (run.state.file.text, run.state.loans) == (f"-- first\n{LEMMA}{DOUBLE}-- second\n", [])
+
+
+def test_undoing_an_edit_that_the_person_has_reverted_gets_an_answer(tmp_path):
+    gate = Gate()
+    script = [edit("sorry", "rfl"), call("undo_edit_working_file").held(gate), PROVE]
+    with ScriptedServer(script) as server, engine(tmp_path, server=server) as run:
+        server.wait_for_request(2)
+        run.send(protocol.Save(base=DOUBLE.replace("sorry", "rfl"), text=DOUBLE))
+        gate.release()
+        assert run.finish().ended.outcome == "proved"
+    assert "already taken that edit back" in server.requests[2].last_result
+
+
+@pytest.mark.parametrize("theirs", [edit("sorry", "skip; sorry"), edit("1 = 1 := rfl", "1 = 1 := by skip; rfl")])
+def test_the_models_own_edit_is_not_shown_to_it_as_the_persons(tmp_path, theirs):
+    gate = Gate()
+    with ScriptedServer([theirs.held(gate), PROVE]) as server, engine(tmp_path, server=server) as run:
+        server.wait_for_request(1)
+        run.send(protocol.Save(base=DOUBLE, text=LEMMA + DOUBLE))
+        gate.release()
+        run.finish()
+    diff = server.requests[1].texts[-1].split("```")[1]
+    assert [row for row in diff.splitlines() if row[0] in "+-"] == ["+theorem mine : 1 = 1 := rfl", "+"]
+
+
+def test_a_breakpoint_on_a_tool_holds_after_a_forced_submission(tmp_path):
+    with ScriptedServer([PROVE, say("Notes."), PROVE]) as server, engine(tmp_path, server=server, paused=True) as run:
+        run.send(protocol.SetBreakpoints(breakpoints=events.Breakpoints(before_tools=("edit_working_file",))))
+        run.send(protocol.Continue())
+        run.until(lambda state: state.paused)
+        run.send(protocol.Submit())
+        run.until(lambda state: state.judged)
+        run.send(protocol.Continue())
+        state = run.until(lambda state: state.paused)
+        assert (state.paused.reason, state.iteration, state.file.version) == ("tool", 2, 0)
+
+
+def test_trying_again_starts_the_lean_that_failed_to_start(tmp_path):
+    with ScriptedServer([PROVE]) as server, engine(tmp_path, server=server, paused=True) as run:
+        run.kill()
+        run.resume(attended=True, check_timeout=0.01)
+        paused = run.until(lambda state: state.paused).paused
+        assert (paused.reason, "original file" in paused.detail) == ("lean", True)
+        run.send(protocol.ChangeSettings(changes={"check_timeout": 120}))
+        run.send(protocol.Continue())
+        assert run.finish().ended.outcome == "proved"
+
+
+def test_a_model_that_takes_over_from_an_outside_agent_has_its_own_settings(tmp_path, monkeypatch):
+    monkeypatch.setenv("COPROVER_TURNS", "7")
+    model = {"model": "compatible:scripted", "base_url": "http://127.0.0.1:9/v1"}
+    with engine(tmp_path, model="mcp", reflection="off", turns=1_000_000, tools="file", paused=True) as run:
+        states = [fork(run.run, 1, model).load()]
+        run.send(protocol.ChangeSettings(changes=model))
+        states.append(run.state)
+        run.send(protocol.ChangeSettings(changes={"model": "mcp", "reflection": "off", "turns": 1_000_000}))
+        run.kill()
+        run.resume(paused=True, **model)
+        states.append(run.state)
+    assert [(state.settings.reflection, state.settings.turns) for state in states] == [("transcript", 7)] * 3
+    assert states[-1].active == states[-1].settings

@@ -9,8 +9,10 @@ from contextlib import contextmanager
 import psutil
 import pytest
 
+from coprover.agent import protocol
 from coprover.agent.batch.folder import Batch
 from coprover.agent.journal import events
+from coprover.agent.runs import list_runs
 from tests.projects import write
 from tests.runs import COMMAND, DOUBLE, PATIENCE_SECONDS, Engine, coprover, descendants, edit, eventually, submit
 from tests.scripted import Gate, ScriptedServer, call
@@ -191,3 +193,21 @@ def test_a_preempted_job_is_requeued_and_its_attempt_goes_on(tmp_path):
     assert [ended.outcome for ended in engine.events(events.Ended)] == ["stopped", "proved"]
     assert len(server.requests[2].results) == 1
     eventually(lambda: not job.is_running())
+
+
+@pytest.mark.parametrize("command", [["batch", "."], ["prove", "A.lean"]])
+def test_paused_attempts_wait_until_they_are_continued(tmp_path, command):
+    write(tmp_path, {"A.lean": DOUBLE})
+    with ScriptedServer([PROVE]) as server:
+        words = [COMMAND, *command, *flags(server, "--attempts", "2", "--paused")]
+        with subprocess.Popen(words, cwd=tmp_path, stdout=subprocess.DEVNULL) as batch:
+            try:
+                first = Engine(eventually(lambda: list_runs(tmp_path / ".coprover"))[0])
+                pid = first.until(lambda state: state.paused).engine_pid
+                os.kill(pid, signal.SIGKILL)
+                eventually(lambda: first.state.engine_pid != pid and first.state.paused and first.run.socket.exists())
+                assert server.request_count == 0
+                first.send(protocol.Continue())
+                assert batch.wait(PATIENCE_SECONDS) == 0
+            finally:
+                batch.terminate()

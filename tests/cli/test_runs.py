@@ -2,12 +2,15 @@
 
 import json
 import shlex
+import shutil
+import subprocess
 import sys
 
+import psutil
 import pytest
 
 from coprover.agent.runs import find_run
-from tests.runs import DOUBLE, Engine, coprover, edit, engine, submit
+from tests.runs import COMMAND, DOUBLE, PATIENCE_SECONDS, Engine, coprover, edit, engine, eventually, submit
 from tests.scripted import Gate, ScriptedServer, call, say
 
 VIEW = call("view_working_file")
@@ -101,9 +104,32 @@ def test_a_repaired_statement_is_proved_in_a_restated_run(tmp_path, shell):
         run.until(lambda state: state.paused)
         shell("pause", "last")
         assert "coprover restate" in shell("edit", "last", environment=editor("<", "≤"))
-        shell("stop", "last")
-    shell("restate", "last", "--headless")
+        shell("restate", "last", "--headless")
+        assert run.finish().ended.outcome == "stopped"
     certificate = json.loads(find_run(tmp_path / ".coprover", "last").certificate.read_text())
     assert (certificate["restated_from"], certificate["helped_by_a_person"]) == (run.run.id, True)
     shell("apply", "last")
     assert (tmp_path / "Main.lean").read_text() == DOUBLE.replace("sorry", "omega")
+
+
+def test_stop_reaches_a_resume_that_is_starting_and_an_engine_without_its_socket(tmp_path, shell):
+    with ScriptedServer(lambda _: VIEW.held(Gate())) as server, engine(tmp_path, server=server, paused=True) as run:
+        socket = run.run.socket.readlink()
+        socket.unlink()
+        run.run.socket.unlink()
+        assert "has stopped" in shell("stop", "last")
+
+        def has_nursery():
+            return psutil.Process(resuming.pid).children()
+
+        for moment in (has_nursery, run.run.has_engine):
+            with subprocess.Popen([COMMAND, "resume", "last"], cwd=tmp_path, stdout=subprocess.DEVNULL) as resuming:
+                eventually(moment)
+                shell("stop", "last")
+                assert resuming.wait(PATIENCE_SECONDS) == 1
+            assert run.finish().ended.outcome == "stopped"
+
+        run.resume(paused=True)
+        shutil.rmtree(run.run.socket.readlink().parent)
+        eventually(run.run.socket.exists)
+        shell("hint", "last", "The socket is back.")

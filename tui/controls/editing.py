@@ -47,7 +47,7 @@ class Editing(Control):
 
     @property
     def can_edit(self) -> bool:
-        return self.steerable and not self.link.state.lent
+        return self.steerable and not self.link.state.loans
 
     def action_edit(self) -> None:
         file = self.screen.file

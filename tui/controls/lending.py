@@ -1,5 +1,7 @@
 """Lending the working file to the person's own editor, and taking it back."""
 
+from pathlib import Path
+
 from textual.app import SuspendNotSupported
 
 from coprover.agent import protocol
@@ -25,19 +27,19 @@ class Lending(Control):
                 problem = run_editor(editor, copy)
         except SuspendNotSupported:
             problem = "An editor cannot be run here: this is not a terminal."
-        await self._hand_back()
+        await self._hand_back(copy)
         if problem:
             raise BadInput(problem)
 
     @property
     def can_hand_back(self) -> bool:
-        return self.steerable and self.link.state.lent is not None
+        return self.steerable and bool(self.link.state.loans)
 
     def action_hand_back(self) -> None:
         self.screen.act(self._hand_back, "Taking the file back.")
 
-    async def _hand_back(self) -> None:
-        saved = await self.link.send(protocol.HandBack())
+    async def _hand_back(self, copy: Path | None = None) -> None:
+        saved = await self.link.send(protocol.HandBack(copy_path=copy))
         if saved.conflict:
             raise BadInput(f"The same lines changed meanwhile, so that was not saved. It is kept in {saved.conflict}.")
         self.screen.acknowledge("The file is back with the agent.")

@@ -136,8 +136,8 @@ def run_banner(link: Link) -> Banner | None:
         text = state.ended.detail if state.ended else "Nothing is lost."
         at_limit = state.ended and state.ended.outcome == "unsolved" and state.active.model != "tactics"
         return Banner("open", title, text, [("continue", "Resume"), *(_PAUSES["limit"][1] if at_limit else [])])
-    if state.lent:
-        text = f"The agent's edits wait while {state.lent.copy_path} is out."
+    if state.loans:
+        text = f"The agent's edits wait while {state.loans[-1]} is out."
         return Banner("person", "In an outside editor.", text, ["hand_back"])
     if state.paused and state.paused.reason in _PAUSES:
         title, offers = _PAUSES[state.paused.reason]

@@ -1,0 +1,60 @@
+"""What the events of format 1 mean in today's terms. It is frozen, and so takes no rule from `Settings`.
+
+A journal is never rewritten, so its offsets hold: each event is migrated as it is folded.
+"""
+
+from pathlib import Path
+from typing import Any
+
+from coprover.agent.journal import events
+
+_TOOL_GROUPS = {
+    "file": "view_working_file view_original_file edit_working_file undo_edit_working_file submit_working_file",
+    "search": "lean_leanexplore lean_loogle grep_mathlib",
+    "scratch": "lean_repl_run_scratch_code",
+    "server": "lean_goal lean_term_goal lean_diagnostic_messages lean_hover_info lean_declaration_file "
+    "lean_references lean_file_outline",
+}
+_PRICES = ("price", "reflection_price")
+_LISTS = ("tools", "assume", "index_modules", "allow_read", *_PRICES)
+_DURATIONS = ("stall_seconds", "time_limit", "check_timeout", "scratch_timeout")
+_RATES = ("input", "output", "cache_read", "cache_write", "cache_write_long")
+_SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+
+
+def migrated_start(start: events.RunStarted) -> events.RunStarted:
+    """Format 1 tells where its run was kept only if the person chose the place."""
+    if start.format == 1 and (chosen := start.settings.get("runs_dir")):
+        return start.model_copy(update={"home": Path(chosen).resolve()})
+    return start
+
+
+def migrated(event: events.Event, settings: dict[str, Any]) -> events.Event:
+    """`settings` are the values just before the event. An event of today's format is left as it is."""
+    if isinstance(event, events.SettingsChanged) and event.values is None:
+        given = {name: _value(name, text) for name, text in event.changes.items()}
+        return event.model_copy(update={"values": dict.fromkeys(_outdated(settings["model"], given)) | given})
+    return event
+
+
+def _outdated(model: str, changes: dict[str, Any]) -> list[str]:
+    new = changes.get("model", model)
+    if model in (new, "tactics"):
+        return []
+    details = ["price", "context_tokens", "max_output_tokens"]
+    return details if new.partition(":")[0] == model.partition(":")[0] else [*details, "base_url"]
+
+
+def _value(name: str, given: Any) -> Any:
+    """A change holds what the person typed, which was valid then."""
+    if isinstance(given, str) and name in _DURATIONS:
+        text = given.strip()
+        return float(text.rstrip("smhd")) * _SECONDS_IN.get(text[-1], 1)
+    if isinstance(given, str) and name in _LISTS:
+        given = [part.strip() for part in given.split(",") if part.strip()]
+    if isinstance(given, list) and name in _PRICES:
+        return dict(zip(_RATES, given, strict=False))
+    if name == "tools":
+        groups = _TOOL_GROUPS | {"all": " ".join(_TOOL_GROUPS.values())}
+        return [tool for group in ("file", *given) for tool in groups.get(group, group).split()]
+    return given
