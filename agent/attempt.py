@@ -1,6 +1,5 @@
 """The moves that a loop is made of. Each ends in an event, so a run can be cut off and resumed between any two."""
 
-import asyncio
 import hashlib
 import time
 from typing import Literal
@@ -18,11 +17,8 @@ from coprover.agent.setbacks import Setbacks
 from coprover.agent.tools import TOOLS, call_tool
 from coprover.agent.tools.server import describe_outline, survey
 from coprover.agent.workbench import Workbench
-from coprover.lean.check import Check
-from coprover.lean.declarations import PROOF_KINDS, declaration_at
-from coprover.lean.positions import offset_at
+from coprover.lean.declarations import PROOF_KINDS
 from coprover.lean.process import LeanFailure
-from coprover.lean.validator.records import Challenge, Verdict
 
 FULL_CONTEXT = 0.9
 FACTS_CHARACTERS = 6_000
@@ -37,6 +33,8 @@ class Attempt:
         self.state = bench.state
         self.models = models
         self._setbacks = Setbacks(bench.run)
+        self._rejected: str | None = None
+        """The digest of the text that this engine rejected last."""
 
     async def open_iteration(self) -> None:
         enforce_limits(self.state)
@@ -114,26 +112,24 @@ class Attempt:
 
     async def judge(self, last_look: bool = False) -> None:
         self.run.announce(Activity(kind="validating"))
-        check = await self.bench.file.settled()
+        await self.bench.file.settled()
         file, earlier = self.state.file, self.state.judged
         version, text = file.version, file.text
         digest = hashlib.sha256(text.encode()).hexdigest()
-        unchanged = earlier is not None and earlier.digest == digest
-        if earlier and unchanged and earlier.verdict.outcome == "rejected":
-            if last_look:
-                return
-            verdict = earlier.verdict
-        else:
-            known = None if file.failure else _known_rejection(self.state.start.challenge, text, check)
-            verdict = known or await (await asyncio.shield(self.bench.session.validator)).judge(text)
+        if last_look and digest == self._rejected:
+            return
+        patched, verdict = await self.bench.judge()
+        self._rejected = digest if verdict.outcome == "rejected" else None
         self.run.record(
             events.Judged(
                 version=version,
                 digest=digest,
                 verdict=verdict,
-                text=text if verdict.accepted and version != file.version else None,
+                text=patched if verdict.accepted and patched != file.text else None,
+                is_patch=True,
+                working_text=text if verdict.accepted and version != file.version else None,
                 last_look=last_look,
-                unchanged=unchanged and earlier is not None and not earlier.last_look,
+                unchanged=earlier is not None and earlier.digest == digest and not earlier.last_look,
             )
         )
         if self.state.judged and self.state.judged.unchanged:
@@ -225,10 +221,3 @@ class Attempt:
                 message = Text(source="person", text=opening.hint_message(number, hint))
                 self.run.record(events.Said(message=message, about="hint", hint=number))
         return len(state.messages) > told
-
-
-def _known_rejection(challenge: Challenge, text: str, check: Check) -> Verdict | None:
-    """The server's word is enough to reject a file, though never to accept one."""
-    owners = (declaration_at(text, offset_at(text, goal.start)) for goal in check.goals)
-    errors = [(error.start.line, error.text) for error in check.errors]
-    return challenge.reject_early(text, errors, [owner.name for owner in owners if owner])

@@ -1,12 +1,37 @@
-"""A run's transcript as Markdown."""
+"""What can be taken out of a run: its transcript as Markdown, and a word on the code in its file."""
 
+import asyncio
 import re
 from collections.abc import Iterator
 
 from coprover.agent.journal import events
 from coprover.agent.journal.reader import read_events
+from coprover.agent.journal.state import RunState
 from coprover.agent.narration import narrate
 from coprover.agent.runs import RunFolder
+from coprover.agent.sandboxing import open_sandboxed
+from coprover.lean.errors import CoproverError
+from coprover.lean.process import LeanFailure
+from coprover.lean.validator.records import Code
+from coprover.lean.validator.validator import find_code
+
+
+def code_remarks(state: RunState) -> list[str]:
+    """One for each piece of the model's code in the proof, or else in the working file."""
+    text, authorship = state.accepted_text or state.file.text, state.file.authorship
+    if state.accepted_text is not None and state.judged and state.judged.is_patch:
+        code = state.judged.verdict.code
+    else:
+        try:
+            code = () if text == authorship.own else asyncio.run(_find_code(state, text))
+        except (CoproverError, LeanFailure) as failure:
+            return [f"Read this file before you build it. It could not be searched for code of the model's: {failure}"]
+    return [f"This runs with your rights when the file is built. {piece.listing}" for piece in code]
+
+
+async def _find_code(state: RunState, text: str) -> tuple[Code, ...]:
+    lean = await open_sandboxed(state.start.file, state.settings)
+    return (await find_code(lean, state.file.authorship.own, text, state.settings.check_timeout))[1]
 
 
 def transcript(run: RunFolder) -> Iterator[str]:

@@ -56,7 +56,7 @@ def fork(parent: RunFolder, offset: int, changes: dict[str, Any] | None = None) 
 
 
 def restate(parent: RunFolder, *, attended: bool = False, progress: launch.Progress | None = None) -> RunFolder:
-    """Starts a run whose challenge is the parent's working file. It keeps the hints and the reflection."""
+    """Starts a run whose challenge has the person's edits. It keeps the working file, the hints and the reflection."""
     state = parent.load()
     plan = launch.Plan(file=state.start.file, settings=state.settings, restated_from=parent.path)
     return launch.start(plan, attended=attended, progress=progress)

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Literal
 
 from pydantic import Field
 
@@ -35,7 +35,9 @@ class Plan(Record):
     select: tuple[str, ...] = ()
     settings: Settings
     restated_from: Path | None = None
-    """The folder of the run whose working file is the new challenge."""
+    """The folder of the run whose working file the new one takes over."""
+    reopens: Literal["hidden", "filled"] | None = None
+    """Set by a batch that has guessed where the target's statement ends: what it did with the file's answers."""
 
 
 class Orders(Record):
@@ -65,7 +67,7 @@ def parse_target(target: str) -> tuple[Path, tuple[str, ...]]:
     file, separator, names = target.rpartition(".lean:")
     if not separator or Path(target).exists():
         return Path(target), ()
-    return Path(f"{file}.lean"), (names,) if "«" in names else tuple(filter(None, names.split(",")))
+    return Path(f"{file}.lean"), tuple(re.findall(r"(?:«[^»]*»|[^,])+", names))
 
 
 def check_models(settings: Settings) -> None:

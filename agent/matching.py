@@ -5,8 +5,8 @@ import re
 from rapidfuzz import fuzz, process
 
 from coprover.agent.excerpts import numbered
-from coprover.agent.splices import Splice, narrowed
 from coprover.lean.positions import lines_of, position_at
+from coprover.lean.splices import Splice, narrowed
 
 LISTED_PLACES = 12
 

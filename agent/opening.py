@@ -1,7 +1,6 @@
 """What the model is told when a conversation opens, and when something has changed behind its back."""
 
 from coprover.agent import feedback
-from coprover.agent.diffs import unified_diff
 from coprover.agent.excerpts import VIEW_BYTES, around, cut_middle, line_count, numbered
 from coprover.agent.journal import events
 from coprover.agent.journal.state import Hint, RunState
@@ -11,9 +10,10 @@ from coprover.agent.tools import TOOLS
 from coprover.agent.workbench import Workbench
 from coprover.lean.check import Check
 from coprover.lean.declarations import declarations
+from coprover.lean.diffs import unified_diff
 from coprover.lean.header import parse_header
 from coprover.lean.lexer import code_only
-from coprover.lean.positions import lines_of, position_at
+from coprover.lean.positions import Position, offset_at, position_at
 from coprover.lean.project import Project
 from coprover.lean.validator.records import HAS_ERRORS, Target
 
@@ -54,8 +54,8 @@ def _libraries(project: Project) -> str:
 
 def _first_code_line(text: str, target: Target) -> int:
     """A target begins with its doc comment."""
-    lines = lines_of(code_only(text))
-    return next((n for n in range(target.first_line, target.last_line) if lines[n - 1].strip()), target.last_line)
+    below = code_only(text)[offset_at(text, Position(target.first_line, 1)) :]
+    return min(position_at(text, len(text) - len(below.lstrip())).line, target.last_line)
 
 
 async def progress(bench: Workbench) -> str:

@@ -16,6 +16,8 @@ from coprover.lean.check import Check, Entry
 from coprover.lean.positions import Position
 from coprover.lean.record import Record
 from coprover.lean.search.records import Results
+from coprover.lean.splices import Splice
+from coprover.lean.validator.records import Code
 
 MAX_LINE_BYTES = 64 << 20
 MAX_HINT_CHARACTERS = 20_000
@@ -92,6 +94,13 @@ class Hold(Request[None]):
 class Lend(Request[Path]):
     """Make a new copy for an outside editor, and hold the agent's edits until it is handed back."""
 
+    allowed: tuple[Code, ...] = ()
+    """The model's code that the copy may have. With any other, it is refused."""
+
+
+class CodeInCopy(Request[tuple[Code, ...]]):
+    """The model's code that a copy would have now."""
+
 
 class HandBack(Request[Saved]):
     copy_path: Path | None = None
@@ -147,6 +156,13 @@ class CheckDraft(Request[Check]):
     draft: str
     settled: bool = False
     """Wait for the whole file, not just for the edited proof."""
+
+
+class GetSuggestions(Request[list[Splice]]):
+    """The edit for each “Try this” on the line that is nearest to this one."""
+
+    line: int
+    draft: str
 
 
 class GetOutline(Request[list[Entry]]):

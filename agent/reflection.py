@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from coprover.agent import feedback
 from coprover.agent.conversation import Message, Reply, Text, ToolCall, json_object
-from coprover.agent.diffs import unified_diff
 from coprover.agent.excerpts import VIEW_BYTES, cut_middle
 from coprover.agent.journal.state import RunState
 from coprover.agent.opening import describe_submission, show_file
+from coprover.lean.diffs import unified_diff
 
 # The most characters of each text, call or result.
 TRANSCRIPT_STAGES = (1_000_000, 2_000, 400, 100)

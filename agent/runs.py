@@ -66,6 +66,10 @@ class RunFolder:
         return self.path / "certificate.json"
 
     @property
+    def applications(self) -> Path:
+        return self.path / "applied.json"
+
+    @property
     def log(self) -> Path:
         return self.path / "engine.log"
 

@@ -2,7 +2,7 @@
 
 import asyncio
 from contextlib import AsyncExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 
 from coprover.agent.models.catalog import module_of
@@ -10,10 +10,11 @@ from coprover.agent.sandboxing import open_library
 from coprover.agent.settings import Settings
 from coprover.lean.checker import Checker
 from coprover.lean.imports import ImportStamp
-from coprover.lean.outline import Outliner
 from coprover.lean.process import Lean
+from coprover.lean.reading import Reader
 from coprover.lean.scratch import Scratch
 from coprover.lean.search.library import Library
+from coprover.lean.validator.records import Task
 from coprover.lean.validator.validator import Validator
 
 SCRATCH_SECONDS = 600
@@ -27,7 +28,7 @@ def scratch_seconds(settings: Settings) -> float:
 class Session:
     lean: Lean
     checker: Checker
-    outliner: Outliner
+    reader: Reader
     validator: asyncio.Task[Validator]
     """It compiles the challenge first, which a run that is resumed need not wait for."""
     scratch: Scratch
@@ -40,7 +41,8 @@ class Session:
         lean: Lean,
         settings: Settings,
         challenge: str,
-        select: tuple[str, ...],
+        task: Task,
+        trusted: bool,
         working: str,
         stack: AsyncExitStack,
     ) -> "Session":
@@ -51,18 +53,29 @@ class Session:
         for service in (checker, scratch, library):
             stack.push_async_callback(service.close)
 
-        async def open_validator() -> Validator:
-            opened = await Validator.open(lean, challenge, settings.task(select), settings.check_timeout)
-            stack.push_async_callback(opened.close)
-            return opened
-
-        validator = asyncio.create_task(open_validator())
-        stack.push_async_callback(_call_off, validator)
+        validator = _open_validator(lean, challenge, task, settings.check_timeout, trusted, stack)
         await checker.begin(working)
         # The SDK is imported while Lean works. The first request waits for it, and meets any failure.
         importing = asyncio.create_task(asyncio.to_thread(import_module, module_of(settings.prover())))
         stack.push_async_callback(_call_off, importing)
-        return cls(lean, checker, Outliner(checker), validator, scratch, library, imports)
+        return cls(lean, checker, Reader(checker), validator, scratch, library, imports)
+
+    def with_validator(self, challenge: str, task: Task, trusted: bool, stack: AsyncExitStack) -> "Session":
+        self.validator.cancel()
+        return replace(
+            self, validator=_open_validator(self.lean, challenge, task, self.checker.seconds, trusted, stack)
+        )
+
+
+def _open_validator(
+    lean: Lean, challenge: str, task: Task, seconds: float, trusted: bool, stack: AsyncExitStack
+) -> asyncio.Task[Validator]:
+    async def open_it() -> Validator:
+        return await stack.enter_async_context(await Validator.open(lean, challenge, task, seconds, trusted=trusted))
+
+    opening = asyncio.create_task(open_it())
+    stack.push_async_callback(_call_off, opening)
+    return opening
 
 
 async def _call_off(task: asyncio.Task[object]) -> None:

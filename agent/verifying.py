@@ -5,9 +5,9 @@ from pathlib import Path
 
 from coprover.agent.sandboxing import open_sandboxed
 from coprover.agent.settings import Settings
+from coprover.lean.program.build import build
 from coprover.lean.project import starting_text
 from coprover.lean.validator import validator
-from coprover.lean.validator.program import build
 from coprover.lean.validator.records import Challenge, Verdict
 
 

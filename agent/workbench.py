@@ -13,7 +13,10 @@ from coprover.agent.session import Session
 from coprover.agent.working_file import WorkingFile
 from coprover.lean.check import Check
 from coprover.lean.header import parse_header
+from coprover.lean.patch.patcher import Patcher
+from coprover.lean.patch.selection import Trials
 from coprover.lean.process import LeanFailure
+from coprover.lean.validator.records import Verdict, unjudged
 from coprover.lean.worker import Worker
 
 NAMES_LOOKED_UP = 4
@@ -53,6 +56,19 @@ class Workbench:
         check = await self.file.settled()
         self._require_check()
         return check
+
+    async def judge(self) -> tuple[str | None, Verdict]:
+        """The person's text with the patch of the working file, whose check has settled, and the verdict on that."""
+        file, session = self.state.file, self.session
+        text, check, authorship = file.text, file.check, file.authorship
+        try:
+            self._require_check()
+            validator = await asyncio.shield(session.validator)
+            own, reading = await validator.read_own(authorship.own), await session.reader.read(text)
+            trials = Trials(session.lean, session.checker)
+            return await Patcher(validator.challenge, own, reading, check, authorship.marks, trials).judge(validator)
+        except LeanFailure as failure:
+            return None, unjudged(str(failure))
 
     def _require_check(self) -> None:
         if self.state.file.failure:

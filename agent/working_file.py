@@ -8,11 +8,11 @@ from coprover.agent.feedback import without_noise
 from coprover.agent.journal import events
 from coprover.agent.protocol import Checking
 from coprover.agent.run import Run
-from coprover.agent.splices import Splice
 from coprover.lean.check import Check
 from coprover.lean.checker import Checker
 from coprover.lean.header import parse_header
 from coprover.lean.process import LeanFailure
+from coprover.lean.splices import Splice
 
 PROGRESS_SECONDS = 0.25
 

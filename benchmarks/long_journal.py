@@ -11,8 +11,8 @@ from coprover.agent.journal.state import RunState
 from coprover.agent.journal.writer import JournalWriter
 from coprover.agent.runs import RunFolder, create_run
 from coprover.agent.settings import Settings
-from coprover.agent.splices import Splice
 from coprover.lean.check import Check, OpenGoal
+from coprover.lean.splices import Splice
 from coprover.lean.validator.records import Challenge, Target, Task, Verdict
 
 GOAL = "n : Nat\nh : 2 < n\n⊢ ∃ k, n < k ∧ k % 7 = 3"

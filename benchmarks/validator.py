@@ -18,8 +18,9 @@ from unittest.mock import patch
 import psutil
 
 from coprover.lean.process import open_lean
+from coprover.lean.program import build
 from coprover.lean.project import open_project
-from coprover.lean.validator import program, standby
+from coprover.lean.validator import standby
 from coprover.lean.validator.records import Task
 from coprover.lean.validator.validator import Validator
 
@@ -114,11 +115,11 @@ async def measure(lean, challenge, submission):
 
 
 async def main(names, runs):
-    with tempfile.TemporaryDirectory() as folder, patch.object(program, "cache_folder", lambda: Path(folder) / "cache"):
+    with tempfile.TemporaryDirectory() as folder, patch.object(build, "cache_folder", lambda: Path(folder) / "cache"):
         file = Path(folder) / "Main.lean"
         file.touch()
         lean = await open_lean(open_project(file))
-        seconds, _ = await timed(program.build(lean))
+        seconds, _ = await timed(build.build(lean))
         print(f"building the validator, once for a toolchain: {seconds:.1f}s")
         print(f"{'submission':16}", *(f"{column:>10}" for column in COLUMNS))
         for name in names or SUBMISSIONS:

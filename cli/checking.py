@@ -46,7 +46,11 @@ def verify(
     if json:
         targets = [found.name for found in loaded.targets]
         say_json(
-            {"verdict": verdict.outcome, **verdict.model_dump(mode="json", exclude={"outcome"}), "targets": targets}
+            {
+                "verdict": verdict.outcome,
+                **verdict.model_dump(mode="json", exclude={"outcome", "code"}),
+                "targets": targets,
+            }
         )
     else:
         say(f"{verdict.outcome}: {verdict.reason}")

@@ -64,6 +64,9 @@ def conclude(run: RunFolder, json: bool) -> NoReturn:
             say(f"The proof is in {summary.file}.")
         elif summary.proof:
             say(f"The proof is in {summary.proof}. `coprover apply {run.id}` puts it into {summary.file}.")
+            judged = run.load().judged
+            for piece in judged.verdict.code if judged else ():
+                say(f"That needs --allow-code. {piece.listing}")
         elif limit_reached(run.load()):
             say(f"`coprover resume {run.id}` goes on with it, given a higher --budget, --time-limit or --iterations.")
         else:

@@ -49,9 +49,10 @@ TimeLimit = Annotated[str | None, _text("TIME", "The most active time in all: se
 CheckTimeout = Annotated[str | None, _text("SECONDS", "The limit for one check of the file. [default: 1200]")]
 AllowDisproof = Annotated[bool, Option("--allow-disproof", help="Accept a proof of TARGET.disproof.")]
 Assume = Annotated[list[str] | None, _text("NAME", "An open theorem or axiom that the proof may use. Repeatable.")]
-Strict = Annotated[bool, Option("--strict", help="Also reject unused additions that have a sorry or an axiom.")]
+Strict = Annotated[bool, Option("--strict", help="Also reject code, changed commands, and an unused sorry or axiom.")]
 OnlineSearch = Annotated[bool, Option("--online-search", help="Also ask LeanExplore, Loogle and LeanSearch.")]
 NoSandbox = Annotated[bool, Option("--no-sandbox", help="Run the model's Lean code with all your rights.")]
+AllowCode = Annotated[bool, Option("--allow-code", help="Take code of the model's too, once you have read it.")]
 Keymap = Annotated[str | None, _text("NAME|FILE", "default, vim, emacs, or a TOML file.")]
 
 

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -92,15 +93,38 @@ def replay(run: o.Run, runs_dir: o.RunsDir = None, keymap: o.Keymap = None) -> N
 
 
 @commands.command()
-def apply(run: o.Run, runs_dir: o.RunsDir = None) -> None:
-    """Merge a run's accepted proof into your file, and check the result. On a conflict, nothing changes."""
+def apply(
+    run: o.Run,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only print the patch, as a unified diff.")] = False,
+    partial: Annotated[bool, typer.Option("--partial", help="Take the proved targets of an unfinished run.")] = False,
+    public: Annotated[bool, typer.Option("--public", help="Keep the model's helpers public.")] = False,
+    allow_code: o.AllowCode = False,
+    undo: Annotated[bool, typer.Option("--undo", help="Take an applied patch out again.")] = False,
+    runs_dir: o.RunsDir = None,
+) -> None:
+    """Put a run's proof into your file, if the result is accepted and the project still builds."""
     import asyncio
 
-    from coprover.agent.apply import apply_proof
+    from coprover.agent import apply as applying
 
-    applied = asyncio.run(apply_proof(o.find(run, runs_dir)))
-    merged = ", merged with your changes" if applied.merged else ""
-    say(f"The proof is now in {applied.file}{merged}." if applied.changed else f"{applied.file} already has the proof.")
+    if undo and (partial or public or allow_code):
+        raise BadInput("--undo takes the whole of the last patch out. It can be given with --dry-run alone.")
+    folder = o.find(run, runs_dir)
+    change = applying.prepare_undo(folder) if undo else asyncio.run(applying.prepare(folder, partial, public, warn))
+    if change.is_empty:
+        (warn if dry_run else say)(f"{change.file} {'has none of the patch' if undo else 'already has the proof'}.")
+    elif dry_run:
+        _print([change.diff])
+        for piece in change.code:
+            warn(f"This needs --allow-code. {piece.listing}")
+    elif undo:
+        asyncio.run(applying.undo(folder, change, warn))
+        say(f"The patch is out of {change.file} again.")
+    else:
+        asyncio.run(applying.apply(folder, change, change.code if allow_code else (), warn))
+        for piece in change.code:
+            say(piece.listing)
+        say(f"The proof is now in {change.file}{', merged with your changes' if change.merged else ''}.")
 
 
 @commands.command()
@@ -116,6 +140,7 @@ def export(
     runs_dir: o.RunsDir = None,
 ) -> None:
     """Print a run's proof, or its working file as it stands, or its transcript."""
+    from coprover.agent.export import code_remarks
     from coprover.agent.export import transcript as blocks
 
     folder = o.find(run, runs_dir)
@@ -124,6 +149,8 @@ def export(
     else:
         state = folder.load()
         pieces = (text for text in [state.accepted_text or state.file.text])
+        for remark in code_remarks(state):
+            warn(remark)
     if output:
         try:
             with output.open("x", encoding="utf-8") as file:
@@ -132,7 +159,13 @@ def export(
             raise BadInput(
                 f"{output} cannot be created: {error.strerror}. Name a new file that you may write."
             ) from None
-    elif sys.stdout.isatty():
+    else:
+        _print(pieces)
+
+
+def _print(pieces: Iterable[str]) -> None:
+    """Exactly, unless it is to a terminal."""
+    if sys.stdout.isatty():
         for piece in pieces:
             say(piece.removesuffix("\n"))
     else:

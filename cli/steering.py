@@ -90,6 +90,7 @@ def edit(
         bool, typer.Option("--copy", help="Only print the copy's path, for an editor of your choice.")
     ] = False,
     done: Annotated[bool, typer.Option("--done", help="Hand every copy back.")] = False,
+    allow_code: o.AllowCode = False,
     runs_dir: o.RunsDir = None,
 ) -> None:
     """Edit a copy of the working file in $VISUAL or $EDITOR.
@@ -97,12 +98,12 @@ def edit(
     Each save becomes an edit of the run's, and the agent's own edits wait until the copy is handed back.
     """
     from coprover.agent.editor import chosen_editor, run_editor
-    from coprover.agent.protocol import HandBack, Lend
+    from coprover.agent.protocol import CodeInCopy, HandBack, Lend
 
     folder = o.find(run, runs_dir)
     editor, path = chosen_editor(), None
     if not done:
-        path = _send(folder, Lend())
+        path = _send(folder, Lend(allowed=_send(folder, CodeInCopy()) if allow_code else ()))
         how_to_finish = f"Each save is taken in. The agent's edits wait for `coprover edit {folder.id} --done`."
         if copy or not editor:
             say(str(path))

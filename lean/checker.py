@@ -1,13 +1,14 @@
 """Checks of a changing text: early where that is exact, within limits, on a Lean that is replaced when it fails."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import TypeVar
 
 from coprover.lean.check import Check, Finding, OpenGoal
 from coprover.lean.declarations import declaration_at, declarations, sorry_offsets
-from coprover.lean.goals import goals_at_sorries
+from coprover.lean.goals import admitted_goals, goals_at_sorries
 from coprover.lean.lexer import code_only
 from coprover.lean.positions import Position, changed_span, lines_of, offset_at, position_at
 from coprover.lean.process import Lean, LeanFailure
@@ -17,6 +18,7 @@ from coprover.lean.worker import Worker
 IMPORT_SECONDS = 1800
 MEMORY_SLACK = 400 << 20
 RUNAWAY_SECONDS = 3
+_USES_SORRY = re.compile(r"declaration uses [`']sorry")
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Finding)
@@ -62,6 +64,12 @@ class Checker:
                 raise LeanFailure("time", f"Lean timed out after {self.seconds:g} s") from None
 
         return await _twice_if_crashed(attempt)
+
+    async def ask_at_once(self, text: str, question: Callable[[Worker], Awaitable[T]]) -> T:
+        """Asks about the start of `text`, for which Lean may not have been given the rest yet."""
+        await asyncio.sleep(0)
+        worker = await asyncio.shield(self._start_if_needed(text))
+        return await question(worker)
 
     async def ask_about(self, text: str, question: Callable[[Worker], Awaitable[T]]) -> T:
         """Asks about another text, such as the last one with commands appended."""
@@ -148,7 +156,13 @@ class Checker:
         # Lean answers about goals while it is still collecting its messages.
         asking = asyncio.create_task(self._read_goals(worker))
         try:
-            return Check(diagnostics=tuple(await worker.diagnostics()), goals=await asking)
+            diagnostics = tuple(await worker.diagnostics())
+            start, goals = await asking
+            # Lean warns of each declaration that rests on a `sorry`, written or not.
+            for warning in (found for found in diagnostics if _USES_SORRY.match(found.text)):
+                if (offset := offset_at(worker.text, warning.start)) >= start:
+                    goals += await admitted_goals(worker, offset, goals)
+            return Check(diagnostics=diagnostics, goals=tuple(sorted(goals, key=lambda goal: goal.start)))
         finally:
             asking.cancel()
             await asyncio.gather(asking, return_exceptions=True)
@@ -168,8 +182,8 @@ class Checker:
         diagnostics = (*(found for found in fresh.diagnostics if found.start < cut), *rest(known.diagnostics))
         return Check(diagnostics=diagnostics, goals=fresh.goals + rest(known.goals), known_from=cut.line)
 
-    async def _read_goals(self, worker: Worker) -> tuple[OpenGoal, ...]:
-        """Goals in declarations that end before the edit are as they were."""
+    async def _read_goals(self, worker: Worker) -> tuple[int, list[OpenGoal]]:
+        """The offset from which Lean was asked, and the goals. Those of declarations above the edit are kept."""
         start, kept = 0, []
         if self._last:
             old, known = self._last
@@ -179,7 +193,7 @@ class Checker:
             start = max((found.start for found in declarations(old) if found.keyword_end < start), default=0)
             first_stale = position_at(old, start)
             kept = [goal for goal in known.goals if goal.start < first_stale]
-        return (*kept, *await goals_at_sorries(worker, sorry_offsets(worker.text, start)))
+        return start, [*kept, *await goals_at_sorries(worker, sorry_offsets(worker.text, start))]
 
     async def _keep_healthy(self, worker: Worker) -> None:
         """Replaces a process that has grown, or that still computes for a text that is gone."""

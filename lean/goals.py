@@ -32,6 +32,19 @@ async def goals_at_sorries(worker: Worker, offsets: Sequence[int]) -> list[OpenG
     return [goal for goal in goals if goal]
 
 
+async def admitted_goals(worker: Worker, start: int, known: Sequence[OpenGoal]) -> list[OpenGoal]:
+    """The goals left open in the command at `start`, beside the `known` ones. `stop` and `apply?` leave no `sorry`."""
+    text, answer = worker.text, await worker.ask_about_commands("admitted", start, start)
+    places = {goal.start for goal in known}
+    found = await goals_at_sorries(worker, [at for at, _ in answer["holes"] if position_at(text, at) not in places])
+    places.update(goal.start for goal in found)
+    for place, goal in answer["goals"]:
+        first, last = (position_at(text, offset) for offset in place)
+        if not any(first <= other < last for other in places):
+            found.append(OpenGoal(start=first, end=last, text=goal))
+    return found
+
+
 async def _goal_at_sorry(worker: Worker, offset: int) -> OpenGoal | None:
     start = position_at(worker.text, offset)
     end = Position(start.line, start.column + len("sorry"))

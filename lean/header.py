@@ -5,9 +5,7 @@ from dataclasses import dataclass
 
 from coprover.lean.lexer import NAME, skip_blank
 
-_OPENING = re.compile(r"(?:module|prelude)(?![\w.'])")
-_GAP = r"(?:\s|--[^\n]*+|/-(?s:.*?)-/)++"
-_IMPORT = re.compile(rf"(?:public{_GAP})?(?:meta{_GAP})?import{_GAP}(?:all{_GAP})?({NAME})")
+_NAME = re.compile(NAME)
 
 
 @dataclass(frozen=True)
@@ -19,10 +17,20 @@ class Header:
 
 
 def parse_header(text: str) -> Header:
-    imports, is_module, end = [], False, 0
-    while word := _OPENING.match(text, skip_blank(text, end)):
-        is_module, end = is_module or word[0] == "module", word.end()
-    while line := _IMPORT.match(text, skip_blank(text, end)):
-        imports.append(line[1])
-        end = line.end()
-    return Header(tuple(imports), is_module, end)
+    """The header's grammar is small and fixed. The compiler refuses a text that Lean's parser reads otherwise."""
+
+    def after(word: str, offset: int) -> int:
+        """Past `word` if that comes next, else `offset`."""
+        found = _NAME.match(text, skip_blank(text, offset))
+        return found.end() if found and found[0] == word else offset
+
+    module_end = after("module", 0)
+    imports, end = list[str](), after("prelude", module_end)
+    while True:
+        modifiers = after("meta", after("public", end))
+        keyword = after("import", modifiers)
+        name = _NAME.match(text, skip_blank(text, after("all", keyword)))
+        if keyword == modifiers or name is None:
+            return Header(tuple(imports), module_end > 0, end)
+        imports.append(name[0])
+        end = name.end()

@@ -8,6 +8,7 @@ from coprover.lean.check import Diagnostic, Severity
 from coprover.lean.header import parse_header
 from coprover.lean.positions import Position, changed_span, from_lsp, position_at, to_lsp
 from coprover.lean.process import Lean, LeanFailure, LeanProcess
+from coprover.lean.program.build import spawn
 
 # Lean asks Lake how to set up the file. Lake may not run in the sandbox, so this repeats what it said outside.
 LAKE_STAND_IN = "#!/bin/sh\nread -r header\nexec cat setup.json\n"
@@ -68,9 +69,7 @@ class Worker:
     @classmethod
     async def open(cls, lean: Lean, text: str) -> Self:
         uri = lean.project.file.as_uri()
-        process = await lean.spawn(
-            "--worker", "-Dserver.reportDelayMs=0", uri, files={"lake": LAKE_STAND_IN}, environment={"LAKE": "./lake"}
-        )
+        process = await spawn(lean, "serve", uri, files={"lake": LAKE_STAND_IN}, environment={"LAKE": "./lake"})
         return cls(process, uri, text)
 
     def can_take(self, text: str) -> bool:
@@ -120,8 +119,17 @@ class Worker:
         return await self._connection.request("textDocument/waitForDiagnostics", parameters) is not None
 
     async def ask(self, method: str, position: Position) -> Any:
-        parameters = {"textDocument": {"uri": self.uri}, "position": to_lsp(self.text, position)}
-        return await self._connection.request(method, parameters)
+        return await self.request(method, position=to_lsp(self.text, position))
+
+    async def request(self, method: str, **parameters: object) -> Any:
+        return await self._connection.request(method, {"textDocument": {"uri": self.uri}, **parameters})
+
+    async def ask_about_commands(self, question: str, start: int = 0, stop: int | None = None) -> Any:
+        """The answer of `Serve.lean` about the commands that touch these offsets."""
+        window = {"start": len(self.text[:start].encode()), "stop": len(self.text[:stop].encode())}
+        if (answer := await self._connection.request(f"$/coprover/{question}", window)) is None:
+            raise LeanFailure("crash", "Lean's server did not answer about the text")
+        return answer
 
     async def references(self) -> dict[str, Any]:
         """Each name that the text mentions, with its places, as in an `.ilean` file."""

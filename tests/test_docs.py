@@ -5,6 +5,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tomllib
 import typing
 from contextlib import ExitStack
 from pathlib import Path
@@ -15,6 +16,7 @@ import typer
 from coprover.agent.configuration import load_settings
 from coprover.agent.journal import events
 from coprover.agent.runs import list_runs
+from coprover.agent.setting_files import user_file
 from coprover.agent.settings import Settings
 from coprover.agent.tools import TOOLS
 from coprover.cli.main import app
@@ -127,9 +129,8 @@ def test_every_setting_tool_and_event_is_described():
 
 def test_the_sample_settings_load(tmp_path):
     for sample in [*blocks("settings.md", ["toml"]), (ROOT / "examples/coprover.toml").read_text()]:
-        (tmp_path / "lakefile.toml").touch()
-        (tmp_path / "coprover.toml").write_text(sample)
-        assert load_settings(tmp_path).budget == 50
+        write(user_file().parent, {user_file().name: sample})
+        assert load_settings(tmp_path).budget == tomllib.loads(sample)["budget"] != Settings().budget
 
 
 def test_the_python_samples_run(tmp_path):

@@ -6,8 +6,8 @@ from functools import lru_cache
 from pygments.lexers.lean import Lean4Lexer  # type: ignore[attr-defined]
 from rich.text import Text
 
-from coprover.agent.diffs import unified_diff
 from coprover.agent.visible import visible
+from coprover.lean.diffs import unified_diff
 from coprover.lean.lexer import code_only
 from coprover.tui.text import gist, line
 

@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Callable
 from typing import Any, Literal
 
+from textual.worker import Worker
+
 from coprover.agent import protocol
 from coprover.agent.journal import events
 from coprover.agent.journal.state import RunState
@@ -26,6 +28,7 @@ class Link:
         self.remote = Remote(run)
         self.engine = not replaying and run.has_engine()
         self.applied = reads_as(self.state.start.file, self.state.accepted_text)
+        self.applying: Worker[None] | None = None
         self.activity: protocol.Activity | None = None
         self.stream: list[tuple[Literal["text", "thinking", "call"], str]] = []
         self.checking: tuple[tuple[int, int], ...] = ()

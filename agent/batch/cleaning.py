@@ -8,6 +8,7 @@ from coprover.lean.declarations import Declaration, body_start
 from coprover.lean.lexer import NAME, code_only, comment_end
 
 Answers = Literal["hidden", "filled"]
+OPEN_PROOF = " := by\n  sorry\n"
 
 _ANSWER_HOLE = re.compile(
     r"^(?:noncomputable\s+)?(?:abbrev|def)\s+(?P<name>[\w.']+_solution)\b(?P<signature>(?:(?!:=).)*)"
@@ -34,13 +35,13 @@ def clean(text: str, answers: Answers) -> str:
 
 
 def up_to_statement(text: str, theorem: Declaration) -> str | None:
-    """The text as far as the theorem, with `sorry` for its proof. None if the statement's end cannot be found."""
+    """A guess at the text as far as the theorem, with `sorry` for its proof. None if no end is found."""
     code, body = code_only(text), body_start(text, theorem)
     end = _BODY_MARK.search(code, theorem.keyword_end, body) if body else None
     # A `match` in the statement reads like a proof by cases.
     if end is None or "|" in end[0]:
         end = _ONLY_SORRY.search(code, theorem.keyword_end, theorem.stop) or end
-    return f"{text[: end.start()]} := by\n  sorry\n" if end else None
+    return text[: end.start()] + OPEN_PROOF if end else None
 
 
 def _with_answers(text: str) -> str:

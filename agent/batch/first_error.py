@@ -34,7 +34,7 @@ def first_error(state: RunState) -> str | None:
         owner = declaration_at(file.text, at := offset_at(file.text, error.start))
         return owner.start if owner else at, category_of(error.text) != "syntax error", error.end
 
-    if errors := [e for e in file.check.errors if not challenge.tolerates_error_at(e.start.line, file.text)]:
+    if errors := [e for e in file.check.errors if challenge.new_errors(file.text, [(e.start.line, e.text)])]:
         return category_of(min(errors, key=as_lean_meets_them).text)
     elsewhere = sum(
         not any(target.first_line <= goal.start.line <= target.last_line for target in challenge.targets)

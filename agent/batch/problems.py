@@ -31,6 +31,8 @@ class Problem(Record):
     select: tuple[str, ...] = ()
     text: str
     """What the model is given."""
+    reopened: Answers | None = None
+    """If its theorem's proof was cut off by a guess, which Lean confirms when a run starts: how it was cleaned."""
     fault: str = ""
     """Why it cannot be attempted. It still counts, as unsolved."""
 
@@ -114,7 +116,7 @@ class _Finder:
         layout = layout_of(file)
         if layout and layout.by_theorem:
             chosen = [_chosen(file, text, word) for word in select] or _open_theorems(text)
-            return [_reopened(file, text, theorem) for theorem in chosen]
+            return [_reopened(file, text, theorem, self._answers) for theorem in chosen]
         # In a file that is named, an error in a proof is a start too, and only Lean can see that.
         if not (named or sorry_offsets(text)):
             return []
@@ -130,7 +132,7 @@ class _Finder:
                 theorems |= {tuple(name_parts(d.name)): (file, source, d) for d in declarations(source)}
         names = [text[slice(*found.span(1))] for found in _LISTED_NAME.finditer(code_only(text))]
         return [
-            _reopened(*found)
+            _reopened(*found, self._answers)
             if (found := theorems.get(tuple(name_parts(name))))
             else Problem(name="", file=subset, select=(name,), text="", fault=f"No imported file declares `{name}`.")
             for name in names
@@ -154,8 +156,7 @@ def _chosen(file: Path, text: str, word: str) -> Declaration:
     return named[matches[0]]
 
 
-def _reopened(file: Path, text: str, theorem: Declaration) -> Problem:
+def _reopened(file: Path, text: str, theorem: Declaration, answers: Answers) -> Problem:
     """The theorem's own proof, and what the file goes on to say, may be a solution."""
-    statement = up_to_statement(text, theorem)
-    fault = "" if statement else f"The end of the statement of `{theorem.name}` was not found."
-    return Problem(name="", file=file, select=(theorem.name,), text=statement or "", fault=fault)
+    statement = up_to_statement(text, theorem) or ""
+    return Problem(name="", file=file, select=(theorem.name,), text=statement, reopened=answers)

@@ -111,7 +111,7 @@ class Sitting:
             settings, file = settings.model_copy(update={"sealed_file": file}), self._run.path / "given" / file.name
             file.parent.mkdir(exist_ok=True)
             file.write_bytes(problem.text.encode())
-        plan = launch.Plan(file=file, select=problem.select, settings=settings)
+        plan = launch.Plan(file=file, select=problem.select, settings=settings, reopens=problem.reopened)
         return launch.Orders(run=self._run.path, plan=plan, paused=order.paused_at is not None)
 
     def _resumption(self) -> launch.Orders:

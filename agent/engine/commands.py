@@ -1,10 +1,10 @@
-"""What each command from the person does. None of them waits, so each is acknowledged at once."""
+"""What each command from the person does. Each takes effect at once, but for a loan, which waits for Lean's parser."""
 
 from typing import Any
 
 from coprover.agent import protocol
 from coprover.agent.engine.driver import Driver
-from coprover.agent.engine.saving import Copies, continue_if_stuck, save
+from coprover.agent.engine.saving import Copies, continue_if_stuck, save, with_restated
 from coprover.agent.fork import check_changes
 from coprover.agent.halt import limit_reached
 from coprover.agent.journal import events
@@ -28,7 +28,7 @@ class Commands:
         self._run = bench.run
         self._state = bench.state
 
-    def carry_out(self, command: protocol.Request[Any], sender: object) -> object:
+    async def carry_out(self, command: protocol.Request[Any], sender: object) -> object:
         state, record = self._state, self._run.record
         if state.ended or state.accepted_text is not None:
             raise BadInput(f"Run {self._run.folder.id} has ended.")
@@ -55,14 +55,17 @@ class Commands:
                     raise BadInput(f"There is no hint {command.id}.")
                 self._set_hint(command.id, command.text)
             case protocol.Save():
-                return save(self._bench, command.base, command.text)
+                before = state.file.text
+                return await with_restated(self._bench, save(self._bench, command.base, command.text), before)
             case protocol.Hold():
                 (self._run.holders.add if command.on else self._run.holders.discard)(sender)
                 self._run.wake()
             case protocol.Lend():
-                return self._copies.lend()
+                return await self._copies.lend(command.allowed)
+            case protocol.CodeInCopy():
+                return (await self._copies.text()).code
             case protocol.HandBack():
-                return self._copies.hand_back(command.copy_path)
+                return await self._copies.hand_back(command.copy_path)
             case protocol.EditReflection():
                 record(events.Reflected(text=_bounded(command.text, "reflection", 10), author="person"))
             case protocol.ChangeSettings():

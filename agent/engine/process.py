@@ -69,7 +69,7 @@ async def serve(orders: Orders) -> None:
         file, models = WorkingFile(run, session.checker), Models(run)
         stack.push_async_callback(file.stop_checking)
         stack.push_async_callback(models.close)
-        if not orders.plan:
+        if not (orders.plan and run.state.file.answered):
             file.retry()
         if orders.paused:
             run.record(events.Paused(reason="person"))

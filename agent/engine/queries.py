@@ -14,6 +14,7 @@ from coprover.agent.workbench import Workbench
 from coprover.agent.working_file import WorkingFile
 from coprover.lean import goals, navigation
 from coprover.lean.positions import Position, lines_of
+from coprover.lean.suggestions import suggestions
 from coprover.lean.worker import Worker
 
 T = TypeVar("T")
@@ -22,6 +23,7 @@ QUERIES = (
     protocol.GoalsAt,
     protocol.HoverAt,
     protocol.CheckDraft,
+    protocol.GetSuggestions,
     protocol.GetOutline,
     protocol.Search,
     protocol.TryTool,
@@ -38,6 +40,8 @@ async def answer(bench: Workbench, query: protocol.Request[Any]) -> object:
             async with bench.session.scratch.borrow_for_draft(query.draft) as checker:
                 check = checker.check if query.settled else checker.check_early
                 return without_noise(query.draft, await check(query.draft))
+        case protocol.GetSuggestions():
+            return await _ask(bench, query.draft, partial(suggestions, line=query.line))
         case protocol.GetOutline():
             return await survey(bench)
         case protocol.Search():

@@ -2,17 +2,20 @@
 
 import asyncio
 import os
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from coprover.agent import splices
 from coprover.agent.atomic import write_atomically
+from coprover.agent.engine.copy_text import CopyText, copy_text
 from coprover.agent.journal import events
+from coprover.agent.overreach import restated
 from coprover.agent.protocol import Saved
-from coprover.agent.restatement import restated
 from coprover.agent.workbench import Workbench
+from coprover.lean import splices
 from coprover.lean.errors import BadInput
 from coprover.lean.source import MAX_FILE_BYTES, read_source
+from coprover.lean.validator.records import Code, refusal_of
 
 BASE_NAME = ".base"
 CONFLICT_NAME = ".conflict"
@@ -36,7 +39,11 @@ def save(bench: Workbench, base: str, text: str) -> Saved:
         edit = [splices.narrowed(before, splice) for splice in splices.between(before, merged)]
         bench.file.change(edit, "person")
         continue_if_stuck(bench)
-    return Saved(version=file.version, restated=restated(bench.state.start.challenge.text, before, merged))
+    return Saved(version=file.version)
+
+
+async def with_restated(bench: Workbench, saved: Saved, before: str) -> Saved:
+    return saved.model_copy(update={"restated": await restated(bench, before)})
 
 
 def continue_if_stuck(bench: Workbench) -> None:
@@ -52,23 +59,31 @@ class Copies:
         self._folder = bench.run.folder.path / "edit"
         self._watching: asyncio.Task[None] | None = None
         self._closing = asyncio.Event()
+        self._text: CopyText | None = None
         self._texts_when_lent = dict.fromkeys(bench.state.loans, bench.file.text)
         if self._folder.exists():
             self._watch()
 
-    def lend(self) -> Path:
+    async def text(self) -> CopyText:
+        if self._text is None or self._text.working != self._bench.file.text:
+            self._text = await copy_text(self._bench)
+        return self._text
+
+    async def lend(self, allowed: Collection[Code]) -> Path:
         """A new copy. Two editors on one copy would each undo the other's saves."""
-        state = self._bench.state
+        state, lent = self._bench.state, await self.text()
+        if unseen := [piece for piece in lent.code if piece not in allowed]:
+            raise BadInput(refusal_of(unseen, "The file has code of the model's, which your editor's Lean would run."))
         copy = self._folder / str(state.offset) / state.start.file.name
         copy.parent.mkdir(parents=True, exist_ok=True)
         for path in (copy.with_name(BASE_NAME), copy):
-            write_atomically(path, state.file.text.encode())
+            write_atomically(path, lent.text.encode())
         self._texts_when_lent[copy] = state.file.text
         self._bench.run.record(events.Lent(copy_path=copy))
         self._watch()
         return copy
 
-    def hand_back(self, named: Path | None) -> Saved:
+    async def hand_back(self, named: Path | None) -> Saved:
         """Takes in the named copy, even if it was handed back before, or else every copy that is out."""
         state, loan = self._bench.state, named and named.parent.name
         copies = [copy for copy in self._texts_when_lent if loan == copy.parent.name] if loan else list(state.loans)
@@ -76,8 +91,8 @@ class Copies:
         if not set(copies).isdisjoint(state.loans):
             self._bench.run.record(events.Lent(copy_path=None, returned=loan))
         before = self._texts_when_lent[copies[0]] if copies else state.file.text
-        changed = restated(state.start.challenge.text, before, state.file.text)
-        return Saved(version=state.file.version, conflict=next(filter(None, conflicts), None), restated=changed)
+        saved = Saved(version=state.file.version, conflict=next(filter(None, conflicts), None))
+        return await with_restated(self._bench, saved, before)
 
     async def close(self) -> None:
         self._closing.set()

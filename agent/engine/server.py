@@ -147,7 +147,7 @@ class Server:
             if already_open >= MAX_OPEN_QUERIES:
                 raise BadInput(f"{MAX_OPEN_QUERIES} questions are still waiting for Lean, which is the limit.")
             return await queries.answer(self._bench, request)
-        result = self._commands.carry_out(request, sender)
+        result = await self._commands.carry_out(request, sender)
         if self._run.journal and self._run.journal.owes:
             raise EnvironmentFault("The disk is full. This is held in memory, and is safe only once there is room.")
         return result

@@ -1,12 +1,12 @@
 """Bringing a run to life: a new one from its plan, or an old one from its journal."""
 
-import asyncio
 import os
 from contextlib import AsyncExitStack
-from dataclasses import replace
 from typing import Any
 
 from coprover.agent.atomic import write_atomically
+from coprover.agent.batch.reopening import confirm_cut
+from coprover.agent.engine.rebasing import rebase_if_needed, restated_challenge
 from coprover.agent.feedback import without_noise
 from coprover.agent.fork import check_changes
 from coprover.agent.journal import events
@@ -21,10 +21,9 @@ from coprover.agent.session import Session
 from coprover.agent.settings import Settings
 from coprover.lean.errors import EnvironmentFault
 from coprover.lean.process import LeanFailure
+from coprover.lean.program.build import build
 from coprover.lean.project import starting_text
 from coprover.lean.source import read_source
-from coprover.lean.validator.program import build
-from coprover.lean.validator.validator import Validator
 
 
 async def begin(folder: RunFolder, plan: Plan, progress: Progress, stack: AsyncExitStack) -> tuple[Run, Session]:
@@ -34,16 +33,19 @@ async def begin(folder: RunFolder, plan: Plan, progress: Progress, stack: AsyncE
     await build(lean, progress)
     parent = RunFolder(plan.restated_from).load() if plan.restated_from else None
     if parent:
-        saved = parent.start.file_text
-        text, select = parent.file.text, tuple(target.name for target in parent.start.challenge.targets)
+        saved, own = parent.start.file_text, parent.file.authorship.own
+        text, select = await restated_challenge(lean, parent), tuple(t.name for t in parent.start.challenge.targets)
     else:
         saved = read_source(plan.file).text
-        text = starting_text(lean.project, saved)
+        if plan.reopens and settings.sealed_file:
+            seconds = settings.check_timeout
+            saved = await confirm_cut(lean, plan.file, settings.sealed_file, plan.select[0], plan.reopens, seconds)
+        own = text = starting_text(lean.project, saved)
         # A line that the person names is a line of their own file.
         added = text.count("\n") - saved.count("\n")
         select = tuple(str(int(name) + added) if name.isdecimal() else name for name in plan.select)
     progress(f"Checking {plan.file.name} with Lean {lean.project.toolchain.version}")
-    session = await Session.open(lean, settings, text, select, text, stack)
+    session = await Session.open(lean, settings, text, settings.task(select), text == own, text, stack)
     challenge = (await session.validator).challenge
     try:
         check = without_noise(text, await session.checker.check(text))
@@ -59,6 +61,8 @@ async def begin(folder: RunFolder, plan: Plan, progress: Progress, stack: AsyncE
         settings=settings,
         lean_version=lean.project.toolchain.version,
         restated_from=plan.restated_from.name if plan.restated_from else None,
+        own_text=None if own == text else own,
+        inherited=parent and events.Inherited(text=parent.file.text, marks=parent.file.authorship.marks),
     )
     line = events.encode(start)
     try:
@@ -84,11 +88,13 @@ async def revive(
     _check_prompts(settings)
     lean = await open_sandboxed(state.start.file, settings, progress)
     progress(f"Checking {state.start.file.name} with Lean {lean.project.toolchain.version}")
-    session = await Session.open(lean, settings, challenge.text, challenge.task.select, state.file.text, stack)
+    session = await Session.open(
+        lean, settings, challenge.text, challenge.task, state.start.is_trusted, state.file.text, stack
+    )
     run = _with_journal(folder, state, stack)
     if changes:
         run.record(state.change_to(settings, changes, at_once=True))
-    return run, session
+    return run, await rebase_if_needed(run, session, stack)
 
 
 def stop_unstarted(folder: RunFolder, state: RunState, why: str, stack: AsyncExitStack) -> None:
@@ -99,16 +105,8 @@ def stop_unstarted(folder: RunFolder, state: RunState, why: str, stack: AsyncExi
 
 
 def with_new_validator(session: Session, state: RunState, stack: AsyncExitStack) -> Session:
-    async def open_again() -> Validator:
-        challenge, seconds = state.start.challenge, state.settings.check_timeout
-        return await stack.enter_async_context(
-            await Validator.open(session.lean, challenge.text, challenge.task, seconds)
-        )
-
-    opening = asyncio.create_task(open_again())
-    stack.push_async_callback(lambda: asyncio.gather(opening, return_exceptions=True))
-    stack.callback(opening.cancel)
-    return replace(session, validator=opening)
+    start = state.start
+    return session.with_validator(start.challenge.text, start.challenge.task, start.is_trusted, stack)
 
 
 def _check_prompts(settings: Settings) -> None:

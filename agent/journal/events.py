@@ -12,9 +12,10 @@ from pydantic import Field, TypeAdapter
 
 from coprover.agent.conversation import Charge, Reply, Text, ToolResult, ToolSpec
 from coprover.agent.journal.stored_settings import Values
-from coprover.agent.splices import Splice
 from coprover.lean.check import Check, Finding
+from coprover.lean.commands import Range
 from coprover.lean.record import Record
+from coprover.lean.splices import Splice
 from coprover.lean.validator.records import Challenge, Verdict
 
 FORMAT = 2
@@ -30,6 +31,13 @@ class BaseEvent(Record):
     """Whether it is a row of the transcript."""
 
 
+class Inherited(Record):
+    """The working file that a restated run begins with."""
+
+    text: str
+    marks: tuple[Range, ...]
+
+
 class RunStarted(BaseEvent):
     type: Literal["run_started"] = "run_started"
     format: int = FORMAT
@@ -43,10 +51,34 @@ class RunStarted(BaseEvent):
     settings: Values
     lean_version: str
     restated_from: str | None = None
+    own_text: str | None = None
+    """The person's text, where the challenge has more: what their statements need of a model's."""
+    inherited: Inherited | None = None
 
     @property
     def file_text(self) -> str:
         return self.challenge.text if self.saved_text is None else self.saved_text
+
+    @property
+    def is_trusted(self) -> bool:
+        """Whether the challenge is all the person's."""
+        return self.own_text is None
+
+    @property
+    def has_models_text(self) -> bool:
+        """Whether the challenge is a whole working file, as that of a restated run was in format 1."""
+        return self.format == 1 and not self.is_trusted
+
+
+class Rebased(BaseEvent):
+    """The challenge was made anew, from the person's text as it is now."""
+
+    type: Literal["rebased"] = "rebased"
+    saved_text: str
+    own_text: str
+    challenge: Challenge
+    first_check: Check
+    listed = False
 
 
 class Upgraded(BaseEvent):
@@ -207,7 +239,11 @@ class Judged(BaseEvent):
     digest: str
     verdict: Verdict
     text: str | None = None
-    """An accepted text that is no longer the working file."""
+    """The accepted text, if that is not the working file."""
+    is_patch: bool = False
+    """It is the person's text with the patch. In format 1 it was the working file, as the model left it."""
+    working_text: str | None = None
+    """What an accepted patch was made from, if that is no longer the working file."""
     last_look: bool = False
     """Made before the run rests. Unless it is accepted, the iteration goes on."""
     unchanged: bool = False
@@ -306,6 +342,7 @@ class Ended(BaseEvent):
 
 Event = (
     RunStarted
+    | Rebased
     | Upgraded
     | EngineStarted
     | Forked

@@ -3,10 +3,13 @@
 A journal is never rewritten, so its offsets hold: each event is migrated as it is folded.
 """
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from coprover.agent.journal import events
+from coprover.lean import splices
+from coprover.lean.commands import Range
 
 _TOOL_GROUPS = {
     "file": "view_working_file view_original_file edit_working_file undo_edit_working_file submit_working_file",
@@ -23,10 +26,28 @@ _SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
 def migrated_start(start: events.RunStarted) -> events.RunStarted:
-    """Format 1 tells where its run was kept only if the person chose the place."""
-    if start.format == 1 and (chosen := start.settings.get("runs_dir")):
-        return start.model_copy(update={"home": Path(chosen).resolve()})
-    return start
+    """Format 1 tells where its run was kept only if the person chose the place, and never whose text is whose."""
+    if start.format != 1:
+        return start
+    update: dict[str, Any] = {"home": Path(chosen).resolve()} if (chosen := start.settings.get("runs_dir")) else {}
+    if start.restated_from:
+        inherited = events.Inherited(
+            text=start.challenge.text, marks=tuple(_approved(start.file_text, start.challenge.text))
+        )
+        update |= {"own_text": start.file_text, "inherited": inherited}
+    return start.model_copy(update=update)
+
+
+def _approved(saved: str, challenge: str) -> Iterator[Range]:
+    """Where a restated challenge rewords the person's lines, which they approved. What it adds stays the model's."""
+    shift = 0
+    for lines in splices.between(saved, challenge):
+        old, at = saved[lines.start : lines.stop], lines.start + shift
+        for words in splices.between(old, lines.text, splices.words) if old.strip() else ():
+            if "\n\n" not in words.text and "sorry" not in old[words.start : words.stop]:
+                yield Range(at + words.start, at + words.start)
+            at += words.growth
+        shift += lines.growth
 
 
 def migrated(event: events.Event, settings: dict[str, Any]) -> events.Event:

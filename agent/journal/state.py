@@ -6,14 +6,16 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
-from coprover.agent import splices
 from coprover.agent.conversation import Charge, Conversation, Message, Reply, Text, ToolCall, Usage
 from coprover.agent.journal import events, migration
 from coprover.agent.journal.stored_settings import StoredSettings, settings_of, values_of
 from coprover.agent.relocation import Relocation
 from coprover.agent.settings import Settings
-from coprover.agent.splices import Splice
+from coprover.lean import splices
 from coprover.lean.check import Check
+from coprover.lean.commands import Range
+from coprover.lean.patch.authorship import Authorship
+from coprover.lean.splices import Splice
 
 UNDO_DEPTH = 50
 DIGESTS_KEPT = 20
@@ -32,6 +34,7 @@ class Undo(Folded):
 
 class WorkingText(Folded):
     text: str
+    authorship: Authorship
     version: int = 0
     last_edit: events.Edited | None = None
     undo: list[Undo] = []
@@ -58,6 +61,7 @@ class WorkingText(Folded):
             self.undo = [*self.undo[1 - UNDO_DEPTH :], inverse]
         else:
             self._keep_undo_clear_of(list(event.splices))
+        self.authorship = self.authorship.after(self.text, event.splices, by_person=event.author == "person")
         if event.author == "person":
             self.person_version = event.version
             self.text_told = self.text if self.text_told is None else self.text_told
@@ -184,10 +188,15 @@ class RunState(Folded):
 
     @classmethod
     def begin(cls, start: events.RunStarted, size: int) -> Self:
-        file = WorkingText(text=start.challenge.text, check=start.first_check)
+        start = migration.migrated_start(start)
+        text, marks = (start.inherited.text, start.inherited.marks) if start.inherited else (start.challenge.text, ())
+        authorship = Authorship(own=start.own_text or start.challenge.text, marks=marks)
+        file = WorkingText(text=text, authorship=authorship, check=start.first_check)
+        if text != start.challenge.text:
+            file.checked_version = -1
         settings = settings_of(start.settings)
         state = cls(
-            start=migration.migrated_start(start),
+            start=start,
             format=start.format,
             stored_settings=start.settings,
             settings=settings,
@@ -221,6 +230,14 @@ class RunState(Folded):
     @property
     def cost_usd(self) -> float:
         return sum(spending.usd for spending in self.spending.values())
+
+    @property
+    def result(self) -> tuple[str, tuple[Range, ...]]:
+        """The working text that a patch is made from, and where the person has typed in it."""
+        judged = self.judged if self.accepted_text is not None else None
+        if judged and judged.version != self.file.version:
+            return judged.working_text or self.accepted_text or "", ()
+        return self.file.text, self.file.authorship.marks
 
     @property
     def may_spend(self) -> bool:
@@ -275,6 +292,11 @@ class RunState(Folded):
                 self.calls_on_this_text = {}
                 self.call_has_edited |= event.author == "agent"
                 self.helped |= event.author == "person"
+            case events.Rebased():
+                own_text = None if event.own_text == event.challenge.text else event.own_text
+                new = {"saved_text": event.saved_text, "challenge": event.challenge, "first_check": event.first_check}
+                self.start = self.start.model_copy(update=new | {"own_text": own_text, "format": events.FORMAT})
+                file.authorship = file.authorship.model_copy(update={"own": event.own_text})
             case events.Checked():
                 file.check, file.checked_version, file.failure = event.whole(file.check), event.version, None
                 if file.check.settled:

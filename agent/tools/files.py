@@ -4,16 +4,18 @@ import asyncio
 
 from pydantic import Field
 
-from coprover.agent import feedback, splices
+from coprover.agent import feedback
 from coprover.agent.excerpts import VIEW_BYTES, page
 from coprover.agent.matching import NoUniqueMatch, plan_edit
-from coprover.agent.splices import Splice
+from coprover.agent.overreach import not_kept
 from coprover.agent.tools.base import Arguments, Line, ToolError, tool
 from coprover.agent.workbench import Workbench
+from coprover.lean import splices
 from coprover.lean.header import parse_header
 from coprover.lean.imports import bad_import
 from coprover.lean.positions import position_at
 from coprover.lean.source import MAX_FILE_BYTES
+from coprover.lean.splices import Splice
 
 EDIT_REPLY = feedback.FEEDBACK_CHARACTERS
 GUESS_SECONDS = 30
@@ -92,7 +94,7 @@ async def submit_working_file(bench: Workbench, submission: Submission) -> str:
         told = f" {bench.reverts('Your edit')}\n\n{await bench.report()}" if bench.state.call_has_edited else ""
         raise ToolError(f"Nothing was submitted, since the file is not as you left it.{told}")
     bench.submission_reason = submission.reasoning
-    return "Submitted."
+    return f"Submitted. {await not_kept(bench)}".strip() if bench.state.call_has_edited else "Submitted."
 
 
 async def change(bench: Workbench, edit: list[Splice]) -> None:
@@ -131,4 +133,5 @@ async def _outcome(bench: Workbench, done: str) -> str:
         return f"The person had already taken that edit back, so nothing changed. {await bench.report()}"
     first = position_at(file.text, edit.splices[0].start).line
     last = position_at(file.text, edit.splices[-1].stop + sum(splice.growth for splice in edit.splices)).line
-    return f"{done} {f'line {first}' if first == last else f'lines {first}-{last}'}. {await bench.report()}"
+    place = f"line {first}" if first == last else f"lines {first}-{last}"
+    return " ".join(filter(None, [f"{done} {place}.", await not_kept(bench), await bench.report()]))

@@ -2,11 +2,12 @@
 
 from pydantic import Field
 
-from coprover.agent import splices
+from coprover.agent.overreach import not_kept
 from coprover.agent.placing import place
 from coprover.agent.tools.base import Arguments, ToolError, tool
 from coprover.agent.tools.files import change
 from coprover.agent.workbench import Workbench
+from coprover.lean import splices
 
 
 class Proposal(Arguments):
@@ -26,7 +27,9 @@ async def propose(bench: Workbench, proposal: Proposal) -> str:
     state = bench.state
     while state.file.undo:
         bench.file.undo("agent", bench.call_id)
-    text = place(state.file.text, proposal.code.replace("\r\n", "\n"), state.start.challenge.targets[0].name)
+    text = place(
+        state.file.text, proposal.code.replace("\r\n", "\n"), [target.name for target in state.start.challenge.targets]
+    )
     try:
         await change(bench, splices.between(state.file.text, text))
         await bench.file.settled()
@@ -35,4 +38,4 @@ async def propose(bench: Workbench, proposal: Proposal) -> str:
         trouble = str(error)
     if trouble:
         return f"{proposal.reasoning}\nThis proposal could not be used. {trouble}\n{proposal.code}".strip()
-    return proposal.reasoning
+    return f"{proposal.reasoning}\n{await not_kept(bench)}".strip()

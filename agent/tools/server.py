@@ -16,6 +16,7 @@ from coprover.lean import goals, navigation
 from coprover.lean.check import Check, Entry
 from coprover.lean.declarations import PROOF_KINDS
 from coprover.lean.lexer import NAME, code_only
+from coprover.lean.outline import outline
 from coprover.lean.positions import Position, lines_of, position_at
 from coprover.lean.scratch import in_context
 
@@ -47,6 +48,10 @@ async def lean_goal(bench: Workbench, at: LineOrPlace) -> str:
     """The goals at a place in a tactic proof. Without a column, those before and after the line."""
     first, last = _ends(bench, at.line)
     places = {"": _position(bench, at.line, at.column)} if at.column else {"Before:\n": first, "After:\n": last}
+    # To Lean a `sorry` closes its goal, and a term is no tactic proof. But that goal is the one that is meant.
+    meant = places.get("", last)
+    if left := [goal.text for goal in (await bench.file.answered()).goals if goal.start <= meant <= goal.end]:
+        return cut_middle("\n\n".join(left), LIMIT)
     answers = [await bench.ask(partial(goals.tactic_goals, position=place)) for place in places.values()]
     if all(answer is None for answer in answers):
         raise ToolError(f"Line {at.line} is not inside a tactic proof there: {_quoted(bench, at.line)}")
@@ -135,7 +140,7 @@ async def lean_file_outline(bench: Workbench, _: Arguments) -> str:
 
 async def survey(bench: Workbench) -> list[Entry]:
     check = await bench.settled()
-    return await bench.session.outliner.outline(bench.file.text, check)
+    return outline(await bench.session.reader.read(bench.file.text), check)
 
 
 def describe_outline(entries: list[Entry], limit: int) -> str:

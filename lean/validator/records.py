@@ -1,6 +1,6 @@
 """What the validator is asked, and what it answers."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Literal
 
 from pydantic import Field
@@ -31,7 +31,33 @@ class Task(Record):
     """Open theorems and axioms of the challenge that a proof may use."""
     allow_disproof: bool = False
     strict: bool = False
-    """Also reject an added declaration that no target uses, if it rests on a `sorry` or another axiom."""
+    """Also reject what would be a warning: an unused `sorry` or axiom, a changed command, or code."""
+
+
+class Code(Record):
+    """Lines of a model's that can run something of their own when the file is built."""
+
+    what: str
+    first_line: int
+    last_line: int
+    text: str
+
+    @property
+    def listing(self) -> str:
+        lines = (f"{number:>6} | {line}" for number, line in enumerate(self.text.split("\n"), self.first_line))
+        return "\n".join([f"Code ({self.what}):", *lines])
+
+    def __str__(self) -> str:
+        lines = (
+            f"Line {self.first_line} runs"
+            if self.first_line == self.last_line
+            else (f"Lines {self.first_line}-{self.last_line} run")
+        )
+        return f"{lines} code when the file is built ({self.what}): {self.text.strip()[:ERROR_CHARACTERS]}"
+
+
+def refusal_of(code: Iterable[Code], danger: str) -> str:
+    return "\n".join([danger, *(piece.listing for piece in code), "Read these lines. To take them, pass --allow-code."])
 
 
 class Verdict(Record):
@@ -43,6 +69,8 @@ class Verdict(Record):
     assumed: tuple[str, ...] = ()
     """The assumptions that the proof really uses."""
     warnings: tuple[str, ...] = ()
+    code: tuple[Code, ...] = ()
+    """Each is among the warnings too."""
     seconds: float = 0
 
     @property
@@ -62,32 +90,30 @@ class Challenge(Record):
     broken: tuple[str, ...] = ()
     """The source of each command that has an error already, and may keep it."""
 
-    def tolerates_error_at(self, line: int, submission: str) -> bool:
-        return any(line in lines for lines in self._broken_lines(submission))
+    def new_errors(self, submission: str, errors: Iterable[tuple[int, str]]) -> list[tuple[int, str]]:
+        """Those, each a line and a message, that are in no command which was broken already."""
+        tolerated = list(lines_of_commands(self.broken, submission))
+        return [(line, text) for line, text in errors if not any(line in lines for lines in tolerated)]
 
-    def reject_early(
-        self, submission: str, errors: Iterable[tuple[int, str]], with_sorry: Iterable[str] = ()
-    ) -> Verdict | None:
-        """A rejection that needs no judge, given the `(line, message)` of each error and the full names of the
-        declarations that hold a `sorry`. It rejects nothing that the judge would accept."""
-        tolerated = list(self._broken_lines(submission))
-        new = sorted((line, text) for line, text in errors if not any(line in lines for lines in tolerated))
-        if new:
-            listed = [f"line {line}: {text[:ERROR_CHARACTERS]}" for line, text in new[:ERRORS_SHOWN]]
-            more = [f"(and {len(new) - ERRORS_SHOWN} more)"] * (len(new) > ERRORS_SHOWN)
-            return Verdict(outcome="rejected", reason="\n".join([HAS_ERRORS, *listed, *more]))
-        # A disproved target may stay open.
-        unfinished = set() if self.task.allow_disproof else set(with_sorry)
-        if names := [f"`{target.name}`" for target in self.targets if target.name in unfinished]:
-            return Verdict(outcome="rejected", reason=f"There is still a `sorry` in {', '.join(names)}. Finish it.")
-        return None
 
-    def _broken_lines(self, submission: str) -> Iterator[range]:
-        for command in self.broken:
-            start = submission.find(command)
-            while start >= 0:
-                stop = start + len(command)
-                # Lean reports an unfinished last command at the end of the file.
-                stop = stop if submission[stop:].strip() else len(submission)
-                yield range(submission.count("\n", 0, start) + 1, submission.count("\n", 0, stop) + 2)
-                start = submission.find(command, stop)
+def unjudged(cause: str) -> Verdict:
+    return Verdict(outcome="unjudged", reason=f"Could not judge, so the proof may be right or wrong. {cause}")
+
+
+def rejected_for_errors(errors: Collection[tuple[int, str]]) -> Verdict:
+    listed = [f"line {line}: {text[:ERROR_CHARACTERS]}" for line, text in sorted(errors)[:ERRORS_SHOWN]]
+    if len(errors) > ERRORS_SHOWN:
+        listed.append(f"(and {len(errors) - ERRORS_SHOWN} more)")
+    return Verdict(outcome="rejected", reason="\n".join([HAS_ERRORS, *listed]))
+
+
+def lines_of_commands(commands: Iterable[str], text: str) -> Iterator[range]:
+    """The lines of each place at which `text` has one of these sources."""
+    for command in commands:
+        start = text.find(command)
+        while start >= 0:
+            stop = start + len(command)
+            # Lean reports an unfinished last command at the end of the file.
+            stop = stop if text[stop:].strip() else len(text)
+            yield range(text.count("\n", 0, start) + 1, text.count("\n", 0, stop) + 2)
+            start = text.find(command, stop)

@@ -26,6 +26,8 @@ class Span(Record):
     errors: tuple[Complaint, ...]
     written_name: str | None = None
     mentions_sorry: bool
+    variables: tuple[int, ...] = ()
+    spare_variables: tuple[int, ...] = ()
 
     @property
     def fault(self) -> str | None:
@@ -182,12 +184,12 @@ class Survey(Record):
         return tuple(dict.fromkeys(names))
 
     def _refuse_earlier_errors(self, targets: list[Original]) -> None:
+        """A theorem with an error inside its proof is merely open."""
         own = {target.span for target in targets}
+        open_theorems = {o.span for o in self.originals if o.is_proof and o.is_open}
         for index, span in enumerate(self.spans[: max(own)]):
-            if span.fault and index not in own:
-                raise BadInput(
-                    f"The file has an error before the target. Fix it, or write `sorry` there.\n{span.fault}"
-                )
+            if span.fault and index not in own | open_theorems:
+                raise BadInput(f"The file has an error before the target, and not in a proof. Fix it.\n{span.fault}")
 
     def _refuse_open_statement(self, target: Original, settled: set[str]) -> None:
         opening = f"The statement of `{target.name}`"

@@ -2,26 +2,32 @@
 
 import asyncio
 import time
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from functools import partial
 from typing import Self
 
 from pydantic import ValidationError
 
+from coprover.lean.alignment import OwnFile, align, changes
 from coprover.lean.errors import BadInput, EnvironmentFault
 from coprover.lean.header import parse_header
 from coprover.lean.imports import ImportStamp, bad_import
 from coprover.lean.lexer import code_only
 from coprover.lean.process import Lean, LeanFailure
+from coprover.lean.program.build import build
 from coprover.lean.record import Record
-from coprover.lean.validator.program import Ended, Program, build
-from coprover.lean.validator.records import Challenge, Task, Verdict
+from coprover.lean.validator.compilation import Compilation, familiar
+from coprover.lean.validator.program import Ended, Program
+from coprover.lean.validator.records import Challenge, Code, Task, Verdict, rejected_for_errors, unjudged
 from coprover.lean.validator.standby import Standby, Start
-from coprover.lean.validator.survey import Inspection, Survey
+from coprover.lean.validator.survey import Inspection
 
 REASON_CHARACTERS = 16_000
 # A shorter challenge compiles in about the time that it takes to start another Lean.
 LONG_LINES = 150
+
+Widening = tuple[tuple[int, tuple[int, ...]], ...]
+"""Spans of the challenge, each with the further section variables that its definition takes in."""
 
 
 class Ruling(Record):
@@ -45,13 +51,9 @@ def _rejected(reason: str) -> Verdict:
     return Verdict(outcome="rejected", reason=reason[:REASON_CHARACTERS].strip() + cut)
 
 
-def _unjudged(cause: str) -> Verdict:
-    return Verdict(outcome="unjudged", reason=f"Could not judge, so the proof may be right or wrong. {cause}")
-
-
 def _stale(stamps: tuple[ImportStamp, ...]) -> Verdict | None:
     if changed := [module for stamp in stamps for module in stamp.changed()]:
-        return _unjudged(f"The import `{changed[0]}` changed after the original was read. Build it, and start again.")
+        return unjudged(f"The import `{changed[0]}` changed after the original was read. Build it, and start again.")
     return None
 
 
@@ -63,9 +65,14 @@ class Validator:
     """Judges any number of submissions against one challenge. `seconds` limits each verdict."""
 
     challenge: Challenge
+    original: OwnFile
+    """The challenge's commands."""
+    _compiled: Compilation
 
-    def __init__(self, lean: Lean, text: str, seconds: float) -> None:
+    def __init__(self, lean: Lean, text: str, seconds: float, widening: Widening = ()) -> None:
         self._lean, self._text, self.seconds = lean, text, seconds
+        self._widening = widening
+        self._own: OwnFile | None = None
         self._latest = text
         self._stamp = ImportStamp.take(lean.project, text)
         self._compilers, self._judges = Standby(), Standby()
@@ -73,8 +80,13 @@ class Validator:
         self._head_starts: dict[str, Program] = {}
 
     @classmethod
-    async def open(cls, lean: Lean, text: str, task: Task, seconds: float, expected: str | None = None) -> Self:
-        """Compiles the challenge and tries the judge. An `expected` submission is compiled meanwhile, if that pays."""
+    async def open(
+        cls, lean: Lean, text: str, task: Task, seconds: float, expected: str | None = None, trusted: bool = True
+    ) -> Self:
+        """Compiles the challenge and tries the judge. An `expected` submission is compiled meanwhile, if that pays.
+
+        A challenge that holds a model's text is not `trusted`: its compiler then serves no submission.
+        """
         text = text.replace("\r\n", "\n")
         if problem := bad_import(lean.project, parse_header(text)):
             raise BadInput(problem)
@@ -82,7 +94,7 @@ class Validator:
         validator = cls(lean, text, seconds)
         try:
             async with asyncio.timeout(seconds):
-                await validator._load(task, expected)
+                await validator._load(task, expected, trusted)
         except BaseException as failure:
             await validator.close()
             if isinstance(failure, TimeoutError):
@@ -101,7 +113,16 @@ class Validator:
             self._compilers.prepare(*self._compiler_for(text))
             self._judges.prepare(*self._judge_for(text))
 
-    async def judge(self, text: str) -> Verdict:
+    async def read_own(self, text: str) -> OwnFile:
+        """The commands of another version of the person's text. Raises `LeanFailure` if Lean cannot read it."""
+        if text == self._text:
+            return self.original
+        if self._own is None or self._own.text != text:
+            self._own = await read_own(self._lean, text, self.seconds)
+        return self._own
+
+    async def judge(self, text: str, own: OwnFile | None = None) -> Verdict:
+        """Changed commands and code are those that differ from `own`, by default the challenge."""
         began = time.monotonic()
         text = text.replace("\r\n", "\n")
         if problem := bad_import(self._lean.project, parse_header(text)):
@@ -110,11 +131,11 @@ class Validator:
         stamps = (self._stamp, ImportStamp.take(self._lean.project, text))
         try:
             async with asyncio.timeout(self.seconds):
-                verdict = _stale(stamps) or await self._judge(text)
+                verdict = _stale(stamps) or await self._judge(text, own or self.original)
         except TimeoutError:
-            verdict = _unjudged(f"It took more than {self.seconds:g} s. Make the slowest proofs cheaper.")
+            verdict = unjudged(f"It took more than {self.seconds:g} s. Make the slowest proofs cheaper.")
         except (LeanFailure, EnvironmentFault) as failure:
-            verdict = _unjudged(str(failure))
+            verdict = unjudged(str(failure))
         return (_stale(stamps) or verdict).model_copy(update={"seconds": time.monotonic() - began})
 
     async def close(self) -> None:
@@ -146,9 +167,9 @@ class Validator:
 
         return (header, ImportStamp.take(self._lean.project, header)), start
 
-    async def _compile(self, text: str) -> Program:
+    async def _compile(self, text: str, known: list[str], with_variables: bool) -> Program:
         compiler = await self._compilers.take(*self._compiler_for(text))
-        compiler.send_json({"text": text, "is_challenge": False})
+        compiler.send_json({"text": text, "is_challenge": False, "familiar": known, "with_variables": with_variables})
         return compiler
 
     def _gains_by_head_start(self, submission: str) -> bool:
@@ -156,37 +177,45 @@ class Validator:
             return False
         return self._text.count("\n") > LONG_LINES or _header_words(submission) != _header_words(self._text)
 
-    async def _load(self, task: Task, expected: str | None) -> None:
+    async def _load(self, task: Task, expected: str | None, trusted: bool) -> None:
         text = self._text
         async with self._compilers.borrow(*self._compiler_for(text)) as compiler:
-            compiler.send_json({"text": text, "is_challenge": True})
+            compiler.send_json({"text": text, "is_challenge": True, "widened": self._widening})
             compiler.send_json([])
             if expected is not None and self._gains_by_head_start(expected):
-                self._head_starts[expected] = await self._compile(expected)
+                self._head_starts[expected] = await self._compile(expected, [], with_variables=True)
             async with self._judges.borrow(*self._judge_for(text)) as judge:
                 if not await compiler.imports_load():
                     raise BadInput(f"The imports do not load. Fix them, or run `lake build`.\n{compiler.printed}")
-                survey = Survey.model_validate_json(await compiler.receive())
+                self._compiled = await Compilation.receive(compiler, text)
+                survey, self.original = self._compiled.survey, self._compiled.as_own()
                 self.challenge = survey.challenge(text, task)
                 self._briefing = [survey.brief(self.challenge), *[line async for line in compiler.declarations()], b""]
                 judge.send(*self._briefing, b"inspect")
                 if not await judge.imports_load():
                     raise Ended(judge.printed)
                 survey.refuse_imports(Inspection.model_validate_json(await judge.receive()))
+            if not trusted:
+                await compiler.close()
 
-    async def _judge(self, text: str) -> Verdict:
+    async def _judge(self, text: str, own: OwnFile) -> Verdict:
         key, start_judge = self._judge_for(text)
         self._judges.prepare(key, start_judge)
+        may_widen = any(span.spare_variables for span in self._compiled.survey.spans)
         try:
-            async with self._head_starts.pop(text, None) or await self._compile(text) as compiler:
+            async with self._head_starts.pop(text, None) or await self._compile(
+                text, familiar(own), may_widen
+            ) as compiler:
                 compiler.send_json([target.name for target in self.challenge.targets if target.kind == "hole"])
                 compiler.end_input()
                 if not await compiler.imports_load():
                     return _rejected(f"The imports do not load.\n{compiler.printed}")
-                spans = Survey.model_validate_json(await compiler.receive()).spans
-                errors = [(error.line, error.text) for span in spans for error in span.errors]
-                if rejection := self.challenge.reject_early(text, errors):
-                    return rejection
+                compiled = await Compilation.receive(compiler, text)
+                errors = [(error.line, error.text) for span in compiled.survey.spans for error in span.errors]
+                if new_errors := self.challenge.new_errors(text, errors):
+                    return rejected_for_errors(new_errors)
+                if may_widen and not self._widening and (widening := self._widening_for(compiled)):
+                    return await self._judge_widened(text, own, widening)
                 async with self._judges.borrow(key, start_judge) as judge:
                     if not await judge.imports_load():
                         return _rejected(f"The imports clash with the original's. Keep those.\n{judge.printed}")
@@ -195,12 +224,48 @@ class Validator:
                         judge.send(line)
                         await judge.drain()
                     judge.send(b"")
-                    return await _ruling(judge, keeps_errors=bool(errors))
+                    verdict = await _ruling(judge)
         except (Ended, ValidationError):
             return _rejected("The file stopped Lean, or wrote over its output. Remove the code that does so.")
+        return self._with_warnings(verdict, compiled, own, keeps_errors=bool(errors)) if verdict.accepted else verdict
+
+    def _with_warnings(self, verdict: Verdict, compiled: Compilation, own: OwnFile, keeps_errors: bool) -> Verdict:
+        code = compiled.foreign_code(own)
+        # What the person has typed since their text was read would pass for a change.
+        warnings = [*([] if own.typed else changes(own, compiled.parsed)), *map(str, code)]
+        if warnings and self.challenge.task.strict:
+            return _rejected(
+                "\n".join(["Strict checking allows no code, and no change but to what is open.", *warnings])
+            )
+        if keeps_errors:
+            warnings.append("The file still has errors that the original had.")
+        return verdict.model_copy(update={"warnings": (*verdict.warnings, *warnings), "code": code})
+
+    def _widening_for(self, submission: Compilation) -> Widening:
+        """Lean gives a definition the section variables that its value uses, and an open one uses none yet."""
+        pairs = align(self.original, submission.parsed)
+        taken = dict(zip(submission.places(), (span.variables for span in submission.survey.spans), strict=True))
+        spans = enumerate(zip(self._compiled.places(), self._compiled.survey.spans, strict=True))
+        return tuple(
+            (number, used)
+            for number, (place, span) in spans
+            if (used := tuple(spare for spare in span.spare_variables if spare in taken.get(pairs.get(place, -1), ())))
+        )
+
+    async def _judge_widened(self, text: str, own: OwnFile, widening: Widening) -> Verdict:
+        # An instance's generated name changes with its variables, and its line does not.
+        task = self.challenge.task.model_copy(
+            update={"select": tuple(str(t.last_line) for t in self.challenge.targets)}
+        )
+        async with Validator(self._lean, self._text, self.seconds, widening) as widened:
+            try:
+                await widened._load(task, None, trusted=False)
+            except BadInput as error:
+                return _rejected(f"With the section variables that you use, the original does not compile. {error}")
+            return await widened._judge(text, own)
 
 
-async def _ruling(judge: Program, keeps_errors: bool) -> Verdict:
+async def _ruling(judge: Program) -> Verdict:
     try:
         answer = await judge.receive()
     except Ended as ended:
@@ -221,8 +286,44 @@ async def _ruling(judge: Program, keeps_errors: bool) -> Verdict:
         axioms=ruling.axioms,
         assumed=ruling.assumed,
         answers=dict(ruling.answers),
-        warnings=ruling.warnings + ("The file still has errors that the original had.",) * keeps_errors,
+        warnings=ruling.warnings,
     )
+
+
+async def read_own(lean: Lean, text: str, seconds: float) -> OwnFile:
+    """The person's text, read by a Lean of its own."""
+    return (await _compile_alone(lean, text, seconds, {"is_challenge": True})).as_own()
+
+
+async def read_commands(lean: Lean, text: str, seconds: float) -> Compilation:
+    """The commands and all the code of a text. No theorem's proof is elaborated."""
+    return await _compile_alone(lean, text, seconds, {"is_challenge": False, "skips_proofs": True, "familiar": []})
+
+
+async def find_code(
+    lean: Lean, own: str, text: str, seconds: float, typed: tuple[str, ...] = ()
+) -> tuple[OwnFile, tuple[Code, ...]]:
+    """The commands of the person's text `own`, and the code in `text` that they have not written."""
+    known, compiled = await asyncio.gather(read_commands(lean, own, seconds), read_commands(lean, text, seconds))
+    own_file = OwnFile(own, known.parsed.commands, typed=typed)
+    return own_file, compiled.foreign_code(own_file)
+
+
+async def _compile_alone(lean: Lean, text: str, seconds: float, request: Mapping[str, object]) -> Compilation:
+    try:
+        async with (
+            asyncio.timeout(seconds),
+            await Program.start(lean, "compile", text[: parse_header(text).end]) as compiler,
+        ):
+            compiler.send_json({"text": text, **request})
+            compiler.send_json([])
+            if not await compiler.imports_load():
+                raise Ended(compiler.printed)
+            return await Compilation.receive(compiler, text)
+    except TimeoutError:
+        raise LeanFailure("time", f"Lean did not get through the file in {seconds:g} s") from None
+    except (Ended, ValidationError) as failure:
+        raise LeanFailure("crash", f"Lean stopped while it read the file. {failure}") from None
 
 
 async def verify(lean: Lean, challenge: str, submission: str, task: Task, seconds: float) -> tuple[Challenge, Verdict]:

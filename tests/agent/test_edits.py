@@ -6,12 +6,12 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from coprover.agent import splices
-from coprover.agent.diffs import unified_diff
 from coprover.agent.journal import events
 from coprover.agent.journal.state import WorkingText
 from coprover.agent.matching import NoUniqueMatch, plan_edit
-from coprover.agent.splices import Conflict, Splice
+from coprover.lean import splices
+from coprover.lean.diffs import unified_diff
+from coprover.lean.splices import Conflict, Splice
 
 texts = st.text("ab \n𝔽", max_size=40)
 NESTED = """theorem t : True := by

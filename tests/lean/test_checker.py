@@ -8,9 +8,10 @@ import pytest
 from coprover.lean import goals, navigation
 from coprover.lean.checker import Checker
 from coprover.lean.connection import Connection
-from coprover.lean.outline import Outliner
+from coprover.lean.outline import outline
 from coprover.lean.positions import Position
 from coprover.lean.process import LeanFailure
+from coprover.lean.reading import Reader
 from tests.runs import eventually
 
 TRUE = "theorem a : 1 = 1 := by\n  rfl\n\ntheorem b : 2 = 2 := by\n  rfl\n"
@@ -23,6 +24,11 @@ async def checker(lean):
     opened = Checker(lean, 120)
     yield opened
     await opened.close()
+
+
+async def outlined(checker, text, reader=None):
+    check = await checker.check(text)
+    return outline(await (reader or Reader(checker)).read(text), check)
 
 
 def workers(lean):
@@ -205,7 +211,7 @@ theorem native : 10 * 10 = 100 := by native_decide
 example : f 3 = 0 := through_simp
 example : 1 = 1 := fine
 end N"""
-    entries = await Outliner(checker).outline(text, await checker.check(text))
+    entries = await outlined(checker, text)
     assert [(entry.first_line, entry.state, entry.finished) for entry in entries] == [
         (1, "proved", True),
         (2, "has sorry", False),
@@ -220,12 +226,50 @@ end N"""
 
 async def test_the_outline_of_a_module_file(checker):
     text = "module\ntheorem a : 1 = 2 := sorry\npublic theorem b : 2 = 1 := a.symm\npublic theorem c : 1 = 1 := rfl\n"
-    entries = await Outliner(checker).outline(text, await checker.check(text))
+    entries = await outlined(checker, text)
     assert [entry.state for entry in entries] == ["has sorry", "depends on sorry", "proved"]
 
 
 async def test_the_outline_follows_an_edit_to_everything_below_it(checker):
-    text, outliner = f"{TRUE}theorem c : 2 = 2 := b\n", Outliner(checker)
+    text, reader = f"{TRUE}theorem c : 2 = 2 := b\n", Reader(checker)
     opened = text.replace("2 = 2 := by\n  rfl", "2 = 2 := by\n  sorry")
     for version, states in ((text, ["proved"] * 3), (opened, ["proved", "has sorry", "depends on sorry"])) * 2:
-        assert [entry.state for entry in await outliner.outline(version, await checker.check(version))] == states
+        assert [entry.state for entry in await outlined(checker, version, reader)] == states
+
+
+async def test_the_outline_has_what_leans_parser_finds(checker):
+    text = """\
+def banner := "usage:
+theorem not_a_theorem : False := sorry
+end"
+open Nat in theorem later (n : Nat) : succ n ≠ n := sorry
+@[simp,
+  grind =] theorem «two lines» : banner = banner := rfl
+macro "claim " name:ident " : " statement:term : command => `(theorem $name : $statement := by decide)
+claim made : 1 = 2
+theorem stopped : 1 = 1 := by
+  stop rfl
+open Classical
+theorem classical (p : Prop) : p ∨ ¬p := em p
+instance : Inhabited String := ⟨banner⟩
+"""
+    entries = await outlined(checker, text)
+    assert [(entry.name, entry.first_line, entry.state, entry.finished) for entry in entries] == [
+        ("banner", 1, "proved", True),
+        ("later", 4, "has sorry", False),
+        ("«two lines»", 5, "proved", True),
+        ("made", 8, "has error", False),
+        ("stopped", 9, "has sorry", False),
+        ("classical", 12, "proved", True),
+        ("instInhabitedString_main", 13, "proved", True),
+    ]
+
+
+@pytest.mark.parametrize(
+    "proof", ["stop rfl", "have : a = a + 1 := by apply?\n  rfl", "give_up", "have : a = a := sorry\n  give_up"]
+)
+async def test_a_goal_that_a_tactic_admits_is_open(checker, proof):
+    text = f'macro "give_up" : tactic => `(tactic| sorry)\ntheorem t (a : Int) : a = a := by\n  {proof}\n{TRUE}'
+    for check in (await checker.check(text), await checker.check_early(text.replace("2 = 2", "3 = 3"))):
+        assert [goal.start.line for goal in check.goals] == ([3, 4] if "sorry" in proof else [3])
+        assert "⊢ a = a" in check.goals[-1].text

@@ -140,7 +140,7 @@ def test_a_file_is_written_back_as_it_was_saved(tmp_path):
     (tmp_path / "A.lean").write_bytes(saved := "\ufeffdef a := 1\r\n-- é\r\n".encode())
     source = read_source(tmp_path / "A.lean")
     assert source.text == "def a := 1\n-- é\n"
-    assert source.encode(source.text) == saved
+    assert source.saved_with(source.text).encode() == saved
 
 
 @pytest.mark.parametrize(

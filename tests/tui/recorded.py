@@ -2,12 +2,12 @@
 
 import json
 
-from coprover.agent import splices
 from coprover.agent.conversation import Charge, Reply, Text, ToolCall, ToolResult, Usage
 from coprover.agent.journal import events
 from coprover.agent.journal.state import RunState
 from coprover.agent.runs import RunFolder
 from coprover.agent.settings import Settings
+from coprover.lean import splices
 from coprover.lean.check import Check, Diagnostic, OpenGoal
 from coprover.lean.positions import position_at
 from coprover.lean.validator.records import Challenge, Target, Task, Verdict

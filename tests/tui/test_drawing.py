@@ -5,11 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from textual.widgets.text_area import Document, WrappedDocument
 
-from coprover.agent.splices import apply
-from coprover.lean.check import Check, Diagnostic
 from coprover.tui.highlight import code_lines, goal_lines, lean_lines
 from coprover.tui.rows import new_part
-from coprover.tui.suggestions import suggestions
 from coprover.tui.text import line, plain, wrapped
 from coprover.tui.widgets.documents import LongDocument, LongWrapping
 from coprover.tui.widgets.text_box import from_buffer, to_buffer
@@ -81,10 +78,3 @@ def test_a_goal_marks_what_changed_and_not_what_was_regrouped():
 )
 def test_an_edit_is_summed_up_by_what_it_wrote(old, new, shown):
     assert new_part(old, new) == shown
-
-
-def test_a_suggestion_replaces_the_whole_tactic_and_nothing_after_it():
-    text = "example : P := by\n  simp? [f, (g)] at h <;> omega -- done\n"
-    message = recorded.found(Diagnostic, text, "simp?", "Try this:\n  [apply] simp only [f] at h", severity="info")
-    (found,) = suggestions(text, Check(diagnostics=[message]))
-    assert apply(text, [found.splice]) == "example : P := by\n  simp only [f] at h <;> omega -- done\n"

@@ -69,8 +69,8 @@ class Branching(Control):
 
         changed = f"You changed the statement or definition of {', '.join(names)}. " * bool(names)
         question = lines(
-            f"{changed}This run can only prove the original. Restating stops it, and starts a run whose challenge is "
-            "the working file, with your hints and the reflection. Its certificate says that it was restated."
+            f"{changed}This run can only prove the original. Restating stops it, and starts a run with your "
+            "statements, the working file, your hints and the reflection. Its certificate says that it was restated."
         )
         restate = Choice("Restate", lambda: self.screen.spawn(partial(self._move_to, start, True)))
         self.screen.open(Menu("Restate the challenge?", question, [restate, Choice("Keep the original challenge")]))

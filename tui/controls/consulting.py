@@ -9,7 +9,9 @@ from coprover.agent import protocol
 from coprover.agent.journal.state import RunState
 from coprover.lean.check import Check
 from coprover.lean.errors import CoproverError
-from coprover.lean.positions import Position
+from coprover.lean.positions import Position, position_at
+from coprover.lean.splices import Splice
+from coprover.lean.suggestions import is_suggestion
 from coprover.tui.controls.control import Control
 from coprover.tui.dialogs.choosing import Choice, Menu
 from coprover.tui.dialogs.dialog import Note
@@ -17,7 +19,6 @@ from coprover.tui.highlight import lean_line, prose_lines
 from coprover.tui.keyboard import keyboard_of
 from coprover.tui.pages.lemmas import LemmaSearch
 from coprover.tui.panes.goals import GoalsView
-from coprover.tui.suggestions import Suggestion, is_suggestion, suggestions
 from coprover.tui.text import gist
 
 if TYPE_CHECKING:
@@ -117,19 +118,24 @@ class Consulting(Control):
 
     def action_try_this(self) -> None:
         file = self.screen.file
-        text, found = file.value, suggestions(file.value, file.check)
-        nearest = min((each.line for each in found), key=lambda number: abs(number - file.position.line), default=0)
-        here = [each for each in found if each.line == nearest]
+        request = protocol.GetSuggestions(line=file.position.line, draft=file.value)
 
-        def accept(suggestion: Suggestion) -> None:
+        def accept(suggestion: Splice) -> None:
             self.screen.editing.action_edit()
-            if file.value == text:
-                file.splice(suggestion.splice)
+            if file.value == request.draft:
+                file.splice(suggestion)
             else:
                 self.screen.acknowledge("The text has changed since that suggestion.")
 
-        if len(here) == 1:
-            accept(here[0])
-        elif here:
-            choices = [Choice(lean_line(gist(each.splice.text)), partial(accept, each)) for each in here]
-            self.screen.open(Menu(f"Try this, on line {nearest}", [], choices))
+        async def offer() -> None:
+            found = await self.link.send(request)
+            self.screen.acknowledge("" if found else "Lean gives no edit for that suggestion.")
+            if len(found) == 1:
+                accept(found[0])
+            elif found:
+                choices = [Choice(lean_line(gist(each.text)), partial(accept, each)) for each in found]
+                self.screen.open(
+                    Menu(f"Try this, on line {position_at(request.draft, found[0].start).line}", [], choices)
+                )
+
+        self.screen.act(offer, "Asking Lean.")

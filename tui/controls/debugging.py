@@ -5,9 +5,10 @@ from functools import partial
 
 from rich.text import Text
 
-from coprover.agent import protocol, splices
+from coprover.agent import protocol
 from coprover.agent.conversation import ToolCall
 from coprover.agent.journal import events
+from coprover.lean import splices
 from coprover.lean.errors import BadInput
 from coprover.tui.controls.control import Control
 from coprover.tui.dialogs.asking import Ask

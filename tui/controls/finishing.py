@@ -15,16 +15,13 @@ class Finishing(Control):
     def can_verdict(self) -> bool:
         return self.link.state.judged is not None
 
-    def action_verdict(self) -> VerdictPage:
-        page = VerdictPage(self.link)
-        self.screen.open(page)
-        return page
+    def action_verdict(self) -> None:
+        self.screen.open(VerdictPage(self.link))
 
     @property
     def can_apply(self) -> bool:
         return self.link.state.accepted_text is not None and not self.link.replaying
 
     def action_apply(self) -> None:
-        """Answers are put before the person first, as no check can vouch for them."""
-        judged = self.link.state.judged
-        self.action_verdict().applies_at_once = not (judged and judged.verdict.answers)
+        """The diff and the answers are put before the person first."""
+        self.action_verdict()

@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import partial
 
 from rich.text import Text
+from textual.worker import Worker
 
 from coprover.agent import protocol
 from coprover.agent.amounts import dollars
@@ -56,4 +57,13 @@ class Leaving(Control):
         self._leave()
 
     def _leave(self) -> None:
-        self.screen.app.exit(self.link.run)
+        if applying := self.link.applying:
+            self.screen.act(partial(self._leave_after, applying), "Leaving once the proof is applied.")
+        else:
+            self.screen.app.exit(self.link.run)
+
+    async def _leave_after(self, applying: Worker[None]) -> None:
+        """If the proof was not applied, the screen stays to say why."""
+        await applying.wait()
+        if self.link.applied:
+            self._leave()

@@ -1,5 +1,6 @@
 """Lending the working file to the person's own editor, and taking it back."""
 
+from functools import partial
 from pathlib import Path
 
 from textual.app import SuspendNotSupported
@@ -7,7 +8,10 @@ from textual.app import SuspendNotSupported
 from coprover.agent import protocol
 from coprover.agent.editor import chosen_editor, run_editor
 from coprover.lean.errors import BadInput
+from coprover.lean.validator.records import Code
 from coprover.tui.controls.control import Control
+from coprover.tui.dialogs.choosing import Choice, Menu
+from coprover.tui.text import line, lines
 
 
 class Lending(Control):
@@ -18,10 +22,18 @@ class Lending(Control):
     def action_outside_editor(self) -> None:
         self.screen.act(self._edit_outside, "Opening your editor.")
 
-    async def _edit_outside(self) -> None:
+    async def _edit_outside(self, allowed: tuple[Code, ...] = ()) -> None:
         if not (editor := chosen_editor()):
             raise BadInput(f"Set $EDITOR, or run `coprover edit {self.link.run.id}` and open the copy that it names.")
-        copy = await self.link.send(protocol.Lend())
+        if not allowed and (code := await self.link.send(protocol.CodeInCopy())):
+            question = lines("The file has code of the model's. Your editor's Lean would run it with your rights.")
+            question += [row for piece in code for row in (line(), *lines(piece.listing))]
+            allow = partial(self.screen.act, partial(self._edit_outside, code), "Opening your editor.")
+            self.screen.open(
+                Menu("Open it all the same?", question, [Choice("No"), Choice("Allow these lines", allow)])
+            )
+            return
+        copy = await self.link.send(protocol.Lend(allowed=allowed))
         try:
             with self.screen.app.suspend():
                 problem = run_editor(editor, copy)

@@ -1,6 +1,9 @@
 """The validator's verdict, and applying an accepted proof to the person's file."""
 
 import importlib
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import TYPE_CHECKING
 
 from rich.text import Text
 
@@ -8,6 +11,7 @@ from coprover.agent.amounts import dollars, duration
 from coprover.agent.journal.state import RunState
 from coprover.lean.errors import CoproverError
 from coprover.tui import figures
+from coprover.tui.dialogs.choosing import Choice, Menu
 from coprover.tui.dialogs.dialog import Note
 from coprover.tui.highlight import diff_lines, lean_lines
 from coprover.tui.keyboard import Offer
@@ -15,18 +19,19 @@ from coprover.tui.link import Link
 from coprover.tui.text import Part, heading, line, lines, table
 from coprover.tui.threads import in_thread
 
+if TYPE_CHECKING:
+    from coprover.agent.apply import Change
+
 
 class VerdictPage(Note):
     def __init__(self, link: Link) -> None:
-        super().__init__("Verdict", _verdict_lines(link.state))
-        self.applies_at_once = False
-        self.can_apply = link.state.accepted_text is not None and not link.replaying
-        self._link, self._verdict = link, self.reader.rows
+        state = link.state
+        self._link, self._shown = link, (state.start.file_text, state.accepted_text)
+        super().__init__("Verdict", self._lines())
 
-    def begin(self) -> None:
-        super().begin()
-        if self.applies_at_once:
-            self.action_apply()
+    @property
+    def can_apply(self) -> bool:
+        return self._link.state.accepted_text is not None and not (self._link.replaying or self._link.applying)
 
     def offers(self) -> list[Offer]:
         return [("apply", f"Apply to {self._link.state.start.file.name}"), ("yank", "Copy the proof")]
@@ -39,29 +44,72 @@ class VerdictPage(Note):
         self.copy(self._link.state.accepted_text or "")
 
     def action_apply(self) -> None:
-        self.can_apply = False
+        self._work(self._prepare)
+
+    def _work(self, work: Callable[[], Awaitable[None]]) -> None:
+        async def to_the_end() -> None:
+            try:
+                await in_thread(lambda: importlib.import_module("coprover.agent.apply"))
+                await work()
+            except CoproverError as error:
+                self._report(str(error), "bad")
+            finally:
+                self._link.applying = None
+                if self.is_attached:
+                    self.redraw()
+
         self._report("Checking the proof against your file as it is now…", "open")
         # It belongs to the app, so that closing this page does not abandon it.
-        self.app.run_worker(self._apply())
+        self._link.applying = self.app.run_worker(to_the_end())
 
-    async def _apply(self) -> None:
-        await in_thread(lambda: importlib.import_module("coprover.agent.apply"))
-        from coprover.agent.apply import apply_proof
+    async def _prepare(self) -> None:
+        from coprover.agent.apply import prepare
 
-        try:
-            applied = await apply_proof(self._link.run)
-        except CoproverError as error:
-            self.can_apply = True
-            self._report(str(error), "bad")
-            return
+        change = await prepare(self._link.run, progress=self._progress)
+        if change.is_empty:
+            self._link.applied = True
+            self._report(f"✓ {figures.short_path(change.file)} has it already.", "good.strong")
+        elif self._shown != (change.source.text, change.text):
+            self._shown = change.source.text, change.text
+            self._report("Not applied yet: this is the patch for your file as it is now. Look, and apply it.", "open")
+        elif change.code:
+            question = lines(
+                "The proof needs code of the model's, which runs with your rights whenever the file is built."
+            )
+            question += [row for piece in change.code for row in (line(), *lines(piece.listing))]
+            allow = Choice("Allow these lines, and apply", lambda: self._work(partial(self._apply, change)))
+            self._report("Not applied: it needs code of the model's.", "open")
+            if self.is_attached:
+                self.open(Menu("Take the model's code?", question, [Choice("Leave the file as it is"), allow]))
+        else:
+            await self._apply(change)
+
+    async def _apply(self, change: "Change") -> None:
+        from coprover.agent.apply import apply
+
+        await apply(self._link.run, change, change.code, self._progress)
         self._link.applied = True
-        merged = ", merged with your changes" * applied.merged
-        file = figures.short_path(applied.file)
-        self._report(f"✓ Applied to {file}{merged}." if applied.changed else f"✓ {file} has it already.", "good.strong")
+        merged = ", merged with your changes" if change.merged else ""
+        self._report(f"✓ Applied to {figures.short_path(change.file)}{merged}.", "good.strong")
+
+    def _progress(self, words: str) -> None:
+        """Lake reports from another thread."""
+
+        def show() -> None:
+            if self.is_attached and self._link.applying:
+                self._report(f"{words}…", "open")
+
+        self.app.call_later(show)
+
+    def _lines(self) -> list[Text]:
+        rows, (before, after) = _verdict_lines(self._link.state), self._shown
+        if after is None:
+            return rows
+        return [*rows, line(), heading("Changes", self._link.state.start.file.name), *diff_lines(before, after, 1)]
 
     def _report(self, words: str, style: str) -> None:
         if self.is_attached:
-            self.reader.show([*lines(words, style), line(), *self._verdict])
+            self.reader.show([*lines(words, style), line(), *self._lines()])
             self.reader.refresh(layout=True)
             self.redraw()
         elif style == "bad":
@@ -88,11 +136,4 @@ def _verdict_lines(state: RunState) -> list[Text]:
     facts += [("Restated", f"from run {start.restated_from}")] * bool(start.restated_from)
     took = f"{duration(state.active_seconds)} and {dollars(state.cost_usd)}"
     facts.append(("Took", took + ", with your help" * state.helped))
-    before = start.file_text
-    return [
-        *rows,
-        *table(facts),
-        line(),
-        heading("Changes", start.file.name),
-        *diff_lines(before, state.accepted_text, 1),
-    ]
+    return [*rows, *table(facts)]

@@ -9,9 +9,9 @@ from coprover.agent.excerpts import cut_middle
 from coprover.agent.protocol import Goals
 from coprover.lean.check import Check, Diagnostic, Finding, OpenGoal
 from coprover.lean.positions import Position
+from coprover.lean.suggestions import is_suggestion
 from coprover.tui.highlight import goal_lines, lean_lines
 from coprover.tui.panes.file import SIGNS
-from coprover.tui.suggestions import is_suggestion
 from coprover.tui.text import line, lines, plain, wrapped
 from coprover.tui.widgets.lines import Reader
 

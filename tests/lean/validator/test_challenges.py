@@ -3,7 +3,7 @@
 import pytest
 
 from coprover.lean.errors import BadInput
-from coprover.lean.validator.records import Challenge, Target, Task
+from coprover.lean.validator.records import Challenge, Task
 from coprover.lean.validator.validator import Validator
 
 MIXED = """axiom given : 1 ≤ 2
@@ -66,19 +66,42 @@ async def test_a_bad_challenge_is_refused_with_its_cause(lean, text, task, messa
     assert message in str(refusal.value)
 
 
-def challenge(**task):
-    target = Target(name="goal", kind="proof", first_line=1, last_line=1, statement="True")
-    return Challenge(text="", task=Task(**task), targets=(target,), broken=("#check nothing",))
-
-
-def test_an_open_target_is_rejected_early_unless_it_may_be_disproved():
-    assert "still a `sorry` in `goal`" in challenge().reject_early("", [], ["goal"]).reason
-    assert challenge().reject_early("", [], ["scratch"]) is None
-    assert challenge(allow_disproof=True).reject_early("", [], ["goal"]) is None
-
-
-def test_only_new_errors_are_rejected_early():
+def test_only_new_errors_count():
     text = "theorem goal : True := 1\n\n#check nothing\n#check 1\n"
-    assert challenge().reject_early(text, [(3, "unknown")]) is None
-    rejection = challenge().reject_early(text, [(3, "unknown"), (1, "mismatch")])
-    assert rejection.reason == "The file has errors. Fix them.\nline 1: mismatch"
+    challenge = Challenge(text="", task=Task(), targets=(), broken=("#check nothing",))
+    assert challenge.new_errors(text, [(3, "unknown"), (1, "mismatch")]) == [(1, "mismatch")]
+
+
+async def test_a_theorem_with_an_error_in_its_proof_is_open_and_blocks_nothing(lean):
+    text = "theorem begun : 1 = 2 := by\n  exact (\n\ntheorem goal : 2 = 1 := sorry\n\ntheorem easy : True := sorry\n"
+    async with await Validator.open(lean, text, Task(select=("easy",)), 240) as validator:
+        assert validator.challenge.others_open == ("begun", "goal")
+        assert (await validator.judge(text.replace("True := sorry", "True := trivial"))).outcome == "proved"
+        leaning = text.replace("True := sorry", "True := absurd begun (by decide)")
+        assert (await validator.judge(leaning)).outcome == "rejected"
+
+
+UNDER_VARIABLES = """\
+class Weighted (α : Type) where
+  weight : α → Nat
+  positive : ∀ a, 0 < weight a
+
+variable {α : Type} [Weighted α] (h : False) {β : Type} [Weighted β]
+
+instance hasLight [Inhabited α] : Nonempty { f : α → Nat // ∀ a, 0 < f a } := sorry
+
+def bounded (a : α) : { n : Nat // 0 < n } := ⟨1, sorry⟩
+"""
+
+
+async def test_an_open_definition_may_use_the_instance_variables_that_a_theorem_would_have(lean):
+    async with await Validator.open(lean, UNDER_VARIABLES, Task(), 240) as validator:
+        for first, second, outcome in [
+            ("⟨⟨Weighted.weight, Weighted.positive⟩⟩", "by decide", "proved"),
+            ("⟨⟨fun _ => 1, fun _ => Nat.one_pos⟩⟩", "Nat.lt_of_lt_of_le Nat.one_pos (Nat.le_refl _)", "proved"),
+            ("⟨⟨Weighted.weight, Weighted.positive⟩⟩", "(fun _ => Nat.one_pos) (Weighted.positive a)", "proved"),
+            ("h.elim", "by decide", "rejected"),
+            ("⟨⟨Weighted.weight, Weighted.positive⟩⟩", "(fun _ => Nat.one_pos) (@Weighted.positive β _)", "rejected"),
+        ]:
+            verdict = await validator.judge(UNDER_VARIABLES.replace("sorry", first, 1).replace("sorry", second))
+            assert verdict.outcome == outcome, (first, second, verdict.reason)

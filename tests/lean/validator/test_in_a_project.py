@@ -93,3 +93,22 @@ def test_files_without_imports_are_both_given_mathlib(root):
         (root / name).write_text(text.removeprefix("import Mathlib.Triple\n"), encoding="utf-8")
     done = coprover("verify", "Bare.lean", "BareProof.lean", cwd=root)
     assert (done.returncode, done.stdout.splitlines()[:1]) == (0, ["proved: Proved `goal`."]), done.stderr
+
+
+ANSWERS = """\
+import Lean
+register_option google.answer : String := { defValue := "always_true" }
+open Lean Elab Term in
+elab "answer(" given:term ")" : term <= expected => do
+  let isOpen := given.raw.isOfKind ``Parser.Term.sorry && expected.isProp
+  if isOpen && (← getOptions).get `google.answer "" != "postpone" then return mkConst ``True
+  elabTerm given expected
+"""
+
+
+async def test_an_answer_that_its_library_would_read_as_true_is_a_hole(tmp_path):
+    text = "import Demo\ntheorem question : answer(sorry) ↔ ∃ n : Nat, n < 0 := by\n  sorry\n"
+    root = lake_project(tmp_path, {"Demo.lean": ANSWERS, "Demo/Question.lean": text})
+    lean = await open_lean(open_project(root / "Demo/Question.lean"))
+    _, verdict = await verify(lean, text, text.replace("sorry", "False", 1).replace("sorry", "simp"), Task(), 240)
+    assert (verdict.outcome, verdict.answers) == ("proved", {"question": "False"})

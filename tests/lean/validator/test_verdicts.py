@@ -8,6 +8,7 @@ from functools import partial
 import pytest
 
 from coprover.lean.errors import EnvironmentFault
+from coprover.lean.program import build
 from coprover.lean.validator import program
 from coprover.lean.validator.certificate import certify
 from coprover.lean.validator.records import Task
@@ -50,7 +51,7 @@ async def test_running_out_of_time_is_no_verdict_and_the_next_submission_is_judg
 
 
 async def test_running_out_of_memory_is_no_verdict(lean):
-    await program.build(lean)
+    await build.build(lean)
     hog = "#eval do let r ← IO.mkRef (Array.replicate 80000000 0); IO.sleep 1000000; return (← r.get).size\n"
     _, verdict = await verify(replace(lean, memory_limit=500 << 20), GOAL, hog + PROOF, Task(), SECONDS)
     assert verdict.outcome == "unjudged"
@@ -74,7 +75,7 @@ async def test_submissions_that_overlap_or_are_cancelled_get_their_own_verdicts(
 
 
 async def test_a_process_that_is_dropped_while_it_starts_does_not_hold_up_closing(lean):
-    await program.build(lean)
+    await build.build(lean)
     for steps in [1, 2, 3, 4, 5] * 6:
         standby = Standby()
         standby.prepare("key", partial(program.Program.start, lean, "judge", ""))
@@ -117,21 +118,21 @@ async def test_a_certificate_records_what_was_checked(lean):
 @pytest.mark.slow
 async def test_the_program_works_as_older_leans_build_it(lean, monkeypatch, tmp_path):
     """They do not link it, and they have another elaborator for `do`."""
-    monkeypatch.setattr(program, "LINKED_VERSIONS", ())
-    monkeypatch.setattr(program, "cache_folder", lambda: tmp_path / "cache")
-    source = program.source(lean.project.toolchain)
+    monkeypatch.setattr(build, "LINKED_VERSIONS", ())
+    monkeypatch.setattr(build, "cache_folder", lambda: tmp_path / "cache")
+    source = build.source(lean.project.toolchain)
     older = source.replace("open Lean\n", "open Lean\nset_option backward.do.legacy true\n", 1)
     assert older != source
-    monkeypatch.setattr(program, "source", lambda _: older)
+    monkeypatch.setattr(build, "source", lambda _: older)
     notices = []
-    assert await program.build(lean, notices.append) == await program.build(lean, notices.append)
+    assert await build.build(lean, notices.append) == await build.build(lean, notices.append)
     assert len(notices) == 1
     async with await Validator.open(lean, GOAL, Task(), SECONDS) as validator:
         assert [(await validator.judge(text)).outcome for text in (GOAL, PROOF)] == ["rejected", "proved"]
 
 
 async def test_a_lean_that_cannot_compile_the_program_is_named(lean, monkeypatch, tmp_path):
-    monkeypatch.setattr(program, "cache_folder", lambda: tmp_path / "cache")
-    monkeypatch.setattr(program, "source", lambda _: "#check removedInThisVersion")
+    monkeypatch.setattr(build, "cache_folder", lambda: tmp_path / "cache")
+    monkeypatch.setattr(build, "source", lambda _: "#check removedInThisVersion")
     with pytest.raises(EnvironmentFault, match=r"(?s)does not compile with Lean 4\..*removedInThisVersion"):
         await Validator.open(lean, GOAL, Task(), SECONDS)

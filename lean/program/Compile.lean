@@ -1,10 +1,5 @@
 /-! The process that runs a file's code. Nothing that it says about a submission is trusted. -/
 
-structure CompileRequest where
-  text : String
-  is_challenge : Bool
-deriving FromJson
-
 /-- Each unfinished proof inside `value` becomes one `sorry`, because the finished one will have another shape. -/
 def withBlankProofs (value : Expr) : MetaM Expr :=
   Meta.transform value (pre := fun part => do
@@ -27,7 +22,7 @@ def unfoldAnswers (holes : Array String) : MetaM Unit := do
       try discard (Meta.getUnfoldEqnFor? info.name) catch _ => pure ()
 
 def compileFile (start : Start) (env : Environment) (options : Options) (request : CompileRequest) : IO Unit := do
-  let (env, spans) ← elaborate env options start.file request.text request.is_challenge
+  let (env, spans) ← elaborate env options start.file request
   let unlimited := maxHeartbeats.set (maxRecDepth.set {} 100000) 0
   let inMeta {α} (action : MetaM α) :=
     action.run'.toIO { fileName := start.file, fileMap := .ofString request.text, options := unlimited } { env }
@@ -42,7 +37,7 @@ def compileFile (start : Start) (env : Environment) (options : Options) (request
     constants := abridged
     names := originals.map (·.key)
   else
-    say (Json.mkObj [("spans", toJson (spans.filter (!·.errors.isEmpty)))]).compress
+    say (Json.mkObj [("spans", toJson (spans.filter fun span => !span.errors.isEmpty || !span.variables.isEmpty))]).compress
   let own : Std.HashMap Name ConstantInfo := constants.foldl (fun own info => own.insert info.name info) {}
   (names.forM (Wire.writeConstant (own[·]?))).run' {}
   say "end"

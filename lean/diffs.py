@@ -1,7 +1,7 @@
 """Which lines two texts share, and the rest as a diff."""
 
 import difflib
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Literal
 
 from rapidfuzz.distance import Indel, Levenshtein
@@ -13,9 +13,9 @@ Stretch = tuple[Literal["replace", "delete", "insert", "equal"], int, int, int, 
 """Its kind, and where it starts and stops in the old lines and in the new, as in difflib."""
 
 
-def stretches(old: Sequence[str], new: Sequence[str]) -> list[Stretch]:
+def stretches(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Stretch]:
     """`equal` and `replace` by turns. difflib's own matching takes quadratic time on the repeated lines of proofs."""
-    numbers: dict[str, int] = {}
+    numbers: dict[Hashable, int] = {}
     keys = [[numbers.setdefault(line, len(numbers)) for line in lines] for lines in (old, new)]
     metric = Indel if len(old) * len(new) <= EXACT_LINE_PAIRS else Levenshtein
     found: list[Stretch] = []
@@ -37,14 +37,22 @@ class _Matcher(difflib.SequenceMatcher[str]):
 
 def unified_diff(old: str, new: str, context: int = 2) -> str:
     """Without the two lines that name files."""
-    before, after, rows = old.split("\n"), new.split("\n"), []
+    return "\n".join(_rows(old.split("\n"), new.split("\n"), context, end=""))
+
+
+def _rows(before: Sequence[str], after: Sequence[str], context: int, end: str) -> Iterator[str]:
     for hunk in _Matcher(before, after).get_grouped_opcodes(context):
         (_, old_start, _, new_start, _), (_, _, old_stop, _, new_stop) = hunk[0], hunk[-1]
-        rows.append(f"@@ -{_span(old_start, old_stop)} +{_span(new_start, new_stop)} @@")
+        yield f"@@ -{_span(old_start, old_stop)} +{_span(new_start, new_stop)} @@{end}"
         for kind, old_start, old_stop, new_start, new_stop in hunk:
-            rows += [(" " if kind == "equal" else "-") + line for line in before[old_start:old_stop]]
-            rows += [f"+{line}" for line in after[new_start:new_stop] if kind != "equal"]
-    return "\n".join(rows)
+            yield from ((" " if kind == "equal" else "-") + line for line in before[old_start:old_stop])
+            yield from (f"+{line}" for line in after[new_start:new_stop] if kind != "equal")
+
+
+def file_diff(name: str, old: Sequence[str], new: Sequence[str]) -> str:
+    """A patch that `git apply` reads, from lines with their ends."""
+    rows = [f"--- a/{name}\n", f"+++ b/{name}\n", *_rows(old, new, context=3, end="\n")]
+    return "".join(row if row.endswith("\n") else f"{row}\n\\ No newline at end of file\n" for row in rows)
 
 
 def _span(start: int, stop: int) -> str:

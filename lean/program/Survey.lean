@@ -57,6 +57,10 @@ def prefixes : Name → List Name
   | .anonymous => []
   | name@(.str parent _) | name@(.num parent _) => name :: prefixes parent
 
+def isNotation (info : ConstantInfo) : Bool :=
+  [``ParserDescr, ``TrailingParserDescr, ``Parser.Category].any info.type.isConstOf ||
+    info.name.isStr && info.name.getString!.startsWith "_aux_" && info.type.getAppFn.constName?.any (·.getRoot == `Lean)
+
 /-- Groups constants under the declarations that a person wrote. Notation and macros are not declarations. -/
 def groupConstants (spans : Array Span) (constants : Array ConstantInfo) :
     MetaM (Array (ConstantInfo × Nat × Array ConstantInfo)) := do
@@ -72,10 +76,8 @@ def groupConstants (spans : Array Span) (constants : Array ConstantInfo) :
     placed := placed.push (info, span, offset)
   let written := placed.qsort (·.2.2 < ·.2.2) |>.filter fun (info, span, _) =>
     let name := privateToUserName info.name
-    let isNotation := [``ParserDescr, ``TrailingParserDescr, ``Parser.Category].any info.type.isConstOf ||
-      name.isStr && name.getString!.startsWith "_aux_" && info.type.getAppFn.constName?.any (·.getRoot == `Lean)
     let isAuxiliary := (prefixes name).tail.any (spanOf.find? · == some span) && !spans[span]!.nested_names.any (·.isSuffixOf name)
-    !isNotation && !name.hasMacroScopes && !isReservedName env name && !isAuxiliary
+    !isNotation info && !name.hasMacroScopes && !isReservedName env name && !isAuxiliary
   let mut groups : NameMap (Array ConstantInfo) := written.foldl (fun all (info, _) => all.insert (privateToUserName info.name) #[]) {}
   let mut strays : NameMap ConstantInfo := {}
   for info in constants do

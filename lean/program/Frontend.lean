@@ -21,6 +21,10 @@ structure Span where
   mentions_sorry : Bool
   /-- Parsing stopped before the proof began, so the statement may be cut short. -/
   cut_short : Bool
+  /-- For a definition: the section variables that it took in, by their place in the scope. -/
+  variables : Array Nat := #[]
+  /-- The further instance variables that a theorem with its statement would have. -/
+  spare_variables : Array Nat := #[]
 deriving ToJson, Inhabited
 
 def examplePrefix := "_example_"
@@ -66,6 +70,28 @@ partial def elaborateWithVariables (examples : Nat) (command : Syntax) : Elab.Co
     Elab.Command.elabCommand (← `(command| end))
   else Elab.Command.elabCommandTopLevel ((nameExamples (← Elab.Command.getScope).varUIds command).run examples).1
 
+def ownConstants (env : Environment) : Array ConstantInfo :=
+  env.constants.foldStage2 (fun all _ info => all.push info) #[] |>.qsort (·.name.quickLt ·.name)
+
+/-- The `variables` and `spare_variables` of the definition that was just made. -/
+def sectionVariables (before : Environment) : Elab.Command.CommandElabM (Array Nat × Array Nat) := do
+  let scope ← Elab.Command.getScope
+  let made := (← getEnv).constants.foldStage2 (s := #[]) fun made name info =>
+    if (before.lookUp name).isSome || (privateToUserName name).isInternalDetail then made else made.push info
+  let some info := (made.qsort (·.name.getNumParts < ·.name.getNumParts))[0]? | return (#[], #[])
+  Elab.Command.runTermElabM fun _ => do
+    let flat (type : Expr) := type.replaceLevel fun _ => some .zero
+    let mut (rest, taken, spare, inScope) := (info.type, #[], #[], (#[] : Array FVarId))
+    for id in scope.varUIds, index in [:scope.varUIds.size] do
+      let some x := (← read).sectionFVars.find? id | continue
+      let declared ← x.fvarId!.getDecl
+      let type ← instantiateMVars declared.type
+      if rest.isForall && rest.bindingName!.eraseMacroScopes == declared.userName.eraseMacroScopes && flat rest.bindingDomain! == flat type then
+        (rest, taken, inScope) := (rest.bindingBody!.instantiate1 x, taken.push index, inScope.push x.fvarId!)
+      else if declared.binderInfo.isInstImplicit && !scope.omittedVars.contains id && (collectFVars {} type).fvarIds.all inScope.contains then
+        (spare, inScope) := (spare.push index, inScope.push x.fvarId!)
+    return (taken, spare)
+
 def complaints (log : MessageLog) : IO (Array Complaint) :=
   log.toArray.filter (·.severity == .error) |>.mapM fun message => return {
     line := message.pos.line
@@ -80,8 +106,6 @@ partial def nestedNames (command : Syntax) : Array Name :=
 
 def describeCommand (fileMap : FileMap) (command : Syntax) : Span :=
   let start := command.getPos?.getD 0
-  let isBody (node : Syntax) := node.getPos?.isSome && [``Parser.Command.declValSimple,
-    ``Parser.Command.declValEqns, ``Parser.Command.whereStructInst].contains node.getKind
   { start := start.byteIdx
     stop := fileMap.source.utf8ByteSize
     first_line := (fileMap.toPosition start).line
@@ -97,11 +121,32 @@ def exampleHasSorry (env : Environment) (number : Nat) : Bool :=
   env.constants.foldStage2 (s := false) fun found name info =>
     found || (info.value? (allowOpaque := true)).any (·.hasSorry) && name.components.contains (.mkSimple s!"{examplePrefix}{number}")
 
-/-- Elaborates `text` on top of `env`, which holds its imports. The first span is the header. -/
-def elaborate (env : Environment) (options : Options) (fileName text : String) (isChallenge : Bool) :
+structure CompileRequest where
+  text : String
+  is_challenge : Bool
+  /-- The source of each command that is the person's, and so is not searched for code. None if all are. -/
+  familiar : Option (Array String)
+  /-- Whether the definitions that are not familiar report their section variables. Open ones of a challenge always do. -/
+  with_variables : Option Bool
+  /-- The spans that must take in these further section variables. -/
+  widened : Option (Array (Nat × Array Nat))
+  /-- Theorems get a `sorry` for their proof. -/
+  skips_proofs : Option Bool
+deriving FromJson
+
+/-- Told at once, since a process that has run code can say anything. -/
+def tell (commands : Array Command) (code : Array Code) : IO Unit :=
+  unless commands.isEmpty && code.isEmpty do say (Json.mkObj [("commands", toJson commands), ("code", toJson code)]).compress
+
+/-- Elaborates the text on top of `env`, which holds its imports. The first span is the header. -/
+def elaborate (env : Environment) (options : Options) (fileName : String) (request : CompileRequest) :
     IO (Environment × Array Span) := do
-  let input := Parser.mkInputContext text fileName
+  let input := Parser.mkInputContext request.text fileName
+  let ruler := Ruler.of input.fileMap
+  let familiar := request.familiar.map Std.HashSet.ofArray
+  let options := if request.skips_proofs == some true then options.setBool `debug.proofAsSorry true else options
   let (header, parserState, log) ← Parser.parseHeader input
+  tell (commandsOf ruler .anonymous header) #[]
   let mut spans := #[{ describeCommand input.fileMap header with start := 0, errors := ← complaints log }]
   if log.hasErrors then return (env, spans)
   unless (Elab.headerToImports header).map (·.module) == env.imports.map (·.module) do
@@ -117,7 +162,15 @@ def elaborate (env : Environment) (options : Options) (fileName text : String) (
       { env := state.env, options := scope.opts, currNamespace := scope.currNamespace, openDecls := scope.openDecls }
       parserState {}
     parserState := next
-    let span := describeCommand input.fileMap command
+    let mut span := describeCommand input.fileMap command
+    let commands := commandsOf ruler scope.currNamespace command
+    let source := (command.getSubstring? (withLeading := false) (withTrailing := false)).elim "" (·.toString)
+    let isForeign := familiar.any (!·.contains source)
+    let code ← if isForeign then codeIn ruler command else pure #[]
+    tell commands code
+    let extra := ((request.widened.getD #[]).toList.lookup spans.size).getD #[] |>.filterMap (scope.varUIds[·]?)
+    let command ← if extra.isEmpty then pure command else command.replaceM fun node =>
+      return guard (isBody node) *> some (usingVariables extra node)
     let (named, count) := (nameExamples #[] command).run examples
     let withVariables := elaborateWithVariables examples command
     let isExample := count != examples
@@ -134,9 +187,18 @@ def elaborate (env : Environment) (options : Options) (fileName text : String) (
     let fresh := { state with messages := {}, traceState := {}, snapshotTasks := #[] }
     let after (action : Elab.Command.CommandElabM Unit) : IO Elab.Command.State :=
       return (← (run action { inputCtx := input }).run { commandState := fresh, parserState := next, cmdPos }).2.commandState
+    let before := state.env
     state ← after (Elab.Command.elabCommandTopLevel named)
+    let defines := commands.any (·.declarations.any fun written => !["theorem", "lemma", "example"].contains written.keyword)
+    if isForeign && (defines || (command.find? (·.isOfKind ``Parser.Term.letRecDecl)).isSome) then
+      tell #[] (actionsIn ruler before state.env command)
+    let isOpen := request.is_challenge && (span.mentions_sorry || state.messages.hasErrors)
+    if defines && !scope.varUIds.isEmpty && (isOpen || isForeign && request.with_variables == some true) then
+      let ask := Elab.Frontend.runCommandElabM (try sectionVariables before catch _ => pure (#[], #[]))
+      let ((variables, spare_variables), _) ← (ask { inputCtx := input }).run { commandState := state, parserState := next, cmdPos }
+      span := { span with variables, spare_variables }
     -- An example takes in only the section variables that its proof uses, and an open one may come to use any.
-    if isChallenge && isExample && (!scope.varUIds.isEmpty || command.isOfKind ``Parser.Command.in) then
+    if request.is_challenge && isExample && (!scope.varUIds.isEmpty || command.isOfKind ``Parser.Command.in) then
       if log.hasErrors || state.messages.hasErrors || exampleHasSorry state.env count then state ← after withVariables
     running := running.push (spans.size, state.snapshotTasks)
     spans := spans.push { span with errors := ← complaints (own.foldl (·.add ·) {} ++ state.messages) }
@@ -162,6 +224,3 @@ def loadImports (start : Start) : IO (Option (Environment × Options)) := do
   say (toString loaded.isSome)
   let some env := loaded | return none
   return some (env, Elab.async.setIfNotSet (← Language.Lean.reparseOptions setup.options.toOptions) true)
-
-def ownConstants (env : Environment) : Array ConstantInfo :=
-  env.constants.foldStage2 (fun all _ info => all.push info) #[] |>.qsort (·.name.quickLt ·.name)

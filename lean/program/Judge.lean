@@ -252,9 +252,3 @@ def judge : IO Unit := do
     | .ok ruling => say (toJson ruling).compress
     | .error (.userError reason) => say (Json.mkObj [("rejection", reason)]).compress
     | .error _ => throw (.userError "The kernel ran out of stack or memory.")
-
-def run (role : List String) : IO UInt32 := do
-  -- Terms can be deep, and only a thread's stack size can be set from the command line.
-  IO.ofExcept (← IO.asTask (if role == ["judge"] then judge else compile) .dedicated).get
-  -- Tasks that the file left running must not keep the process alive.
-  IO.Process.exit 0

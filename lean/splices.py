@@ -1,10 +1,11 @@
 """Edits as data: applying, inverting, and moving one past another."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from coprover.agent.diffs import stretches
+from coprover.lean.diffs import stretches
 from coprover.lean.positions import changed_span
 
 
@@ -59,9 +60,20 @@ def rebase(edit: Sequence[Splice], over: Sequence[Splice]) -> list[Splice]:
     return moved
 
 
-def between(old: str, new: str) -> list[Splice]:
-    """An edit from `old` to `new` that replaces whole lines and leaves alone those that they share."""
-    old_lines, new_lines = _lines(old), _lines(new)
+def lines(text: str) -> list[str]:
+    """Each with its end."""
+    *whole, last = text.split("\n")
+    return [line + "\n" for line in whole] + ([last] if last else [])
+
+
+def words(text: str) -> list[str]:
+    """Names, runs of white space and single other characters."""
+    return re.findall(r"[\w'!?]+|\s+|.", text)
+
+
+def between(old: str, new: str, units: Callable[[str], list[str]] = lines) -> list[Splice]:
+    """An edit from `old` to `new` that replaces whole units and leaves alone those that they share."""
+    old_lines, new_lines = units(old), units(new)
     starts = list(accumulate(map(len, old_lines), initial=0))
     return [
         Splice(starts[old_start], starts[old_stop], "".join(new_lines[new_start:new_stop]))
@@ -85,8 +97,3 @@ def merge(base: str, ours: str, theirs: str) -> str:
     base, ours, theirs = (text.removesuffix("\n") + "\n" for text in (base, ours, theirs))
     merged = apply(ours, rebase(between(base, theirs), over=between(base, ours)))
     return merged if ends else merged.removesuffix("\n")
-
-
-def _lines(text: str) -> list[str]:
-    *whole, last = text.split("\n")
-    return [line + "\n" for line in whole] + ([last] if last else [])

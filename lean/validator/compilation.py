@@ -1,0 +1,101 @@
+"""What the compiler reports about a text: its commands and its code as it goes, and then its survey."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+from coprover.lean.alignment import OwnFile, align
+from coprover.lean.commands import Command, Parsed, Range
+from coprover.lean.lexer import without_comments
+from coprover.lean.positions import lines_of, position_at
+from coprover.lean.record import Record
+from coprover.lean.validator.program import Program
+from coprover.lean.validator.records import Code
+from coprover.lean.validator.survey import Survey
+
+
+class CodeRange(Record):
+    range: Range
+    what: str
+
+
+class Told(Record):
+    commands: tuple[Command, ...]
+    code: tuple[CodeRange, ...]
+
+
+@dataclass(frozen=True)
+class Compilation:
+    """Once a piece of code has run, the rest may be a lie. But the first piece is told before it runs."""
+
+    parsed: Parsed
+    code: tuple[CodeRange, ...]
+    survey: Survey
+
+    @classmethod
+    async def receive(cls, compiler: Program, text: str) -> Self:
+        commands: list[Command] = []
+        code: list[CodeRange] = []
+        while (line := await compiler.receive()).startswith((b'{"code"', b'{"commands"')):
+            told = Told.model_validate_json(line)
+            commands += told.commands
+            code += told.code
+        return cls(Parsed.of(text, commands), tuple(code), Survey.model_validate_json(line))
+
+    def places(self) -> list[int]:
+        """For each span of the survey, the index of the command that it ends with."""
+        source, found, characters, done = self.parsed.text.encode(), [], 0, 0
+        for span in self.survey.spans:
+            characters += len(source[done : span.stop].decode(errors="replace"))
+            done = max(done, span.stop)
+            found.append(self.parsed.index_at(characters - 1))
+        return found
+
+    def as_own(self) -> OwnFile:
+        """For a text that was compiled as a challenge."""
+        places, originals = self.places(), self.survey.originals
+        commands = self.parsed.commands
+        written = {
+            each.name: index for index, command in enumerate(commands) for each in command.declarations if each.name
+        }
+        broken = frozenset(
+            place for place, span in zip(places, self.survey.spans, strict=True) if span.errors and place >= 0
+        )
+        return OwnFile(
+            self.parsed.text,
+            commands,
+            places=written | {original.name: places[original.span] for original in originals},
+            unfinished=frozenset(
+                [*(places[o.span] for o in originals if o.is_open), *(i for i in broken if commands[i].holes)]
+            ),
+            broken=broken,
+        )
+
+    def foreign_code(self, own: OwnFile) -> tuple[Code, ...]:
+        """The pieces that are not the person's, in whole lines. One that lies within another's lines is left out."""
+        text, found = self.parsed.text, list[Code]()
+        for piece in sorted(self._foreign(own), key=lambda piece: (piece.range.start, -piece.range.stop)):
+            first, last = (position_at(text, min(offset, len(text))).line for offset in piece.range)
+            if not found or last > found[-1].last_line:
+                lines = "\n".join(lines_of(text)[first - 1 : last])
+                found.append(Code(what=piece.what, first_line=first, last_line=last, text=lines))
+        return tuple(found)
+
+    def _foreign(self, own: OwnFile) -> Iterator[CodeRange]:
+        origins = {new: old for old, new in align(own, self.parsed).items()} if self.code else {}
+        for piece in self.code:
+            origin = origins.get(self.parsed.index_at(piece.range.start))
+            theirs = [*own.typed, "" if origin is None else without_comments(own.text, *own.commands[origin].range)]
+            if not any(piece.range.of(self.parsed.text) in written for written in theirs):
+                yield piece
+
+
+def familiar(own: Parsed) -> list[str]:
+    """The source of each command with its prefixes, which is how the compiler meets it."""
+    sources, start = [], None
+    for command in own.commands:
+        start = command.range.start if start is None else start
+        if command.role != "prefix":
+            sources.append(own.text[start : command.range.stop])
+            start = None
+    return sources
