@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
 from coprover.agent.workbench import Workbench
 from coprover.lean import splices
@@ -13,10 +14,9 @@ from coprover.lean.lexer import without_comments
 from coprover.lean.process import LeanFailure
 from coprover.lean.reading import commands_around
 from coprover.lean.splices import Splice
-from coprover.lean.worker import Worker
 
-SAVE_SECONDS = 10
-"""How long a save waits for Lean's parser, which comes after every definition above the edit."""
+PARSER_SECONDS = 10
+"""How long to wait for Lean's parser, which comes after every definition above the edit."""
 NAMED = 5
 
 
@@ -27,7 +27,7 @@ async def not_kept(bench: Workbench) -> str:
     if edit is None or edit.author != "agent" or edit.undoes:
         return ""
     before = splices.apply(text, file.undo[-1].splices)
-    with suppress(LeanFailure, CoproverError):
+    with suppress(LeanFailure, CoproverError, TimeoutError):
         validator = await asyncio.shield(bench.session.validator)
         own = validator.original
         if _touches_later_lines(own.text, own_text, before, edit.splices):
@@ -52,29 +52,25 @@ def _touches_later_lines(challenge: str, own: str, before: str, edit: Sequence[S
 
 async def restated(bench: Workbench, before: str) -> tuple[str, ...]:
     """The challenge's declarations whose statement or definition the person has changed since the text `before`."""
-    text = bench.file.text
-    if text != before:
-        with suppress(LeanFailure, CoproverError, TimeoutError):
-            async with asyncio.timeout(SAVE_SECONDS):
-                own = (await asyncio.shield(bench.session.validator)).original
-                near, changed = await _changed(bench, own, before, text, splices.between(before, text))
-            return tuple(
-                written.name
-                for index, partner in changed.items()
-                for written in own.commands[index].declarations[:1]
-                if written.name
-                and (
-                    partner is None
-                    or _meaning(own, own.commands[index], own, index) != _meaning(near, partner, own, index)
-                )
-            )
-    return ()
+    text, names = bench.file.text, []
+    if text == before:
+        return ()
+    with suppress(LeanFailure, CoproverError, TimeoutError):
+        own = (await asyncio.wait_for(asyncio.shield(bench.session.validator), PARSER_SECONDS)).original
+        near, changed = await _changed(bench, own, before, text, splices.between(before, text))
+        for index, partner in changed.items():
+            command, is_open = own.commands[index], index in own.unfinished
+            if command.declarations and not (
+                partner and _meaning(near, partner, is_open) == _meaning(own, command, is_open)
+            ):
+                names.append(command.declarations[0].name)
+    return tuple(filter(None, names))
 
 
-def _meaning(parsed: Parsed, command: Command, own: OwnFile, index: int) -> list[str]:
-    """The words of a version of the command `index`, without comments, and without its proof or what is open."""
+def _meaning(parsed: Parsed, command: Command, is_open: bool) -> list[str]:
+    """The words of a declaration, without comments, and without its proof or what is open."""
     first = command.declarations[0]
-    is_statement = first.keyword in PROOF_KEYWORDS or index in own.unfinished
+    is_statement = first.keyword in PROOF_KEYWORDS or is_open
     stop = first.body.start if first.body and is_statement else command.range.stop
     return without_comments(parsed.text, first.bare.start, stop).split()
 
@@ -83,11 +79,9 @@ async def _changed(
     bench: Workbench, own: OwnFile, before: str, text: str, edit: Sequence[Splice]
 ) -> tuple[Parsed, dict[int, Command | None]]:
     place = Range(edit[0].start, edit[-1].stop + sum(splice.growth for splice in edit))
-
-    async def parse(worker: Worker) -> Parsed:
-        if not worker.text.startswith(text[: place.stop]):
-            raise LeanFailure("crash", "The text has changed again.")
-        return Parsed(text, tuple(await commands_around(worker, place)))
-
-    near = await bench.session.checker.ask_at_once(text, parse)
+    async with asyncio.timeout(PARSER_SECONDS):
+        commands = await bench.session.checker.ask_about_start(
+            text[: place.stop], partial(commands_around, place=place)
+        )
+    near = Parsed(text, tuple(commands))
     return near, changed_by(own, before, edit, near)

@@ -116,7 +116,7 @@ def changed_by(own: OwnFile, before: str, edit: Sequence[Splice], near: Parsed) 
         wording = (command.statements[0] if index in own.unfinished else command.range).of(own.text).rstrip()
         was_here = wording in before[max(start - len(wording), 0) : stop + len(wording)]
         if partner := partners.get(key):
-            is_new = partner.range.of(near.text) not in before
+            is_new = (partner.statements[0] if index in own.unfinished else partner.range).of(near.text) not in before
             if (was_here or is_new) and is_changed(own, index, near, partner):
                 found[index] = partner
         elif was_here and not any(

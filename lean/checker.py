@@ -36,6 +36,7 @@ class Checker:
         self._fresh_bytes: int | None = None
         self._whole = asyncio.Event()
         self._whole.set()
+        self._given = asyncio.Event()
 
     async def begin(self, text: str) -> None:
         """Sets Lean to work on `text`, so that a later check finds it under way."""
@@ -65,11 +66,12 @@ class Checker:
 
         return await _twice_if_crashed(attempt)
 
-    async def ask_at_once(self, text: str, question: Callable[[Worker], Awaitable[T]]) -> T:
-        """Asks about the start of `text`, for which Lean may not have been given the rest yet."""
-        await asyncio.sleep(0)
-        worker = await asyncio.shield(self._start_if_needed(text))
-        return await question(worker)
+    async def ask_about_start(self, start: str, question: Callable[[Worker], Awaitable[T]]) -> T:
+        """Asks as soon as a check has given Lean a text that begins so, and does not wait for that check."""
+        while not (self._worker and self._worker.text.startswith(start)):
+            self._given.clear()
+            await self._given.wait()
+        return await question(self._worker)
 
     async def ask_about(self, text: str, question: Callable[[Worker], Awaitable[T]]) -> T:
         """Asks about another text, such as the last one with commands appended."""
@@ -109,6 +111,7 @@ class Checker:
     def _restore(self, text: str) -> None:
         if self._worker and self._worker.can_take(text):
             self._worker.update(text)
+            self._given.set()
 
     async def _attempt(self, text: str, read: Callable[[Worker], Awaitable[T]]) -> T:
         if self._upkeep:
@@ -136,6 +139,7 @@ class Checker:
         # Shielded, so that a check that is overtaken while Lean starts leaves no process behind.
         worker = await asyncio.shield(self._start_if_needed(text))
         worker.update(text)
+        self._given.set()
         return worker
 
     async def _start_if_needed(self, text: str) -> Worker:

@@ -61,7 +61,7 @@ def test_a_change_of_settings_means_what_it_meant_when_it_was_made(tmp_path, mon
     "line",
     [
         b'{"at":1,"type":"later"}\n',
-        events.encode(events.Upgraded(format=events.FORMAT + 1, file="A.lean", home=None, settings={})),
+        events.encode(events.Upgraded(at=1, format=events.FORMAT + 1, file="A.lean", home=None, settings={})),
     ],
 )
 def test_what_a_newer_release_appended_is_not_called_damage(tmp_path, line):
