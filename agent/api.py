@@ -4,23 +4,24 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from coprover.agent import launch
-from coprover.agent.blocking import block_on
-from coprover.agent.configuration import load_settings
+from coprover.agent.client import launch
+from coprover.agent.client.remote import tell
+from coprover.agent.client.verify import verify_texts
+from coprover.agent.client.viewer import Viewer
 from coprover.agent.journal import events
-from coprover.agent.protocol import Stop
-from coprover.agent.remote import tell
-from coprover.agent.runs import RunFolder, Summary
-from coprover.agent.verifying import verify_texts
-from coprover.agent.viewer import Viewer
-from coprover.lean.source import read_source
+from coprover.agent.run.folder import RunFolder, Summary
+from coprover.agent.run.orders import Plan
+from coprover.agent.run.protocol import Stop
+from coprover.agent.settings.layers import load_settings
+from coprover.agent.system.blocking import block_on
+from coprover.lean.text.source import read_source
 from coprover.lean.validator.records import Verdict
 
 
 def prove(target: str | Path, *, on_event: Callable[[events.Event], object] | None = None, **settings: Any) -> Summary:
     """Runs `coprover prove` to its end. An exception, in `on_event` or from the keyboard, stops the run."""
     file, select = launch.parse_target(str(target))
-    run = launch.start(launch.Plan(file=file, select=select, settings=load_settings(file, settings)))
+    run = launch.start(Plan(file=file, select=select, settings=load_settings(file, settings)))
     block_on(_follow(run, on_event), on_interrupt=lambda: block_on(tell(run, Stop())))
     return run.summary()
 

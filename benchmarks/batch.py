@@ -16,11 +16,11 @@ from statistics import median
 
 import psutil
 
-from coprover.agent.batch.folder import Batch
 from coprover.agent.journal import events
 from coprover.agent.journal.reader import read_events
-from coprover.lean.usage import Family
-from tests.agent.batch.made import ended, made_batch, proved, reply
+from coprover.agent.scheduling.folder import Batch
+from coprover.lean.process.usage import Family
+from tests.agent.scheduling.made import ended, made_batch, proved, reply
 from tests.projects import write
 from tests.runs import COMMAND, coprover, edit, submit
 from tests.scripted import Request, ScriptedServer, Step
@@ -99,7 +99,7 @@ def throughput(folder: Path) -> None:
             runs = [slot.run for slot in Batch.load(folder / "b").slots()]
             for run in runs:
                 with suppress(psutil.Error):
-                    memory.append(memory_of(run.load().engine_pid))
+                    memory.append(memory_of(run.load().steering.engine.pid))
         taken = time.perf_counter() - started
     assert (batch.returncode, server.request_count) == (0, ATTEMPTS * TURNS)
     replies = [[e.at for _, _, e in read_events(run.journal) if isinstance(e, events.Replied)] for run in runs]

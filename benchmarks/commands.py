@@ -13,7 +13,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from benchmarks.long_journal import write_long_run
-from coprover.agent.runs import list_runs
+from coprover.agent.run.folder import list_runs
 from tests.runs import COMMAND, Engine
 
 SIZES = {"small": (2, 10, 100, 0), "large": (1100, 50, 1000, 1000)}
@@ -63,7 +63,7 @@ def measure(folder: Path, iterations: int, turns: int, lines: int, others: int) 
     shell.time("pause", "pause", fork.run.id, repeats=REPEATS)
     shell.time("hint", "hint", fork.run.id, "omega", repeats=REPEATS)
     shell.time("edit --copy", "edit", fork.run.id, "--copy")
-    copy = fork.state.loans[-1]
+    copy = fork.state.steering.loans[-1]
     copy.write_text(copy.read_text().replace("sorry", PROOF))
     shell.time("edit --done", "edit", fork.run.id, "--done")
     shell.time("submit", "submit", fork.run.id)

@@ -26,12 +26,13 @@ import psutil
 from leanclient import LeanLSPClient
 
 from benchmarks.inputs import own_file
-from coprover.agent import launch
-from coprover.agent.seat import Seat
-from coprover.agent.settings import Settings
-from coprover.lean.declarations import declarations
-from coprover.lean.positions import position_at
-from coprover.lean.toolchain import find_toolchain
+from coprover.agent.client import launch
+from coprover.agent.mcp.bridge import Bridge
+from coprover.agent.run.orders import Plan
+from coprover.agent.settings.settings import Settings
+from coprover.lean.project.toolchain import find_toolchain
+from coprover.lean.text.positions import position_at
+from coprover.lean.text.scanner import declarations
 
 PLACES = {"start": 0.1, "middle": 0.5, "end": 0.97}
 TARGET = "\ntheorem benchmark_goal (n : Nat) : n + 0 = n := by\n  sorry\n"
@@ -87,7 +88,7 @@ async def timed(work: Awaitable[object]) -> float:
 
 
 class Contest:
-    def __init__(self, root: Path, text: str, seat: Seat, client: LeanLSPClient) -> None:
+    def __init__(self, root: Path, text: str, seat: Bridge, client: LeanLSPClient) -> None:
         self.root, self.text, self.seat, self.client = root, text, seat, client
 
     async def tool(self, name: str, **arguments: object) -> str:
@@ -151,9 +152,9 @@ async def measure(name: str, text: str, root: Path, rounds: int, only: str) -> d
     starting = asyncio.Future()
 
     async def start() -> None:
-        starting.set_result(await asyncio.to_thread(launch.start, launch.Plan(file=root / FILE, settings=settings)))
+        starting.set_result(await asyncio.to_thread(launch.start, Plan(file=root / FILE, settings=settings)))
 
-    seat, our_start = Seat(starting), await timed(start())
+    seat, our_start = Bridge(starting), await timed(start())
     await quiet()
     began = time.perf_counter()
     with closing(LeanLSPClient(str(root), prevent_cache_get=True)) as client:

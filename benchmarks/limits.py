@@ -13,8 +13,8 @@ from pathlib import Path
 
 import psutil
 
-from coprover.agent import protocol
-from coprover.agent.remote import Remote
+from coprover.agent.client.remote import Remote
+from coprover.agent.run import protocol
 from tests.runs import DOUBLE, Engine, engine
 from tests.scripted import Gate, ScriptedServer, call, think
 
@@ -32,7 +32,7 @@ def timing(figures: Figures, name: str) -> Iterator[None]:
 
 
 def memory(run: Engine) -> Figures:
-    return {"the engine's memory (MB)": psutil.Process(run.state.engine_pid).memory_full_info().uss / 1e6}
+    return {"the engine's memory (MB)": psutil.Process(run.state.steering.engine.pid).memory_full_info().uss / 1e6}
 
 
 def file(folder: Path, scale: int) -> Figures:

@@ -5,14 +5,14 @@ import time
 from pathlib import Path
 
 from benchmarks.inputs import own_file
-from coprover.agent.conversation import Charge, Reply, ToolCall, ToolResult, Usage
 from coprover.agent.journal import events
 from coprover.agent.journal.state import RunState
 from coprover.agent.journal.writer import JournalWriter
-from coprover.agent.runs import RunFolder, create_run
-from coprover.agent.settings import Settings
-from coprover.lean.check import Check, OpenGoal
-from coprover.lean.splices import Splice
+from coprover.agent.models.conversation import Charge, Reply, ToolCall, ToolResult, Usage
+from coprover.agent.run.folder import RunFolder, create_run
+from coprover.agent.settings.settings import Settings
+from coprover.lean.server.check import Check, OpenGoal
+from coprover.lean.text.splices import Splice
 from coprover.lean.validator.records import Challenge, Target, Task, Verdict
 
 GOAL = "n : Nat\nh : 2 < n\n⊢ ∃ k, n < k ∧ k % 7 = 3"

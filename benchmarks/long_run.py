@@ -17,7 +17,7 @@ import openai
 import psutil
 
 from benchmarks.inputs import own_file
-from coprover.agent import protocol
+from coprover.agent.run import protocol
 from tests.runs import edit, engine
 from tests.scripted import ScriptedServer, call, say, think
 
@@ -72,7 +72,7 @@ def main() -> None:
         ScriptedServer(script, keep_requests=False) as server,
         engine(Path(folder), text, server, paused=True) as run,
     ):
-        process, costs = psutil.Process(run.state.engine_pid), []
+        process, costs = psutil.Process(run.state.steering.engine.pid), []
         run.send(protocol.Continue())
         print("turns  engine CPU ms/turn  wall ms/turn  engine MB  Lean MB  journal bytes/turn")
         for part in range(1, PARTS + 1):

@@ -10,13 +10,13 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from coprover.lean.alignment import OwnFile, changes
-from coprover.lean.commands import Parsed
-from coprover.lean.declarations import body_start, declarations
-from coprover.lean.header import parse_header
-from coprover.lean.positions import position_at
-from coprover.lean.process import open_lean
-from coprover.lean.project import open_folder
+from coprover.lean.process.process import open_lean
+from coprover.lean.project.project import open_folder
+from coprover.lean.text.alignment import OwnFile, changes
+from coprover.lean.text.commands import Parsed
+from coprover.lean.text.header import parse_header
+from coprover.lean.text.positions import position_at
+from coprover.lean.text.scanner import body_start, declarations
 from coprover.lean.validator.validator import read_commands
 
 MAX_BYTES = 40_000

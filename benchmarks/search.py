@@ -21,13 +21,13 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from coprover.lean.project import open_folder
+from coprover.agent.settings.settings import Settings
+from coprover.lean.project.project import open_folder
+from coprover.lean.project.toolchain import cache_folder
 from coprover.lean.search.catalog import Catalog
-from coprover.lean.search.records import TOOLCHAIN_MODULES
 from coprover.lean.search.searcher import Searcher
 from coprover.lean.search.shelves import find_shelves
 from coprover.lean.search.words import name_words
-from coprover.lean.toolchain import cache_folder
 
 TOP = 6
 ENLARGED = 400_000
@@ -157,7 +157,7 @@ def main():
         _, *warm = (time_command(scratch, {}) for _ in range(8))
         print(f"`coprover search` with the index: {statistics.median(warm):.2f} s")
         project = open_folder(scratch)
-        (shelf,) = find_shelves(project, cache_folder() / "search", TOOLCHAIN_MODULES)
+        (shelf,) = find_shelves(project, cache_folder() / "search", Settings().index_modules)
         searcher, baseline = Searcher(Catalog(project, [shelf])), plain_bm25(shelf)
         for name in ("tuning", "more_tuning"):
             report_quality(name, searcher, baseline, options.misses)

@@ -16,8 +16,8 @@ from pathlib import Path
 import psutil
 
 from benchmarks.long_journal import write_long_run
-from coprover.agent.protocol import Interrupt
-from coprover.agent.runs import RunFolder
+from coprover.agent.run.folder import RunFolder
+from coprover.agent.run.protocol import Interrupt
 from tests.runs import Engine
 from tests.scripted import Gate, ScriptedServer, think
 from tests.tui.terminal import Terminal

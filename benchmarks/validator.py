@@ -17,9 +17,9 @@ from unittest.mock import patch
 
 import psutil
 
-from coprover.lean.process import open_lean
+from coprover.lean.process.process import open_lean
 from coprover.lean.program import build
-from coprover.lean.project import open_project
+from coprover.lean.project.project import open_project
 from coprover.lean.validator import standby
 from coprover.lean.validator.records import Task
 from coprover.lean.validator.validator import Validator

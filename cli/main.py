@@ -7,9 +7,9 @@ from pathlib import Path
 
 import typer
 
-from coprover.agent.collecting import collect_seldom
-from coprover.cli import batches, checking, proving, reporting, runs, searching, serving, steering, tending
-from coprover.cli.output import warn
+from coprover.agent.system.garbage import collect_seldom
+from coprover.cli.commands import batch, machine, mcp, prove, report, runs, search, steer, verify
+from coprover.cli.shell.output import warn
 from coprover.lean.errors import CoproverError
 
 app = typer.Typer(
@@ -18,7 +18,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     epilog="Exit status: 0 accepted by the validator, 1 not, 2 bad input, 3 a failure of the machine or of coprover.",
 )
-for module in (proving, serving, runs, steering, batches, reporting, checking, searching, tending):
+for module in (prove, mcp, runs, steer, batch, report, verify, search, machine):
     app.add_typer(module.commands)
 
 
@@ -31,7 +31,7 @@ def pick(context: typer.Context, version: bool = typer.Option(False, "--version"
         print(f"coprover {installed('coprover')}")
         raise typer.Exit
     if context.invoked_subcommand is None:
-        proving.pick(Path.cwd(), otherwise=context.get_help())
+        prove.pick(Path.cwd(), otherwise=context.get_help())
 
 
 def main() -> None:

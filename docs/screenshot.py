@@ -8,7 +8,7 @@ import re
 import tempfile
 from pathlib import Path
 
-from coprover.cli.proving import PROBLEMS
+from coprover.cli.commands.prove import PROBLEMS
 from tests.runs import engine
 from tests.tui.cockpit import Cockpit, watching
 
@@ -24,7 +24,7 @@ theorem loop_eq (n p : Nat) :
 async def work_together(screen: Cockpit) -> None:
     await screen.sees("Over to you.")
     await screen.press("s", "enter")
-    await screen.until(lambda: screen.state.judged)
+    await screen.until(lambda: screen.state.cycle.judged)
     await screen.press("c")
     await screen.until(lambda: screen.state.iteration == 2 and screen.state.paused)
     turn = screen.state.turn

@@ -3,9 +3,9 @@
 from functools import cache
 from pathlib import Path
 
-from coprover.agent.visible import visible
+from coprover.agent.text.visible import visible
 from coprover.lean.errors import BadInput, prefixed
-from coprover.lean.files import MAX_TABLE_BYTES, parse_table, read_text
+from coprover.lean.text.files import MAX_TABLE_BYTES, parse_table, read_text
 
 CURSOR = "$CURSOR"
 

@@ -5,11 +5,11 @@ import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
-from coprover.agent.settings import nearest
+from coprover.agent.settings.settings import nearest
 from coprover.keymaps.actions import ACTIONS, READING, TYPING, Mode
 from coprover.keymaps.keys import is_typed, key_problem
 from coprover.lean.errors import BadInput, prefixed
-from coprover.lean.files import MAX_TABLE_BYTES, parse_table, read_text
+from coprover.lean.text.files import MAX_TABLE_BYTES, parse_table, read_text
 
 SHIPPED = ("default", "vim", "emacs")
 

@@ -2,7 +2,7 @@
 
 import string
 
-from coprover.agent.settings import nearest
+from coprover.agent.settings.settings import nearest
 
 MODIFIERS = ("alt", "ctrl", "shift")
 _MOVING = ("up", "down", "left", "right", "home", "end", "pageup", "pagedown", "insert", "delete")

@@ -5,8 +5,8 @@ import signal
 import pytest
 from hypothesis import settings
 
-from coprover.lean.process import open_lean
-from coprover.lean.project import open_folder, open_project
+from coprover.lean.process.process import open_lean
+from coprover.lean.project.project import open_folder, open_project
 from tests.lean.search.libraries import opened
 from tests.runs import INDEXED
 

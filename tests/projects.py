@@ -5,7 +5,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from coprover.lean.toolchain import find_toolchain
+from coprover.lean.project.toolchain import find_toolchain
 
 CHALLENGE = "import Demo.Basic\n\ntheorem goal (n : Nat) : double n = 2 * n := by\n  sorry\n"
 DEMO = {

@@ -11,10 +11,11 @@ from pathlib import Path
 
 import psutil
 
-from coprover.agent import launch
+from coprover.agent.client import launch
+from coprover.agent.client.remote import send
 from coprover.agent.journal.reader import read_events
-from coprover.agent.remote import send
-from coprover.agent.settings import Settings
+from coprover.agent.run.orders import Plan
+from coprover.agent.settings.settings import Settings
 from tests.scripted import call
 
 PATIENCE_SECONDS = 120
@@ -99,7 +100,7 @@ class Engine:
     def kill(self, number=signal.SIGKILL):
         if self.run.has_engine():
             with suppress(ProcessLookupError):
-                os.kill(self.state.engine_pid, number)
+                os.kill(self.state.steering.engine.pid, number)
         eventually(lambda: not self.run.has_engine(), "the engine's end")
 
     def resume(self, attended=False, paused=False, **changes):
@@ -119,9 +120,7 @@ def engine(
         model = {"model": server.choice(dialect).name, "base_url": server.url(dialect), "tools": "scratch,server"}
         settings = model | settings
     chosen = Settings().changed({"runs_dir": folder / ".coprover", "index_modules": INDEXED, **settings})
-    started = Engine(
-        launch.start(launch.Plan(file=file, select=select, settings=chosen), attended=attended, paused=paused)
-    )
+    started = Engine(launch.start(Plan(file=file, select=select, settings=chosen), attended=attended, paused=paused))
     try:
         yield started
     finally:

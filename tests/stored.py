@@ -4,7 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
-from coprover.agent.runs import RunFolder
+from coprover.agent.run.folder import RunFolder
 
 STORED = Path(__file__).parent / "data" / "0.1.0"
 EXPECTED = json.loads((STORED / "expected.json").read_bytes())

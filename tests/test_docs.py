@@ -13,11 +13,11 @@ from pathlib import Path
 import pytest
 import typer
 
-from coprover.agent.configuration import load_settings
 from coprover.agent.journal import events
-from coprover.agent.runs import list_runs
-from coprover.agent.setting_files import user_file
-from coprover.agent.settings import Settings
+from coprover.agent.run.folder import list_runs
+from coprover.agent.settings.files import user_file
+from coprover.agent.settings.layers import load_settings
+from coprover.agent.settings.settings import Settings
 from coprover.agent.tools import TOOLS
 from coprover.cli.main import app
 from tests.lean.search.libraries import may_index_the_toolchain

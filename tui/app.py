@@ -6,8 +6,8 @@ from collections.abc import Callable
 from textual import events
 from textual.app import App
 
-from coprover.agent.runs import RunFolder
-from coprover.agent.settings import Settings
+from coprover.agent.run.folder import RunFolder
+from coprover.agent.settings.settings import Settings
 from coprover.tui.keyboard import Keyboard, key_name
 from coprover.tui.screen import KeyedScreen
 from coprover.tui.theme import THEMES, find_theme, text_styles

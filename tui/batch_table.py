@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterable
 from rich.text import Text
 from textual.widget import Widget
 
-from coprover.agent import protocol
-from coprover.agent.amounts import dollars, duration
-from coprover.agent.batch.conductor import Conductor
-from coprover.agent.remote import tell
-from coprover.agent.runs import ACCEPTED, RunFolder
-from coprover.agent.settings import Settings
+from coprover.agent.client.remote import tell
+from coprover.agent.run import protocol
+from coprover.agent.run.folder import ACCEPTED, RunFolder
+from coprover.agent.scheduling.scheduler import Scheduler
+from coprover.agent.settings.settings import Settings
+from coprover.agent.text.amounts import dollars, duration
 from coprover.lean.errors import BadInput, EnvironmentFault
 from coprover.tui.app import CoproverApp
 from coprover.tui.dialogs.choosing import Choice, Menu
@@ -31,10 +31,10 @@ _HALTS = ("limit", "stuck", "provider", "lean")
 
 
 class BatchTable(Dialog):
-    def __init__(self, conductor: Conductor, is_over: Callable[[], bool], at: int = 0) -> None:
-        manifest = conductor.batch.manifest
-        super().__init__(f"⊢ coprover · {conductor.batch.path.name} · {manifest.settings.model}")
-        self._conductor, self._is_over, self._at = conductor, is_over, at
+    def __init__(self, scheduler: Scheduler, is_over: Callable[[], bool], at: int = 0) -> None:
+        manifest = scheduler.batch.manifest
+        super().__init__(f"⊢ coprover · {scheduler.batch.path.name} · {manifest.settings.model}")
+        self._conductor, self._is_over, self._at = scheduler, is_over, at
         self._widest = max(len(problem.name) for problem in manifest.problems)
         self._totals, self._heading, self._detail = Bar("totals"), Bar("heading"), Bar("detail")
         self.list = RowList(self._draw, id="attempts")
@@ -56,17 +56,17 @@ class BatchTable(Dialog):
 
     def redraw(self) -> None:
         super().redraw()
-        conductor, manifest = self._conductor, self._conductor.batch.manifest
-        states = Counter(tally.state for tally in conductor.tallies)
-        spent = dollars(conductor.spent)
-        of = f" of {dollars(manifest.total_budget)}" if manifest.total_budget and conductor.spent else ""
-        totals = [line((f"Solved {len(conductor.solved):,} of {len(manifest.problems):,}", "strong")), line(spent + of)]
-        totals += [line(("Stopping…", "person"))] * conductor.stopping.is_set()
+        scheduler, manifest = self._conductor, self._conductor.batch.manifest
+        states = Counter(tally.state for tally in scheduler.tallies)
+        spent = dollars(scheduler.spent)
+        of = f" of {dollars(manifest.total_budget)}" if manifest.total_budget and scheduler.spent else ""
+        totals = [line((f"Solved {len(scheduler.solved):,} of {len(manifest.problems):,}", "strong")), line(spent + of)]
+        totals += [line(("Stopping…", "person"))] * scheduler.stopping.is_set()
         counts = [line((f"{count:,} {state}", _TONES.get(state, "muted"))) for state, count in states.most_common()]
         self._totals.show(joined(totals, " · "), joined(counts, " · "), line())
         cells = self._row("PROBLEM", "#", line("STATE"), "ITER", "TIME", "COST", "RUN")
         self._heading.show(line((cells.plain, "muted")))
-        self._detail.show(line((gist(conductor.tallies[self.list.cursor].detail), "muted")))
+        self._detail.show(line((gist(scheduler.tallies[self.list.cursor].detail), "muted")))
         self.list.refresh()
 
     def _draw(self, index: int, _width: int) -> Text:
@@ -122,17 +122,17 @@ class BatchTable(Dialog):
         self.open(Menu("Stop the batch?", question, choices))
 
 
-def watch_batch(conductor: Conductor, is_over: Callable[[], bool], settings: Settings) -> None:
+def watch_batch(scheduler: Scheduler, is_over: Callable[[], bool], settings: Settings) -> None:
     """Shows the table, and between times the attempts that the person steps into, until the batch is over."""
     at = 0
     while not is_over():
-        app = CoproverApp(settings, lambda at=at: BatchTable(conductor, is_over, at))  # type: ignore[misc]
+        app = CoproverApp(settings, lambda at=at: BatchTable(scheduler, is_over, at))  # type: ignore[misc]
         run = app.run()
         if app.return_code:
             raise EnvironmentFault("The screen failed, as shown above. The same command resumes the batch.")
         if run is None:
             return
-        at = [slot.run for slot in conductor.slots].index(run)
+        at = [slot.run for slot in scheduler.slots].index(run)
         watch(run, settings)
         _let_end(run)
 

@@ -5,10 +5,10 @@ from typing import Self
 
 from pydantic import ValidationError
 
-from coprover.agent.amounts import counted, dollars, duration
-from coprover.agent.atomic import write_atomically
 from coprover.agent.journal.state import RunState
-from coprover.agent.runs import RunFolder
+from coprover.agent.run.folder import RunFolder
+from coprover.agent.system.atomic import write_atomically
+from coprover.agent.text.amounts import counted, dollars, duration
 from coprover.lean.record import Record
 from coprover.tui import figures
 

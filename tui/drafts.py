@@ -7,8 +7,8 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from coprover.agent.atomic import write_atomically
-from coprover.agent.runs import RunFolder
+from coprover.agent.run.folder import RunFolder
+from coprover.agent.system.atomic import write_atomically
 
 if TYPE_CHECKING:
     from filelock import FileLock

@@ -6,9 +6,9 @@ from functools import lru_cache
 from pygments.lexers.lean import Lean4Lexer  # type: ignore[attr-defined]
 from rich.text import Text
 
-from coprover.agent.visible import visible
-from coprover.lean.diffs import unified_diff
-from coprover.lean.lexer import code_only
+from coprover.agent.text.visible import visible
+from coprover.lean.text.diffs import unified_diff
+from coprover.lean.text.lexer import code_only
 from coprover.tui.text import gist, line
 
 _TACTICS = """

@@ -4,12 +4,12 @@ import asyncio
 import json
 from dataclasses import dataclass
 
-from coprover.agent.amounts import duration
-from coprover.agent.conversation import Conversation, Reply
 from coprover.agent.journal import events, history
 from coprover.agent.journal.state import RunState
 from coprover.agent.models.base import ModelChoice
-from coprover.agent.runs import RunFolder
+from coprover.agent.models.conversation import Conversation, Reply
+from coprover.agent.run.folder import RunFolder
+from coprover.agent.text.amounts import duration
 from coprover.lean.errors import BadInput
 
 Place = tuple[int, int]

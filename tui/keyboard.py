@@ -13,7 +13,7 @@ from rich.text import Text
 from textual import events
 from textual.dom import DOMNode
 
-from coprover.agent.settings import Settings
+from coprover.agent.settings.settings import Settings
 from coprover.keymaps import keys
 from coprover.keymaps.abbreviations import Abbreviations, load_abbreviations
 from coprover.keymaps.actions import ACTIONS, Mode

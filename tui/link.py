@@ -6,15 +6,15 @@ from typing import Any, Literal
 
 from textual.worker import Worker
 
-from coprover.agent import protocol
+from coprover.agent.client.remote import Remote
+from coprover.agent.client.viewer import Viewer
 from coprover.agent.journal import events
 from coprover.agent.journal.state import RunState
-from coprover.agent.remote import Remote
-from coprover.agent.runs import RunFolder
-from coprover.agent.viewer import Viewer
+from coprover.agent.run import protocol
+from coprover.agent.run.folder import RunFolder
+from coprover.agent.system.blocking import in_thread
 from coprover.lean.errors import BadInput
-from coprover.lean.source import reads_as
-from coprover.tui.threads import in_thread
+from coprover.lean.text.source import reads_as
 
 STREAM_CHARACTERS = 2000
 """Only the end of a reply that is streaming is on screen. The whole of it comes with its event."""
@@ -57,7 +57,7 @@ class Link:
     @property
     def busy(self) -> bool:
         """A paused run is, until what was under way is finished."""
-        resting = self.activity.kind == "waiting" if self.activity else self.state.paused is not None
+        resting = self.activity.kind.is_resting if self.activity else self.state.paused is not None
         return self.running and not resting
 
     async def send(self, request: protocol.Request[protocol.T]) -> protocol.T:
@@ -72,7 +72,7 @@ class Link:
                 return False
             if not self.steerable:
                 raise BadInput("This run is over, so there is no Lean to ask.")
-            from coprover.agent import launch
+            from coprover.agent.client import launch
 
             try:
                 self.report("Starting Lean")

@@ -5,9 +5,9 @@ import signal
 from collections.abc import Callable
 from pathlib import Path
 
-from coprover.agent.runs import RunFolder
-from coprover.agent.setting_files import naming_origin
-from coprover.agent.settings import Settings
+from coprover.agent.run.folder import RunFolder
+from coprover.agent.settings.files import naming_origin
+from coprover.agent.settings.settings import Settings
 from coprover.lean.errors import EnvironmentFault
 from coprover.tui.app import CoproverApp
 from coprover.tui.keyboard import Keyboard

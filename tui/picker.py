@@ -8,13 +8,15 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from coprover.agent.amounts import dollars, duration
-from coprover.agent.runs import ACCEPTED, RunFolder, Summary, list_runs, project_folder, runs_folder
-from coprover.agent.settings import Settings
-from coprover.lean.declarations import declarations, sorry_offsets
+from coprover.agent.run.folder import ACCEPTED, RunFolder, Summary, list_runs, runs_folder
+from coprover.agent.settings.settings import Settings
+from coprover.agent.system.blocking import in_thread
+from coprover.agent.text.amounts import dollars, duration
 from coprover.lean.errors import BadInput, CoproverError
-from coprover.lean.positions import position_at
-from coprover.lean.source import read_source
+from coprover.lean.project.lakefile import project_folder
+from coprover.lean.text.positions import position_at
+from coprover.lean.text.scanner import declarations, sorry_offsets
+from coprover.lean.text.source import read_source
 from coprover.tui import figures
 from coprover.tui.dialogs.choosing import Choice, DetailedChooser, Menu
 from coprover.tui.dialogs.dialog import Note
@@ -24,7 +26,6 @@ from coprover.tui.link import Link
 from coprover.tui.panes.status import NO_MODEL
 from coprover.tui.run_screen import RunScreen
 from coprover.tui.text import line, lines
-from coprover.tui.threads import in_thread
 
 SEARCHED_FOLDERS = 5000
 """Started in a home folder, the search must still end."""
@@ -121,12 +122,13 @@ class Picker(DetailedChooser):
         self.open(Menu(f"Prove {found.name}", question, choices))
 
     async def _start(self, found: OpenDeclaration, paused: bool) -> None:
-        from coprover.agent import launch
+        from coprover.agent.client import launch
+        from coprover.agent.run.orders import Plan
 
         def report(progress: str) -> None:
             self.app.call_from_thread(self.retitle, f"Starting · {progress}")
 
-        plan = launch.Plan(file=found.file, select=(str(found.line),), settings=self._settings)
+        plan = Plan(file=found.file, select=(str(found.line),), settings=self._settings)
         self._starting, title = True, self.title_text
         self.retitle("Starting · checking the challenge")
         try:

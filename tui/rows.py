@@ -7,11 +7,11 @@ from typing import Any
 
 from rich.text import Text
 
-from coprover.agent.amounts import counted, latency
-from coprover.agent.conversation import ToolCall, json_object
 from coprover.agent.journal import events
 from coprover.agent.journal.history import Row
-from coprover.lean.positions import changed_span
+from coprover.agent.models.conversation import ToolCall, json_object
+from coprover.agent.text.amounts import counted, latency
+from coprover.lean.text.positions import changed_span
 from coprover.tui import figures
 from coprover.tui.highlight import diff_lines, lean_lines, prose_lines
 from coprover.tui.text import Part, fitted, gist, heading, line, lines, spread

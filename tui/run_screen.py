@@ -6,9 +6,9 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.timer import Timer
 
-from coprover.agent import protocol
 from coprover.agent.journal import events
-from coprover.agent.runs import RunFolder
+from coprover.agent.run import protocol
+from coprover.agent.run.folder import RunFolder
 from coprover.keymaps.actions import ACTIONS, Mode
 from coprover.tui import digest, figures
 from coprover.tui.controls.alerting import Alerting

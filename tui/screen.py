@@ -7,7 +7,7 @@ from rich.text import Text
 from textual import events
 from textual.screen import Screen
 
-from coprover.agent.visible import visible
+from coprover.agent.text.visible import visible
 from coprover.keymaps.actions import ACTIONS, CURSOR_GROUPS, GROUPS, Mode
 from coprover.keymaps.keys import is_typed
 from coprover.lean.errors import CoproverError

@@ -5,7 +5,7 @@ import re
 from rich.cells import cell_len, chop_cells
 from rich.text import Text
 
-from coprover.agent.visible import visible
+from coprover.agent.text.visible import visible
 
 Part = str | tuple[str, str] | Text
 """Plain text, or text and the name of a style in `theme.py`."""

@@ -5,7 +5,7 @@ from rich.theme import Theme as RichTheme
 from textual.color import Color
 from textual.theme import BUILTIN_THEMES, Theme
 
-from coprover.agent.settings import nearest
+from coprover.agent.settings.settings import nearest
 from coprover.lean.errors import BadInput
 
 # The grounds are nearly grey, so that a terminal with 256 colours, as most are over SSH, rounds them to grey.

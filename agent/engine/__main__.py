@@ -8,7 +8,7 @@ import sys
 from contextlib import suppress
 from importlib import import_module
 
-from coprover.agent.collecting import collect_seldom
+from coprover.agent.system.garbage import collect_seldom
 
 
 def fork_engines() -> bool:

@@ -2,29 +2,25 @@
 
 from typing import Any
 
-from coprover.agent import protocol
 from coprover.agent.engine.driver import Driver
-from coprover.agent.engine.saving import Copies, continue_if_stuck, save, with_restated
-from coprover.agent.fork import check_changes
-from coprover.agent.halt import limit_reached
+from coprover.agent.engine.saves import Copies, continue_if_stuck, save, with_restated
 from coprover.agent.journal import events
-from coprover.agent.launch import check_models
-from coprover.agent.prompts import system_prompt
-from coprover.agent.session import scratch_seconds
-from coprover.agent.takeover import with_takeover
-from coprover.agent.workbench import Workbench
+from coprover.agent.loops.catalog import Catalog
+from coprover.agent.run import protocol
+from coprover.agent.run.halt import limit_reached
+from coprover.agent.run.takeover import with_takeover
+from coprover.agent.settings.checks import check_changes, check_models
+from coprover.agent.workspace.session import scratch_seconds
+from coprover.agent.workspace.workbench import Workbench
 from coprover.lean.errors import BadInput
-
-IN_A_REPLY = ("model", "retrying")
-# These shape the Lean processes, which start with the engine.
-START_SETTINGS = {"sandbox", "allow_read", "memory_limit_mb", "online_search", "index_modules", "runs_dir"}
 
 
 class Commands:
-    def __init__(self, bench: Workbench, driver: Driver, copies: Copies) -> None:
+    def __init__(self, bench: Workbench, driver: Driver, copies: Copies, catalog: Catalog) -> None:
         self._bench = bench
         self._driver = driver
         self._copies = copies
+        self._catalog = catalog
         self._run = bench.run
         self._state = bench.state
 
@@ -34,7 +30,7 @@ class Commands:
             raise BadInput(f"Run {self._run.folder.id} has ended.")
         match command:
             case protocol.Pause() | protocol.Interrupt():
-                if not state.paused or state.judge_while_paused or state.paused.reason == "stuck":
+                if not state.paused or state.steering.judge_while_paused or state.paused.reason == "stuck":
                     record(events.Paused(reason="person"))
                 if isinstance(command, protocol.Interrupt):
                     self._driver.interrupt()
@@ -47,11 +43,12 @@ class Commands:
                     # The call that was waiting for permission is dropped.
                     record(events.Paused(reason="person"))
                 record(events.SubmitRequested())
-                self._driver.drop(*IN_A_REPLY, "tool", "held")
+                if self._run.activity.kind.yields_to_submission:
+                    self._driver.drop_move()
             case protocol.GiveHint():
                 return self._give_hint(command)
             case protocol.ChangeHint():
-                if command.id not in state.standing_hints:
+                if command.id not in state.hints.standing:
                     raise BadInput(f"There is no hint {command.id}.")
                 self._set_hint(command.id, command.text)
             case protocol.Save():
@@ -86,12 +83,12 @@ class Commands:
             self._bench.file.retry()
 
     def _give_hint(self, hint: protocol.GiveHint) -> int:
-        if len(self._state.standing_hints) >= protocol.MAX_HINTS:
+        if len(self._state.hints.standing) >= protocol.MAX_HINTS:
             raise BadInput(f"There are {protocol.MAX_HINTS} hints already, which is the limit. Withdraw one first.")
-        number = len(self._state.hints) + 1
+        number = len(self._state.hints.by_number) + 1
         self._set_hint(number, hint.text)
-        if hint.now and self._state.stage == "proving":
-            self._driver.drop(*IN_A_REPLY)
+        if hint.now and self._state.stage == "proving" and self._run.activity.kind.awaits_reply:
+            self._driver.drop_move()
         return number
 
     def _set_hint(self, number: int, text: str | None) -> None:
@@ -102,12 +99,9 @@ class Commands:
 
     def _change_settings(self, changes: dict[str, Any]) -> None:
         state, session = self._state, self._bench.session
-        check_changes(changes)
-        for name in sorted(START_SETTINGS.intersection(changes)):
-            raise BadInput(f"`{name}` can change only when a run is resumed. Stop it first.")
-        settings = state.settings.changed(with_takeover(state, changes))
+        check_changes(changes, is_running=True)
+        settings = self._catalog.pinned(state.settings.changed(with_takeover(state, changes)), state.settings)
         check_models(settings)
-        system_prompt(settings, "prover", state.start.challenge)
         reason = state.paused.reason if state.paused else None
         # A run that its model cannot take further has no next iteration to wait for.
         self._run.record(state.change_to(settings, changes, at_once=reason in ("provider", "stuck")))
@@ -116,7 +110,7 @@ class Commands:
             self._run.record(events.Continued())
 
     def _refuse(self, reason: str) -> None:
-        if not (self._state.paused and self._state.paused.reason == "tool" and self._state.pending_calls):
+        if not (self._state.paused and self._state.paused.reason == "tool" and self._state.dialogue.pending_calls):
             raise BadInput("No call is waiting for permission.")
         text = f"The person refused this call. {_bounded(reason, 'reason')}".strip()
         self._run.record(events.Continued())

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from coprover.agent.workbench import Workbench
-from coprover.lean import splices
-from coprover.lean.alignment import align
-from coprover.lean.commands import Parsed
-from coprover.lean.positions import Position, offset_at
-from coprover.lean.splices import Splice
+from coprover.agent.workspace.workbench import Workbench
+from coprover.lean.text import splices
+from coprover.lean.text.alignment import align
+from coprover.lean.text.commands import Parsed
+from coprover.lean.text.positions import Position, offset_at
+from coprover.lean.text.splices import Splice
 from coprover.lean.validator.records import Code
 from coprover.lean.validator.validator import find_code
 

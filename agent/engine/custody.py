@@ -4,13 +4,13 @@ import os
 import sys
 from pathlib import Path
 
-from coprover.agent import signposts
-from coprover.agent.atomic import is_only_name
-from coprover.agent.git_shield import make_home
-from coprover.agent.homes import adopt
-from coprover.agent.relocation import project_of
-from coprover.agent.run import Run
-from coprover.agent.runs import RunFolder
+from coprover.agent.journal.relocation import project_of
+from coprover.agent.run import id_links
+from coprover.agent.run.folder import RunFolder
+from coprover.agent.run.git_shield import make_home
+from coprover.agent.run.homes import adopt
+from coprover.agent.run.live import Run
+from coprover.agent.system.atomic import is_only_name
 from coprover.lean.errors import BadInput
 
 
@@ -41,7 +41,7 @@ class Custody:
                 return None
         except (OSError, BadInput):
             pass
-        refuge = signposts.state_folder("rescued") / run.folder.id
+        refuge = id_links.state_folder("rescued") / run.folder.id
         try:
             self._settle(run, refuge)
         except (OSError, BadInput) as error:

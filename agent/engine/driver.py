@@ -2,29 +2,34 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Mapping
 from typing import Any, cast
 
-from coprover.agent.attempt import Attempt
-from coprover.agent.engine.keeping import keep_proof
-from coprover.agent.halt import Halt, enforce_progress
+from coprover.agent.engine.proof_files import keep_proof
 from coprover.agent.journal import events
-from coprover.agent.loops import next_move
-from coprover.agent.protocol import Activity
-from coprover.agent.session import Session
+from coprover.agent.loops.definition import Loop
+from coprover.agent.loops.moves import Moves
+from coprover.agent.run.halt import Halt, enforce_progress
+from coprover.agent.run.protocol import Activity, Doing
+from coprover.agent.workspace.session import Session
 from coprover.lean.errors import CoproverError
 
 DISK_RETRY_SECONDS = 1
+MAX_IDLE_MOVES = 1000
 INTERRUPTED = "The person interrupted it."
 
 
 class Driver:
-    def __init__(self, attempt: Attempt, with_new_validator: Callable[[Session], Session]) -> None:
-        self._attempt = attempt
+    def __init__(
+        self, moves: Moves, loops: Mapping[str, Loop], with_new_validator: Callable[[Session], Session]
+    ) -> None:
+        self._moves = moves
+        self._loops = loops
+        self._idle_moves = 0
         self._with_new_validator = with_new_validator
         self._reported_validator: object = None
-        self._run = attempt.run
-        self._state = attempt.state
+        self._run = moves.run
+        self._state = moves.state
         self._move: asyncio.Task[None] | None = None
         self._interrupted = False
         self._stop: tuple[events.Outcome, str] | None = None
@@ -41,11 +46,13 @@ class Driver:
                 self._run.record(events.Ended(outcome=self._stop[0], detail=self._stop[1]))
             elif self._interrupted:
                 await self._clear_away()
-            elif state.submit_requested:
+            elif state.steering.submit_requested:
                 self._run.record(events.Submitted(by="person"))
-            elif state.paused and not state.judge_while_paused:
-                self._run.announce(Activity(kind="waiting", detail=state.paused.detail))
-                await self._run.until(lambda: not state.paused or state.submit_requested or self._wants_attention)
+            elif state.paused and not state.steering.judge_while_paused:
+                self._run.announce(Activity(kind=Doing.WAITING, detail=state.paused.detail))
+                await self._run.until(
+                    lambda: not state.paused or state.steering.submit_requested or self._wants_attention
+                )
             else:
                 await self._make_move()
         await self._wait_for_disk()
@@ -53,44 +60,47 @@ class Driver:
     def stop(self, detail: str, outcome: events.Outcome = "stopped") -> None:
         if self._stop is None:
             self._stop = outcome, detail
-            self._cut_short()
+            self.drop_move()
 
     def interrupt(self) -> None:
         self._interrupted = True
-        self._cut_short()
-
-    def drop(self, *activities: str) -> None:
-        """Gives up the present move if it is one of `activities`. The loop then decides anew."""
-        if self._run.activity.kind in activities:
-            self._cut_short()
+        self.drop_move()
 
     @property
     def _wants_attention(self) -> bool:
         return self._interrupted or self._stop is not None
 
-    def _cut_short(self) -> None:
+    def drop_move(self) -> None:
+        """Gives up the present move. The loop then decides anew."""
         if self._move:
             self._move.cancel()
         self._run.wake()
 
     async def _make_move(self) -> None:
         state = self._state
-        if changed := self._attempt.bench.session.imports.changed():
+        if changed := self._moves.bench.session.imports.changed():
             detail = f"{', '.join(changed[:5])} changed during the run. Build the project, then resume."
             self._run.record(events.Ended(outcome="error", detail=detail))
             return
         try:
             self._check_health()
             enforce_progress(state)
-            if not await self._in_task(next_move(self._attempt), timed=state.stage != "judging"):
+            if not await self._in_task(self._next_move(), timed=state.stage != "judging"):
                 raise Halt("limit", f"The time limit of {state.settings.time_limit:g} s is reached.")
         except Halt as halt:
             await self._halt(halt)
         except CoproverError as error:
             await self._halt(self._halt_for(error))
 
+    async def _next_move(self) -> None:
+        offset, name = self._state.offset, self._state.active.strategy
+        await self._loops[name](self._moves)
+        self._idle_moves = self._idle_moves + 1 if self._state.offset == offset else 0
+        if self._idle_moves >= MAX_IDLE_MOVES:
+            raise Halt("provider", f"The loop `{name}` makes no move in the stage `{self._state.stage}`.")
+
     def _halt_for(self, error: CoproverError) -> Halt:
-        bench = self._attempt.bench
+        bench = self._moves.bench
         if (validator := bench.session.validator).done() and validator.exception():
             self._reported_validator = validator
             return Halt("lean", str(error))
@@ -117,7 +127,7 @@ class Driver:
         return bool(in_time)
 
     def _check_health(self) -> None:
-        bench, journal, file = self._attempt.bench, self._run.journal, self._state.file
+        bench, journal, file = self._moves.bench, self._run.journal, self._state.file
         if bench.session.validator is self._reported_validator:
             bench.session = self._with_new_validator(bench.session)
         if (validator := bench.session.validator).done():
@@ -134,14 +144,14 @@ class Driver:
         detail = str(halt)
         if outcome == "unsolved" and state.file.text != state.start.challenge.text:
             try:
-                await self._in_task(self._attempt.judge(last_look=True))
+                await self._in_task(self._moves.judge(last_look=True))
             except CoproverError as error:
                 await self._halt(self._halt_for(error))
                 return
             if state.accepted_text is not None or self._wants_attention:
                 return
-            if state.judged and state.judged.verdict.outcome == "unjudged":
-                outcome, detail = "error", f"{detail} The file could not be judged: {state.judged.verdict.reason}"
+            if state.cycle.judged and state.cycle.judged.verdict.outcome == "unjudged":
+                outcome, detail = "error", f"{detail} The file could not be judged: {state.cycle.judged.verdict.reason}"
         if halt.reason == "stuck" and state.has_news:
             return
         if self._run.attendants:
@@ -152,9 +162,11 @@ class Driver:
     async def _clear_away(self) -> None:
         """After an interrupt, ends what Lean was computing for the move, and answers the call that it served."""
         self._interrupted = False
-        bench, state = self._attempt.bench, self._state
-        in_tool = self._run.activity.kind == "tool" and bool(state.pending_calls) and state.stage == "proving"
-        if not state.file.answered or self._run.activity.kind not in ("model", "retrying", "reflecting"):
+        bench, state = self._moves.bench, self._state
+        in_tool = (
+            self._run.activity.kind == Doing.TOOL and bool(state.dialogue.pending_calls) and state.stage == "proving"
+        )
+        if not state.file.answered or self._run.activity.kind.uses_lean:
             await bench.file.abandon_check(INTERRUPTED)
         if in_tool:
             await bench.session.scratch.close()
@@ -164,18 +176,18 @@ class Driver:
         """A paid reply or a person's edit that is only in memory keeps the engine alive until it is written."""
         journal = self._run.journal
         while journal and journal.owes and not journal.recover() and journal.owes:
-            if "disk" not in self._run.activity.detail:
-                self._run.announce(Activity(kind="waiting", detail="The disk is full. The run waits for room."))
+            if self._run.activity.kind != Doing.DISK_FULL:
+                self._run.announce(Activity(kind=Doing.DISK_FULL, detail="The disk is full. The run waits for room."))
             await asyncio.sleep(DISK_RETRY_SECONDS)
 
     def _conclude(self) -> None:
         state = self._state
-        assert state.judged
+        assert state.cycle.judged
         try:
-            keep_proof(self._run.folder, state, self._attempt.bench.session.lean.project)
+            keep_proof(self._run.folder, state, self._moves.bench.session.lean.project)
         except OSError as error:
             detail = f"The proof is accepted and in the journal, but its file cannot be written: {error.strerror}."
             self._run.record(events.Ended(outcome="error", detail=f"{detail} Make room, then resume."))
         else:
-            verdict = state.judged.verdict
+            verdict = state.cycle.judged.verdict
             self._run.record(events.Ended(outcome=cast(events.Outcome, verdict.outcome), detail=verdict.reason))

@@ -11,19 +11,20 @@ from contextlib import AsyncExitStack, closing, suppress
 from functools import partial
 from typing import Any, TypeVar
 
-from coprover.agent.attempt import Attempt
-from coprover.agent.calls import Models
 from coprover.agent.engine import startup
 from coprover.agent.engine.commands import Commands
 from coprover.agent.engine.custody import Custody
 from coprover.agent.engine.driver import Driver
-from coprover.agent.engine.saving import Copies
+from coprover.agent.engine.saves import Copies
 from coprover.agent.engine.server import EXPECTED_VIEWER, Server, clear_socket
 from coprover.agent.journal import events
-from coprover.agent.launch import Orders, Report
-from coprover.agent.runs import RunFolder
-from coprover.agent.workbench import Workbench
-from coprover.agent.working_file import WorkingFile
+from coprover.agent.loops.catalog import Catalog
+from coprover.agent.loops.model_calls import Models
+from coprover.agent.loops.moves import Moves
+from coprover.agent.run.folder import RunFolder
+from coprover.agent.run.orders import Orders, StartupLine
+from coprover.agent.workspace.workbench import Workbench
+from coprover.agent.workspace.working_file import WorkingFile
 from coprover.lean.errors import CoproverError
 
 VIEWER_PATIENCE_SECONDS = 30
@@ -33,7 +34,7 @@ STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 T = TypeVar("T")
 
 
-def report(line: Report) -> bool:
+def report(line: StartupLine) -> bool:
     """False if the launcher has gone."""
     with suppress(BrokenPipeError):
         os.write(sys.stdout.fileno(), line.model_dump_json().encode() + b"\n")
@@ -50,7 +51,7 @@ async def serve(orders: Orders) -> None:
         loop.add_signal_handler(number, task.cancel)
 
     def progress(text: str) -> None:
-        report(Report(text=text))
+        report(StartupLine(text=text))
 
     async with AsyncExitStack() as stack:
         custody = stack.enter_context(closing(Custody(folder)))
@@ -62,15 +63,17 @@ async def serve(orders: Orders) -> None:
             reviving = startup.revive(folder, state, orders.changes, progress, stack)
             if not (revived := await _unless_stopped(reviving, lambda: folder.why_to_stop(orders.asked_at))):
                 startup.stop_unstarted(folder, state, folder.why_to_stop(orders.asked_at) or "", stack)
-                report(Report(ready=True))
+                report(StartupLine(ready=True))
                 return
             run, session = revived
-        run.record(events.EngineStarted(sandbox=session.lean.sandbox.name, pid=os.getpid()))
+        catalog = Catalog.of(run.state.settings)
+        plugins = tuple(catalog.toolbox.plugins)
+        run.record(events.EngineStarted(sandbox=session.lean.sandbox.name, pid=os.getpid(), plugins=plugins))
         file, models = WorkingFile(run, session.checker), Models(run)
         stack.push_async_callback(file.stop_checking)
         stack.push_async_callback(models.close)
         if not (orders.plan and run.state.file.answered):
-            file.retry()
+            file.resume()
         if orders.paused:
             run.record(events.Paused(reason="person"))
         if orders.attended:
@@ -78,10 +81,14 @@ async def serve(orders: Orders) -> None:
             loop.call_later(VIEWER_PATIENCE_SECONDS, run.attendants.discard, EXPECTED_VIEWER)
 
         bench = Workbench(run, session, file)
-        driver = Driver(Attempt(bench, models), partial(startup.with_new_validator, state=run.state, stack=stack))
+        driver = Driver(
+            Moves(bench, models, catalog.toolbox),
+            catalog.loops,
+            partial(startup.with_new_validator, state=run.state, stack=stack),
+        )
         copies = Copies(bench)
         stack.push_async_callback(copies.close)
-        server = Server(bench, Commands(bench, driver, copies))
+        server = Server(bench, Commands(bench, driver, copies, catalog), catalog.toolbox)
         await stack.enter_async_context(server.serving())
 
         def look_around() -> None:
@@ -95,10 +102,12 @@ async def serve(orders: Orders) -> None:
         loop.remove_reader(sys.stdin)
         for number in STOP_SIGNALS:
             loop.add_signal_handler(number, driver.stop, f"The engine was sent {number.name}.")
-        if not report(Report(ready=True)):
+        if not report(StartupLine(ready=True)):
             return
+        # Nobody reads the launcher's pipe any more, and a plug-in may print.
+        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
 
-        if run.state.settings.model != "tactics" and "lean_leanexplore" in run.state.settings.offered_tools:
+        if run.state.settings.model != "tactics" and "lean_leanexplore" in run.state.settings.tools:
             bench.start_indexing()
         try:
             await driver.drive(look_around)
@@ -134,6 +143,6 @@ def main() -> None:
     try:
         asyncio.run(serve(orders))
     except CoproverError as error:
-        report(Report(text=str(error), exit_status=error.exit_status))
+        report(StartupLine(text=str(error), exit_status=error.exit_status))
     except asyncio.CancelledError:
-        report(Report(text="The start was called off.", exit_status=3))
+        report(StartupLine(text="The start was called off.", exit_status=3))

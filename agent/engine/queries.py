@@ -5,17 +5,17 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
-from coprover.agent import protocol
-from coprover.agent.conversation import ToolCall, ToolResult
-from coprover.agent.feedback import without_noise
-from coprover.agent.tools import TOOLS, call_tool
+from coprover.agent.models.conversation import ToolCall, ToolResult
+from coprover.agent.run import protocol
 from coprover.agent.tools.server import survey
-from coprover.agent.workbench import Workbench
-from coprover.agent.working_file import WorkingFile
-from coprover.lean import goals, navigation
-from coprover.lean.positions import Position, lines_of
-from coprover.lean.suggestions import suggestions
-from coprover.lean.worker import Worker
+from coprover.agent.tools.toolbox import Toolbox
+from coprover.agent.workspace.feedback import without_noise
+from coprover.agent.workspace.workbench import Workbench
+from coprover.agent.workspace.working_file import WorkingFile
+from coprover.lean.server import goals, navigation
+from coprover.lean.server.suggestions import suggestions
+from coprover.lean.server.worker import Worker
+from coprover.lean.text.positions import Position, lines_of
 
 T = TypeVar("T")
 
@@ -30,7 +30,7 @@ QUERIES = (
 )
 
 
-async def answer(bench: Workbench, query: protocol.Request[Any]) -> object:
+async def answer(bench: Workbench, toolbox: Toolbox, query: protocol.Request[Any]) -> object:
     match query:
         case protocol.GoalsAt():
             return await _ask(bench, query.draft, partial(_goals, position=query.position))
@@ -50,7 +50,7 @@ async def answer(bench: Workbench, query: protocol.Request[Any]) -> object:
             return await (library.loogle if query.loogle else library.explore)(query.query, bench.imports, query.limit)
         case protocol.TryTool():
             bench.start_indexing()
-            return await _try_tool(bench, ToolCall(id="console", name=query.name, arguments=query.arguments))
+            return await _try_tool(bench, toolbox, ToolCall(id="console", name=query.name, arguments=query.arguments))
     raise AssertionError(query)
 
 
@@ -72,14 +72,16 @@ async def _goals(worker: Worker, position: Position) -> protocol.Goals:
     return protocol.Goals.model_validate({"goals": here, "before": before, "expected_type": term and term.text})
 
 
-async def _try_tool(bench: Workbench, call: ToolCall) -> ToolResult:
-    if call.name not in TOOLS or not TOOLS[call.name].writes:
-        return await call_tool(Workbench(bench.run, bench.session, bench.file), call, TOOLS)
+async def _try_tool(bench: Workbench, toolbox: Toolbox, call: ToolCall) -> ToolResult:
+    if call.name not in toolbox.tools or not toolbox.tools[call.name].writes:
+        return await toolbox.call(Workbench(bench.run, bench.session, bench.file), call, toolbox.tools)
     await bench.file.settled()
     copy = bench.run.copy()
     async with bench.session.scratch.borrow() as checker:
         file = WorkingFile(copy, checker)
         try:
-            return await call_tool(Workbench(copy, replace(bench.session, checker=checker), file), call, TOOLS)
+            return await toolbox.call(
+                Workbench(copy, replace(bench.session, checker=checker), file), call, toolbox.tools
+            )
         finally:
             await file.stop_checking()

@@ -13,14 +13,15 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from coprover.agent import protocol
 from coprover.agent.engine import queries
 from coprover.agent.engine.commands import Commands
-from coprover.agent.run import Run
-from coprover.agent.runs import RunFolder
-from coprover.agent.workbench import Workbench
+from coprover.agent.run import protocol
+from coprover.agent.run.folder import RunFolder
+from coprover.agent.run.live import Run
+from coprover.agent.tools.toolbox import Toolbox
+from coprover.agent.workspace.workbench import Workbench
 from coprover.lean.errors import BadInput, CoproverError, EnvironmentFault
-from coprover.lean.process import LeanFailure
+from coprover.lean.process.process import LeanFailure
 
 MAX_BACKLOG_BYTES = 64 << 20
 MAX_OPEN_QUERIES = 256
@@ -39,9 +40,10 @@ def clear_socket(run: RunFolder) -> None:
 
 
 class Server:
-    def __init__(self, bench: Workbench, commands: Commands) -> None:
+    def __init__(self, bench: Workbench, commands: Commands, toolbox: Toolbox) -> None:
         self._bench = bench
         self._commands = commands
+        self._toolbox = toolbox
         self._run: Run = bench.run
         self._connections: dict[asyncio.StreamWriter, asyncio.Task[Any]] = {}
         self._listening: tuple[asyncio.Server, Path] | None = None
@@ -146,7 +148,7 @@ class Server:
         if isinstance(request, queries.QUERIES):
             if already_open >= MAX_OPEN_QUERIES:
                 raise BadInput(f"{MAX_OPEN_QUERIES} questions are still waiting for Lean, which is the limit.")
-            return await queries.answer(self._bench, request)
+            return await queries.answer(self._bench, self._toolbox, request)
         result = await self._commands.carry_out(request, sender)
         if self._run.journal and self._run.journal.owes:
             raise EnvironmentFault("The disk is full. This is held in memory, and is safe only once there is room.")

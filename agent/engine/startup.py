@@ -4,31 +4,29 @@ import os
 from contextlib import AsyncExitStack
 from typing import Any
 
-from coprover.agent.atomic import write_atomically
-from coprover.agent.batch.reopening import confirm_cut
-from coprover.agent.engine.rebasing import rebase_if_needed, restated_challenge
-from coprover.agent.feedback import without_noise
-from coprover.agent.fork import check_changes
+from coprover.agent.engine.rebase import rebase_if_needed, restated_challenge
+from coprover.agent.engine.statement_cut import confirm_cut
 from coprover.agent.journal import events
 from coprover.agent.journal.state import RunState
 from coprover.agent.journal.writer import JournalWriter
-from coprover.agent.launch import Plan, Progress, check_models
-from coprover.agent.prompts import roles_of, system_prompt
-from coprover.agent.run import Run
-from coprover.agent.runs import RunFolder
-from coprover.agent.sandboxing import open_sandboxed
-from coprover.agent.session import Session
-from coprover.agent.settings import Settings
+from coprover.agent.loops.catalog import pinned
+from coprover.agent.run.folder import RunFolder
+from coprover.agent.run.live import Run
+from coprover.agent.run.orders import Plan, Progress
+from coprover.agent.settings.checks import check_changes, check_models
+from coprover.agent.system.atomic import write_atomically
+from coprover.agent.workspace.feedback import without_noise
+from coprover.agent.workspace.sandbox import open_sandboxed
+from coprover.agent.workspace.session import Session
 from coprover.lean.errors import EnvironmentFault
-from coprover.lean.process import LeanFailure
+from coprover.lean.process.process import LeanFailure
 from coprover.lean.program.build import build
-from coprover.lean.project import starting_text
-from coprover.lean.source import read_source
+from coprover.lean.project.project import starting_text
+from coprover.lean.text.source import read_source
 
 
 async def begin(folder: RunFolder, plan: Plan, progress: Progress, stack: AsyncExitStack) -> tuple[Run, Session]:
-    settings = plan.settings
-    _check_prompts(settings)
+    settings = pinned(plan.settings)
     lean = await open_sandboxed(plan.file, settings, progress)
     await build(lean, progress)
     parent = RunFolder(plan.restated_from).load() if plan.restated_from else None
@@ -72,10 +70,10 @@ async def begin(folder: RunFolder, plan: Plan, progress: Progress, stack: AsyncE
     folder.created_at()
     run = _with_journal(folder, RunState.begin(start, len(line)), stack)
     if parent:
-        for number, hint in enumerate(parent.standing_hints.values(), 1):
+        for number, hint in enumerate(parent.hints.standing.values(), 1):
             run.record(events.HintChanged(id=number, text=hint))
-        notes = f"(These notes are from before the person changed the challenge.)\n{parent.reflection}"
-        run.record(events.Reflected(text=notes if parent.reflection else "", author="person"))
+        notes = f"(These notes are from before the person changed the challenge.)\n{parent.cycle.reflection}"
+        run.record(events.Reflected(text=notes if parent.cycle.reflection else "", author="person"))
     return run, session
 
 
@@ -83,9 +81,8 @@ async def revive(
     folder: RunFolder, state: RunState, changes: dict[str, Any], progress: Progress, stack: AsyncExitStack
 ) -> tuple[Run, Session]:
     check_changes(changes)
-    settings, challenge = state.settings.changed(changes), state.start.challenge
+    settings, challenge = pinned(state.settings.changed(changes), state.settings), state.start.challenge
     check_models(settings)
-    _check_prompts(settings)
     lean = await open_sandboxed(state.start.file, settings, progress)
     progress(f"Checking {state.start.file.name} with Lean {lean.project.toolchain.version}")
     session = await Session.open(
@@ -100,18 +97,13 @@ async def revive(
 def stop_unstarted(folder: RunFolder, state: RunState, why: str, stack: AsyncExitStack) -> None:
     if state.accepted_text is None:
         run = _with_journal(folder, state, stack)
-        run.record(events.EngineStarted(sandbox=state.sandbox, pid=os.getpid()))
+        run.record(events.EngineStarted(sandbox=state.steering.sandbox, pid=os.getpid()))
         run.record(events.Ended(outcome="stopped", detail=why))
 
 
 def with_new_validator(session: Session, state: RunState, stack: AsyncExitStack) -> Session:
     start = state.start
     return session.with_validator(start.challenge.text, start.challenge.task, start.is_trusted, stack)
-
-
-def _check_prompts(settings: Settings) -> None:
-    for role in roles_of(settings):
-        system_prompt(settings, role, None)
 
 
 def _with_journal(folder: RunFolder, state: RunState, stack: AsyncExitStack) -> Run:

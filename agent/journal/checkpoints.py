@@ -5,10 +5,11 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from coprover.agent.atomic import write_atomically
-from coprover.agent.journal.state import Folded, RunState
+from coprover.agent.journal.folds.base import Folded
+from coprover.agent.journal.state import RunState
+from coprover.agent.system.atomic import write_atomically
 
-FOLD_VERSION = 2
+FOLD_VERSION = 3
 """Raise it when the fold of existing events changes. A change to the state's fields is noticed without that."""
 _FIELDS = [list(part.model_fields) for part in Folded.__subclasses__()]
 SUFFIX = f".v{FOLD_VERSION}-{zlib.crc32(repr(_FIELDS).encode()):08x}"

@@ -10,18 +10,19 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, TypeAdapter
 
-from coprover.agent.conversation import Charge, Reply, Text, ToolResult, ToolSpec
 from coprover.agent.journal.stored_settings import Values
-from coprover.lean.check import Check, Finding
-from coprover.lean.commands import Range
+from coprover.agent.models.conversation import Charge, Fault, Reply, Text, ToolResult, ToolSpec
 from coprover.lean.record import Record
-from coprover.lean.splices import Splice
+from coprover.lean.server.check import Check, Finding
+from coprover.lean.text.commands import Range
+from coprover.lean.text.splices import Splice
 from coprover.lean.validator.records import Challenge, Verdict
 
 FORMAT = 2
 
 Role = Literal["prover", "reflection"]
 Outcome = Literal["proved", "disproved", "conditional", "unsolved", "stopped", "error"]
+Submitter = Literal["model", "person", "turn limit", "no tool call", "full context", "server failure"]
 PauseReason = Literal["person", "step", "breakpoint", "tool", "limit", "stuck", "provider", "lean", "disk"]
 
 
@@ -92,10 +93,17 @@ class Upgraded(BaseEvent):
     listed = False
 
 
+class LoadedPlugin(Record):
+    name: str
+    sha256: str
+    tools: tuple[ToolSpec, ...]
+
+
 class EngineStarted(BaseEvent):
     type: Literal["engine_started"] = "engine_started"
     sandbox: str
     pid: int = 0
+    plugins: tuple[LoadedPlugin, ...] = ()
     listed = False
 
 
@@ -127,6 +135,8 @@ class Edited(BaseEvent):
     undoes: bool = False
     """It takes back the agent's last edit."""
     reason: str = ""
+    fault: Fault | None = None
+    """Why the harness took that back."""
 
     @property
     def listed(self) -> bool:  # type: ignore[override]
@@ -162,6 +172,15 @@ class CheckFailed(BaseEvent):
 
 class CheckRestarted(BaseEvent):
     type: Literal["check_restarted"] = "check_restarted"
+    keeps_answer: bool = False
+    """Only the engine is new, so the check that there is can still be told to the model."""
+    listed = False
+
+
+class Reported(BaseEvent):
+    """The present check has gone into the model's next message."""
+
+    type: Literal["reported"] = "reported"
     listed = False
 
 
@@ -229,8 +248,10 @@ class SubmitRequested(BaseEvent):
 
 class Submitted(BaseEvent):
     type: Literal["submitted"] = "submitted"
-    by: Literal["model", "person", "turn limit", "no tool call", "full context"]
+    by: Submitter
     reason: str = ""
+    fault: Fault | None = None
+    """Why the proposal that was to be submitted could not be used."""
 
 
 class Judged(BaseEvent):
@@ -351,6 +372,7 @@ Event = (
     | Checked
     | CheckFailed
     | CheckRestarted
+    | Reported
     | IterationStarted
     | Said
     | Replied

@@ -5,12 +5,12 @@ from bisect import bisect_right
 from dataclasses import dataclass
 from pathlib import Path
 
-from coprover.agent.conversation import ToolCall
 from coprover.agent.journal import events
 from coprover.agent.journal.reader import read_events
 from coprover.agent.journal.state import RunState
-from coprover.lean.check import Check
+from coprover.agent.models.conversation import ToolCall
 from coprover.lean.errors import BadInput
+from coprover.lean.server.check import Check
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """What the events of format 1 mean in today's terms. It is frozen, and so takes no rule from `Settings`.
 
-A journal is never rewritten, so its offsets hold: each event is migrated as it is folded.
+A journal is never rewritten, so its offsets hold: each event is migrated as it is read.
 """
 
 from collections.abc import Iterator
@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from coprover.agent.journal import events
-from coprover.lean import splices
-from coprover.lean.commands import Range
+from coprover.agent.models.conversation import ToolResult
+from coprover.lean.text import splices
+from coprover.lean.text.commands import Range
 
 _TOOL_GROUPS = {
     "file": "view_working_file view_original_file edit_working_file undo_edit_working_file submit_working_file",
@@ -18,6 +19,7 @@ _TOOL_GROUPS = {
     "server": "lean_goal lean_term_goal lean_diagnostic_messages lean_hover_info lean_declaration_file "
     "lean_references lean_file_outline",
 }
+_REFUSED_IMPORT = "undone, because of a bad import"
 _PRICES = ("price", "reflection_price")
 _LISTS = ("tools", "assume", "index_modules", "allow_read", *_PRICES)
 _DURATIONS = ("stall_seconds", "time_limit", "check_timeout", "scratch_timeout")
@@ -50,11 +52,27 @@ def _approved(saved: str, challenge: str) -> Iterator[Range]:
         shift += lines.growth
 
 
-def migrated(event: events.Event, settings: dict[str, Any]) -> events.Event:
+def with_values(event: events.Event, settings: dict[str, Any]) -> events.Event:
     """`settings` are the values just before the event. An event of today's format is left as it is."""
     if isinstance(event, events.SettingsChanged) and event.values is None:
         given = {name: _value(name, text) for name, text in event.changes.items()}
         return event.model_copy(update={"values": dict.fromkeys(_outdated(settings["model"], given)) | given})
+    return event
+
+
+def with_codes(event: events.Event) -> events.Event:
+    """Format 1 has only words where there are codes now. An event that has its code is left as it is."""
+    match event:
+        case events.ToolFinished(result=ToolResult(failed=True, fault=None) as result):
+            fault = "bad import" if _REFUSED_IMPORT in result.text else "other"
+            return event.model_copy(update={"result": result.model_copy(update={"fault": fault})})
+        case events.Submitted(fault=None) if _REFUSED_IMPORT in event.reason:
+            return event.model_copy(update={"fault": "bad import"})
+        case events.Edited(author="harness", fault=None):
+            is_import = event.reason.startswith("Its imports do not load")
+            return event.model_copy(update={"fault": "bad import" if is_import else "lean"})
+        case events.Judged(is_patch=False) if event.verdict.reason.startswith("The file has errors."):
+            return event.model_copy(update={"verdict": event.verdict.model_copy(update={"cause": "errors"})})
     return event
 
 

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from coprover.agent.journal.checkpoints import load_checkpoint
 from coprover.agent.journal.events import EVENTS, FORMAT, Event, RunStarted, Upgraded
+from coprover.agent.journal.migration import with_codes
 from coprover.agent.journal.state import RunState
 from coprover.lean.errors import BadInput
 
@@ -25,7 +26,7 @@ def decode(line: bytes, journal: Path, offset: int) -> Event:
         ) from None
     if isinstance(event, RunStarted | Upgraded):
         _refuse_newer(journal, event.format)
-    return event
+    return with_codes(event)
 
 
 def read_events(journal: Path, start: int = 0, stop: int | None = None) -> Iterator[tuple[int, int, Event]]:

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, ValidationError
 
-from coprover.agent.settings import Settings
+from coprover.agent.settings.settings import Settings
 
 RENAMED: dict[str, str | None] = {}
 """The present name of each setting that has had another. None for one that is removed."""

@@ -5,9 +5,9 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from coprover.agent.atomic import is_only_name
 from coprover.agent.journal.checkpoints import list_checkpoints, save_checkpoint
 from coprover.agent.journal.state import RunState
+from coprover.agent.system.atomic import is_only_name
 
 CHECKPOINT_EVERY_BYTES = 2 << 20
 RESERVE_BYTES = 2 << 20

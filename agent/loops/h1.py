@@ -3,27 +3,29 @@
 The stage is a fold over the journal, so going on after a crash is just making the next move.
 """
 
-from coprover.agent.attempt import Attempt
+from coprover.agent.loops.definition import loop
+from coprover.agent.loops.moves import Moves
 
 
-async def next_move(attempt: Attempt) -> None:
-    state = attempt.state
+@loop
+async def h1(moves: Moves) -> None:
+    state = moves.state
     match state.stage:
         case "opening":
-            await attempt.open_iteration()
-        case "proving" if state.pending_calls:
-            await attempt.run_tool()
-        case "proving" if state.silent_replies > 1:
-            attempt.submit("no tool call", state.last_reply.text if state.last_reply else "")
+            await moves.open_iteration()
+        case "proving" if state.dialogue.pending_calls:
+            await moves.run_tool()
+        case "proving" if state.dialogue.silent_replies > 1:
+            moves.submit("no tool call", state.dialogue.last_reply.text if state.dialogue.last_reply else "")
         case "proving" if state.turn >= state.active.turns:
-            attempt.submit("turn limit")
-        case "proving" if await attempt.context_is_full():
-            attempt.submit("full context")
+            moves.submit("turn limit")
+        case "proving" if await moves.context_is_full():
+            moves.submit("full context")
         case "proving":
-            await attempt.ask_prover()
+            await moves.ask_prover()
         case "judging":
-            await attempt.judge()
-        case "reflecting" if not state.surveyed:
-            await attempt.survey()
+            await moves.judge()
+        case "reflecting" if not state.cycle.surveyed:
+            await moves.survey()
         case "reflecting":
-            await attempt.reflect()
+            await moves.reflect()

@@ -2,13 +2,14 @@
 
 import re
 
-from coprover.agent import reflection
-from coprover.agent.attempt import Attempt
-from coprover.agent.conversation import Reply, ToolCall
 from coprover.agent.journal import events
 from coprover.agent.journal.state import RunState
-from coprover.agent.settings import PROPOSE
-from coprover.agent.tools.proposing import Proposal, propose
+from coprover.agent.loops import reflection
+from coprover.agent.loops.definition import loop
+from coprover.agent.loops.moves import Moves
+from coprover.agent.models.conversation import Reply, ToolCall
+from coprover.agent.settings.settings import PROPOSE
+from coprover.agent.tools.proposal import propose
 
 TURNS = 3
 """One to search, one to propose, and one to mend a call."""
@@ -16,53 +17,54 @@ _CODE_BLOCK = re.compile(r"^```(?:lean4?)?\n(.*?)^```", re.DOTALL | re.MULTILINE
 _ATTEMPT = re.compile(r"^(?=## Attempt \d+$)", re.MULTILINE)
 
 
-async def next_move(attempt: Attempt) -> None:
-    state = attempt.state
+@loop
+async def refine(moves: Moves) -> None:
+    state = moves.state
     match state.stage:
         case "opening":
-            await attempt.open_iteration()
-        case "proving" if state.pending_calls and _is_late_search(state, state.pending_calls[0]):
-            attempt.run.decline_call(f"The round of searches is over. Call `{PROPOSE}`.")
-        case "proving" if state.pending_calls:
-            await attempt.run_tool()
-        case "proving" if state.silent_replies and (proposal := _written_out(state.last_reply)):
-            if await attempt.may_edit():
-                attempt.submit("model", await propose(attempt.bench, proposal))
-        case "proving" if state.silent_replies > 1 or state.turn >= TURNS:
-            attempt.submit("no tool call" if state.silent_replies else "turn limit")
+            await moves.open_iteration()
+        case "proving" if state.dialogue.pending_calls and _is_late_search(state, state.dialogue.pending_calls[0]):
+            moves.run.decline_call(f"The round of searches is over. Call `{PROPOSE}`.")
+        case "proving" if state.dialogue.pending_calls:
+            await moves.run_tool()
+        case "proving" if state.dialogue.silent_replies and (code := _written_out(state.dialogue.last_reply)):
+            if await moves.may_edit():
+                moves.run.record(await propose(moves.bench, code))
+        case "proving" if state.dialogue.silent_replies > 1 or state.turn >= TURNS:
+            moves.submit("no tool call" if state.dialogue.silent_replies else "turn limit")
         case "proving":
-            await attempt.ask_prover()
+            await moves.ask_prover()
         case "judging":
-            await attempt.judge()
-        case "reflecting" if not state.surveyed:
-            await attempt.survey()
+            await moves.judge()
+        case "reflecting" if not state.cycle.surveyed:
+            await moves.survey()
         case "reflecting" if _needs_review(state):
-            await attempt.review()
+            await moves.review()
         case "reflecting" if state.active.memory == "notes":
-            await attempt.reflect()
+            await moves.reflect()
         case "reflecting":
-            attempt.run.record(events.Reflected(text=_last_attempts(state), author="harness"))
+            moves.run.record(events.Reflected(text=_last_attempts(state), author="harness"))
 
 
 def _is_late_search(state: RunState, call: ToolCall) -> bool:
     return state.turn > 1 and call.name != PROPOSE
 
 
-def _written_out(reply: Reply | None) -> Proposal | None:
+def _written_out(reply: Reply | None) -> str | None:
     """Models that were trained to prove answer with a block of code, and not with a call."""
     blocks = _CODE_BLOCK.findall(reply.text) if reply else []
-    return Proposal(code=blocks[-1]) if blocks else None
+    return blocks[-1] if blocks else None
 
 
 def _needs_review(state: RunState) -> bool:
     """What the compiler finds wrong needs no second opinion."""
     compiles = not (state.file.check.errors or state.file.check.goals or state.file.failure)
-    return state.active.reviewer and compiles and state.review is None
+    return state.active.reviewer and compiles and state.cycle.review is None
 
 
 def _last_attempts(state: RunState) -> str:
     if state.active.memory == "none":
         return ""
-    earlier = [part.strip() for part in _ATTEMPT.split(state.reflection) if part.strip()]
+    earlier = [part.strip() for part in _ATTEMPT.split(state.cycle.reflection) if part.strip()]
     latest = f"## Attempt {state.iteration}\n\n{reflection.attempt_in_brief(state)}"
     return "\n\n".join([*earlier, latest][-state.active.history :])

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, Protocol
 
-from coprover.agent.conversation import Charge, Conversation, Reply
+from coprover.agent.models.conversation import Charge, Conversation, Reply
 from coprover.lean.record import Record
 
 Effort = Literal["none", "low", "medium", "high", "xhigh", "max"]

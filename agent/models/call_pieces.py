@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
-from coprover.agent.conversation import json_object
+from coprover.agent.models.conversation import json_object
 
 
 @dataclass

@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
-from coprover.agent.conversation import Text
 from coprover.agent.models.base import Listener, ModelChoice
 from coprover.agent.models.chat_draft import ChatDraft, call_json
+from coprover.agent.models.conversation import Text
 from coprover.agent.models.faults import Declined
 from coprover.agent.models.history import NOTHING, History, ModelTurn, UserTurn
 from coprover.agent.models.openai_wire import OpenAIWire

@@ -5,10 +5,10 @@ import math
 import re
 from typing import Any
 
-from coprover.agent.conversation import Reply, Text, ToolCall, Usage
 from coprover.agent.models.base import ContextFull, Listener
 from coprover.agent.models.call_pieces import CallAssembler
-from coprover.agent.models.draft import CUT_OFF, UNSTATED, Draft, count, finished_call, mended
+from coprover.agent.models.conversation import Reply, Text, ToolCall, Usage
+from coprover.agent.models.draft import CUT_OFF, UNSTATED, PartialReply, count, finished_call, mended
 from coprover.agent.models.faults import Declined, refusal
 from coprover.agent.models.history import NOTHING, History, call_id, map_strings, object_json, tool_name
 
@@ -18,7 +18,7 @@ CUT_SHORT = ("length", "model_length", "max_tokens")
 GAVE_UP = re.compile(r"error|abort|insufficient_system_resource|malformed")
 
 
-class ChatDraft(Draft):
+class ChatDraft(PartialReply):
     def __init__(self, listener: Listener, history: History, *, states_cost: bool, long_writes: bool) -> None:
         super().__init__(listener)
         self._history = history

@@ -4,8 +4,8 @@ import time
 from abc import ABC, abstractmethod
 from typing import Any, Literal
 
-from coprover.agent.conversation import Reply, ToolCall, Usage, json_object
 from coprover.agent.models.base import Listener, NeedsPerson
+from coprover.agent.models.conversation import Reply, ToolCall, Usage, json_object
 from coprover.agent.models.faults import LONGEST_QUOTE, Broken, Declined, WebPage
 from coprover.agent.models.providers import without_keys
 from coprover.agent.models.wire import EndMarker, Unstreamed
@@ -16,7 +16,7 @@ UNSTATED = "unstated"
 """The ending of a reply that is whole, though the server gave no reason for its end."""
 
 
-class Draft(ABC):
+class PartialReply(ABC):
     """Each API folds its own events. They are plain JSON: the SDKs' helpers lose or invent parts of a reply."""
 
     def __init__(self, listener: Listener) -> None:

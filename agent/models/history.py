@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from pydantic_core import to_json
 
-from coprover.agent.conversation import Conversation, Reply, Text, ToolCall, ToolResult, Usage, json_object
+from coprover.agent.models.conversation import Conversation, Reply, Text, ToolCall, ToolResult, Usage, json_object
 
 NOTHING = "(nothing)"
 """Stands for an empty reply or result, which providers refuse."""

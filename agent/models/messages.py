@@ -8,10 +8,10 @@ from typing import Any
 
 import anthropic
 
-from coprover.agent.conversation import Reply, Usage, json_object
 from coprover.agent.models.base import Listener, ModelChoice
 from coprover.agent.models.call_pieces import joined_arguments
-from coprover.agent.models.draft import CUT_OFF, Draft, count, finished_call, mended
+from coprover.agent.models.conversation import Reply, Usage, json_object
+from coprover.agent.models.draft import CUT_OFF, PartialReply, count, finished_call, mended
 from coprover.agent.models.faults import Declined, refusal
 from coprover.agent.models.history import NOTHING, History, ModelTurn, UserTurn, map_strings
 from coprover.agent.models.providers import ANTHROPIC_TOKEN, Endpoint
@@ -54,7 +54,7 @@ class MessagesModel(RemoteModel):
             messages[-3]["content"][-1]["cache_control"] = self._cache_control
         return body | {"messages": messages}
 
-    def draft(self, history: History, listener: Listener) -> Draft:
+    def draft(self, history: History, listener: Listener) -> PartialReply:
         return MessagesDraft(listener, long_writes=self.choice.cache_lifetime == "1h")
 
     def adapt(self, objection: Declined) -> bool:
@@ -97,7 +97,7 @@ def _assistant(turn: ModelTurn) -> dict[str, Any]:
     return {"role": "assistant", "content": blocks}
 
 
-class MessagesDraft(Draft):
+class MessagesDraft(PartialReply):
     """A call's `input` is kept as the pieces of text that the model wrote."""
 
     def __init__(self, listener: Listener, *, long_writes: bool) -> None:

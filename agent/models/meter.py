@@ -3,9 +3,9 @@
 import time
 from datetime import datetime
 
-from coprover.agent.conversation import Charge, Reply, Usage
 from coprover.agent.models.base import ModelChoice
-from coprover.agent.models.draft import Draft
+from coprover.agent.models.conversation import Charge, Reply, Usage
+from coprover.agent.models.draft import PartialReply
 from coprover.agent.models.history import History, estimated_tokens
 from coprover.agent.models.prices import Tariff, dollars
 
@@ -21,7 +21,7 @@ class Meter:
         self._scale = 1.0
         """What turns guessed rates into the cost that the provider last stated."""
 
-    def charge(self, history: History, draft: Draft, sent: datetime, reply: Reply | None = None) -> Charge:
+    def charge(self, history: History, draft: PartialReply, sent: datetime, reply: Reply | None = None) -> Charge:
         usage, billed = self._usage(history, draft, reply), draft.billed()
         rates = self._tariff.rates(usage.input, sent)
         if self._tariff.is_guess:
@@ -31,7 +31,7 @@ class Meter:
         usd = dollars(usage, rates) if billed is None else billed
         return Charge(model=self._choice.name, usage=usage, usd=usd, rates=rates, reported=draft.reported)
 
-    def _usage(self, history: History, draft: Draft, reply: Reply | None) -> Usage:
+    def _usage(self, history: History, draft: PartialReply, reply: Reply | None) -> Usage:
         usage, said = draft.usage(), "".join(draft.heard)
         if not usage.input:
             usage = history.estimated_input().model_copy(update={"output": usage.output, "reasoning": usage.reasoning})

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from coprover.lean.declarations import Declaration, declarations
-from coprover.lean.lexer import NAME, code_only
+from coprover.lean.text.lexer import NAME, code_only
+from coprover.lean.text.scanner import Declaration, declarations
 
 MOST_LEMMAS = 12
 MOST_SPLITS = 3

@@ -7,8 +7,8 @@ from decimal import Decimal
 from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
-from coprover.agent.conversation import Usage
 from coprover.agent.models.base import ModelChoice, Price
+from coprover.agent.models.conversation import Usage
 from coprover.agent.models.providers import Endpoint
 from coprover.lean.errors import BadInput
 

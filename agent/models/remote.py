@@ -11,9 +11,9 @@ from typing import Any, Protocol
 import stamina
 from pydantic_core import to_json
 
-from coprover.agent.conversation import Charge, Conversation, Reply
 from coprover.agent.models.base import Listener, ModelChoice, Refused, RequestFailed
-from coprover.agent.models.draft import Draft
+from coprover.agent.models.conversation import Charge, Conversation, Reply
+from coprover.agent.models.draft import PartialReply
 from coprover.agent.models.faults import Broken, Declined, Fault, Stalled, WebPage
 from coprover.agent.models.history import History
 from coprover.agent.models.meter import Meter
@@ -71,7 +71,7 @@ class RemoteModel(ABC):
     def body(self, history: History) -> dict[str, Any]: ...
 
     @abstractmethod
-    def draft(self, history: History, listener: Listener) -> Draft: ...
+    def draft(self, history: History, listener: Listener) -> PartialReply: ...
 
     def adapt(self, objection: Declined) -> bool:
         """Changes later requests to meet the objection, if that can be done."""
@@ -144,7 +144,7 @@ class RemoteModel(ABC):
         self.effort = offered[0] if offered else "none"
         return bool(offered)
 
-    async def _ask(self, history: History, draft: Draft, listener: Listener) -> tuple[Reply, Charge]:
+    async def _ask(self, history: History, draft: PartialReply, listener: Listener) -> tuple[Reply, Charge]:
         body = to_json(self.body(history), inf_nan_mode="null")
         sent = datetime.now(UTC)
         try:
@@ -161,7 +161,7 @@ class RemoteModel(ABC):
             reply, native = recovered, None
         return history.stored(reply, native, charge.usage), charge
 
-    async def _read(self, body: bytes, draft: Draft) -> tuple[Reply, Any]:
+    async def _read(self, body: bytes, draft: PartialReply) -> tuple[Reply, Any]:
         try:
             await self._stream(body, draft)
         except Fault as fault:
@@ -172,7 +172,7 @@ class RemoteModel(ABC):
             raise Broken("the reply stopped before its end")
         return draft.finish()
 
-    async def _stream(self, body: bytes, draft: Draft) -> None:
+    async def _stream(self, body: bytes, draft: PartialReply) -> None:
         clock, patience = asyncio.get_running_loop().time, self._patience
         try:
             with _garbage_as_broken():
@@ -186,7 +186,7 @@ class RemoteModel(ABC):
                 self._patience *= 2
             raise Stalled(f"nothing came for {patience:g} seconds") from None
 
-    def _is_billed(self, error: BaseException, draft: Draft, history: History) -> bool:
+    def _is_billed(self, error: BaseException, draft: PartialReply, history: History) -> bool:
         if draft.heard or draft.usage().input:
             return True
         if isinstance(error, WebPage):

@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
-from coprover.agent.conversation import Reply, Usage
 from coprover.agent.models.base import Listener, ModelChoice
 from coprover.agent.models.call_pieces import joined_arguments
-from coprover.agent.models.draft import CUT_OFF, UNSTATED, Draft, count, finished_call, mended
+from coprover.agent.models.conversation import Reply, Usage
+from coprover.agent.models.draft import CUT_OFF, UNSTATED, PartialReply, count, finished_call, mended
 from coprover.agent.models.faults import Declined, refusal
 from coprover.agent.models.history import NOTHING, History, ModelTurn, UserTurn, map_strings, object_json
 from coprover.agent.models.openai_wire import OpenAIWire
@@ -51,7 +51,7 @@ class ResponsesModel(RemoteModel):
             items += self._user(turn) if isinstance(turn, UserTurn) else turn.native or _plain(turn)
         return body | {"input": items}
 
-    def draft(self, history: History, listener: Listener) -> Draft:
+    def draft(self, history: History, listener: Listener) -> PartialReply:
         return ResponsesDraft(listener, long_writes=self._marks_cache and self.choice.cache_lifetime == "1h")
 
     def _user(self, turn: UserTurn) -> list[dict[str, Any]]:
@@ -74,7 +74,7 @@ def _plain(turn: ModelTurn) -> list[dict[str, Any]]:
     ]
 
 
-class ResponsesDraft(Draft):
+class ResponsesDraft(PartialReply):
     def __init__(self, listener: Listener, *, long_writes: bool) -> None:
         super().__init__(listener)
         self._long_writes = long_writes

@@ -8,12 +8,12 @@ from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from coprover.agent.conversation import Charge, Conversation, Reply, Text, ToolCall, ToolResult
 from coprover.agent.models.base import Listener
+from coprover.agent.models.conversation import Charge, Conversation, Reply, Text, ToolCall, ToolResult
 from coprover.agent.models.portfolio import candidates
-from coprover.lean.declarations import Declaration, body_start, declarations, sorry_offsets
-from coprover.lean.lexer import code_only
-from coprover.lean.positions import changed_span, position_at
+from coprover.lean.text.lexer import code_only
+from coprover.lean.text.positions import changed_span, position_at
+from coprover.lean.text.scanner import Declaration, body_start, declarations, sorry_offsets
 
 NOTHING_NEW = (
     "Lean's automation has nothing new to try. Give a hint (tactics, or lemma names), add a lemma, "

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from coprover.agent.conversation import Conversation, Reply, ToolCall, ToolSpec
+from coprover.agent.models.conversation import Conversation, Reply, ToolCall, ToolSpec
 from coprover.agent.models.draft import mended
 from coprover.agent.models.history import call_id
 

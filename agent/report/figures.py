@@ -7,18 +7,18 @@ from functools import cached_property
 from statistics import fmean, median
 from typing import Any, Self
 
-from coprover.agent.batch.first_error import CATEGORIES
-from coprover.agent.batch.folder import Batch, Slot
-from coprover.agent.batch.tally import FINISHED, TOKEN_KINDS, Tally
-from coprover.agent.batch.terms import LIMITS, distinctive
 from coprover.agent.report.arithmetic import Interval, Point, Sample, bootstrap, cost_given_success, curve, wilson
+from coprover.agent.scheduling.experiment import LIMITS, distinctive
+from coprover.agent.scheduling.first_error import CATEGORIES
+from coprover.agent.scheduling.folder import Batch, Slot
+from coprover.agent.scheduling.tally import FINISHED, TOKEN_KINDS, Tally
 from coprover.lean.record import Record
 
 _ALL_K_UP_TO = 16
 
 
 @dataclass(frozen=True)
-class Results:
+class BatchResults:
     """A batch's attempts, as they stand."""
 
     name: str
@@ -119,7 +119,7 @@ class Report(Record):
     comparisons: list[Comparison]
 
 
-def report(results: Sequence[Results]) -> Report:
+def report(results: Sequence[BatchResults]) -> Report:
     comparisons = (_compare(other, results[0]) for other in results[1:])
     return Report(batches=list(map(_figures, results)), comparisons=list(filter(None, comparisons)))
 
@@ -128,7 +128,7 @@ def _unaided(tally: Tally) -> bool:
     return tally.accepted and not tally.helped
 
 
-def _figures(results: Results) -> Figures:
+def _figures(results: BatchResults) -> Figures:
     manifest, tallies, totals = results.batch.manifest, results.tallies, list(results.totals.values())
     states, solved = Counter(tally.state for tally in tallies), sum(total.solved for total in totals)
     proofs = [
@@ -181,7 +181,7 @@ def _figures(results: Results) -> Figures:
     )
 
 
-def _by_attempts(results: Results, was_cancelled: bool) -> tuple[list[PassAtK], list[Curve]]:
+def _by_attempts(results: BatchResults, was_cancelled: bool) -> tuple[list[PassAtK], list[Curve]]:
     """Cancelled attempts are no fair samples. A problem's attempts are then one sample, with all that they cost."""
     most = results.batch.manifest.attempts
     if was_cancelled:
@@ -218,7 +218,7 @@ def _curve(k: int, drawn: int, points: list[Point]) -> Curve:
     )
 
 
-def _compare(results: Results, baseline: Results) -> Comparison | None:
+def _compare(results: BatchResults, baseline: BatchResults) -> Comparison | None:
     pairs = [(total, baseline.totals[name]) for name, total in results.totals.items() if name in baseline.totals]
     if not pairs:
         return None

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from jinja2 import Environment, StrictUndefined
 
-from coprover.agent.batch.tally import Tally
 from coprover.agent.report import tables
-from coprover.agent.report.figures import Report, Results
+from coprover.agent.report.figures import BatchResults, Report
 from coprover.agent.report.plots import plots
+from coprover.agent.scheduling.tally import Tally
 
 
-def page(report: Report, results: Sequence[Results]) -> str:
+def page(report: Report, results: Sequence[BatchResults]) -> str:
     templates = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     names = dict.fromkeys(name for batch in results for name in batch.by_problem)
     return templates.from_string(Path(__file__).with_name("page.html").read_text(encoding="utf-8")).render(

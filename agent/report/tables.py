@@ -5,11 +5,11 @@ import io
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from coprover.agent import amounts
-from coprover.agent.batch.first_error import CATEGORIES
-from coprover.agent.batch.tally import TOKEN_KINDS
-from coprover.agent.report.figures import Figures, Report, Results, Spread
-from coprover.agent.settings import TOOL_GROUPS
+from coprover.agent.report.figures import BatchResults, Figures, Report, Spread
+from coprover.agent.scheduling.first_error import CATEGORIES
+from coprover.agent.scheduling.tally import TOKEN_KINDS
+from coprover.agent.text import amounts
+from coprover.agent.tools.toolbox import BUILT_IN, Toolbox
 
 KIND_NAMES = dict(
     zip(TOKEN_KINDS, ("uncached input", "cache read", "cache write", "long cache write", "output"), strict=True)
@@ -112,7 +112,7 @@ def notes(report: Report) -> list[str]:
     ]
 
 
-def attempts_csv(results: Iterable[Results]) -> str:
+def attempts_csv(results: Iterable[BatchResults]) -> str:
     measures = ("state", "helped", "cost_usd", "active_seconds", "iterations", "calls", "proof_lines")
     text = io.StringIO()
     writer = csv.writer(text)
@@ -148,7 +148,8 @@ def _setting(value: object) -> str:
         value = [rate for rate in value.values() if rate is not None]
     if isinstance(value, list):
         # Of the settings that are lists, only `tools` can hold a whole group.
-        groups = {tool: name for name, tools in TOOL_GROUPS.items() if set(tools) <= set(value) for tool in tools}
+        whole = {each.group: Toolbox().groups().get(each.group) for each in BUILT_IN.values()}
+        groups = {tool: name for name, tools in whole.items() if tools and set(tools) <= set(value) for tool in tools}
         return ",".join(dict.fromkeys(groups.get(item) or _setting(item) for item in value))
     return f"{value:g}" if isinstance(value, float) else str(value)
 

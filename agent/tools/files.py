@@ -1,100 +1,112 @@
 """Viewing, editing and submitting the working file."""
 
 import asyncio
+from typing import Annotated
 
 from pydantic import Field
 
-from coprover.agent import feedback
-from coprover.agent.excerpts import VIEW_BYTES, page
-from coprover.agent.matching import NoUniqueMatch, plan_edit
-from coprover.agent.overreach import not_kept
-from coprover.agent.tools.base import Arguments, Line, ToolError, tool
-from coprover.agent.workbench import Workbench
-from coprover.lean import splices
-from coprover.lean.header import parse_header
-from coprover.lean.imports import bad_import
-from coprover.lean.positions import position_at
-from coprover.lean.source import MAX_FILE_BYTES
-from coprover.lean.splices import Splice
+from coprover.agent.journal import events
+from coprover.agent.text.excerpts import VIEW_BYTES, page
+from coprover.agent.text.matching import NoUniqueMatch, plan_edit
+from coprover.agent.tools.definition import Line, ToolError, tool
+from coprover.agent.workspace import feedback
+from coprover.agent.workspace.overreach import not_kept
+from coprover.agent.workspace.workbench import Workbench
+from coprover.lean.project.imports import bad_import
+from coprover.lean.text import splices
+from coprover.lean.text.header import parse_header
+from coprover.lean.text.positions import position_at
+from coprover.lean.text.source import MAX_FILE_BYTES
+from coprover.lean.text.splices import Splice
 
 EDIT_REPLY = feedback.FEEDBACK_CHARACTERS
 GUESS_SECONDS = 30
 """The model-free prover guesses blindly, so one of its guesses is not worth the whole limit of a check."""
 
 
-class View(Arguments):
-    offset: int = Field(1, ge=0, description="The first line to show, from 1.")
-    limit: Line | None = Field(None, description="How many lines to show.")
-
-
-class Edit(Arguments):
-    old_string: str = Field(
-        description="Text to replace. If its white space differs from the file's, new_string is shifted to fit."
-    )
-    new_string: str
-    replace_all: bool = Field(False, description="Replace every occurrence. Otherwise there must be exactly one.")
-
-
-class Submission(Arguments):
-    reasoning: str = Field(description="Why you submit now: the proof is complete, or what is done and what remains.")
-    updated_file: str | None = Field(None, description="A whole new file. Omit it to submit the file as it stands.")
-
-
-@tool(limit=VIEW_BYTES)
-async def view_working_file(bench: Workbench, view: View) -> str:
+@tool(group="file", limit=VIEW_BYTES)
+async def view_working_file(
+    bench: Workbench,
+    offset: Annotated[int, Field(ge=0, description="The first line to show, from 1.")] = 1,
+    limit: Annotated[Line | None, Field(description="How many lines to show.")] = None,
+) -> str:
     """Shows the working file, with line numbers."""
-    return page(bench.file.text, max(view.offset, 1), view.limit)
+    return page(bench.file.text, max(offset, 1), limit)
 
 
-@tool(limit=VIEW_BYTES)
-async def view_original_file(bench: Workbench, view: View) -> str:
+@tool(group="file", limit=VIEW_BYTES)
+async def view_original_file(
+    bench: Workbench,
+    offset: Annotated[int, Field(ge=0, description="The first line to show, from 1.")] = 1,
+    limit: Annotated[Line | None, Field(description="How many lines to show.")] = None,
+) -> str:
     """Shows the challenge as it was given, with line numbers and Lean's first report on it."""
     start = bench.state.start
-    report = feedback.render(start.challenge.text, start.first_check, limit=6_000) if view.offset <= 1 else ""
-    lines = page(start.challenge.text, max(view.offset, 1), view.limit, VIEW_BYTES - len(report.encode()))
+    report = feedback.render(start.challenge.text, start.first_check, limit=6_000) if offset <= 1 else ""
+    lines = page(start.challenge.text, max(offset, 1), limit, VIEW_BYTES - len(report.encode()))
     return f"{lines}\n\n{report}".rstrip()
 
 
-@tool(limit=EDIT_REPLY, writes=True)
-async def edit_working_file(bench: Workbench, edit: Edit) -> str:
+@tool(group="file", limit=EDIT_REPLY, writes=True)
+async def edit_working_file(
+    bench: Workbench,
+    old_string: Annotated[
+        str,
+        Field(description="Text to replace. If its white space differs from the file's, new_string is shifted to fit."),
+    ],
+    new_string: str,
+    replace_all: Annotated[
+        bool, Field(description="Replace every occurrence. Otherwise there must be exactly one.")
+    ] = False,
+) -> str:
     """Replaces text in the working file and checks it. Answers with the errors and the goal at each `sorry`."""
-    if not bench.state.call_has_edited:
+    if not bench.state.dialogue.call_has_edited:
         try:
-            await change(bench, plan_edit(bench.file.text, edit.old_string, edit.new_string, edit.replace_all))
+            await change(bench, plan_edit(bench.file.text, old_string, new_string, replace_all))
         except NoUniqueMatch as mismatch:
-            raise ToolError(f"Nothing was changed: {mismatch}") from None
-    shifted = edit.new_string.replace("\r\n", "\n").strip() not in bench.file.text
+            raise ToolError(f"Nothing was changed: {mismatch}", "no match") from None
+    shifted = new_string.replace("\r\n", "\n").strip() not in bench.file.text
     return await _outcome(bench, "Indented your text as the file is, and edited" if shifted else "Edited")
 
 
-@tool(limit=EDIT_REPLY, writes=True)
-async def undo_edit_working_file(bench: Workbench, _: Arguments) -> str:
+@tool(group="file", limit=EDIT_REPLY, writes=True)
+async def undo_edit_working_file(bench: Workbench) -> str:
     """Takes back your last edit and checks the file. Call it again to go further back."""
-    if not bench.state.call_has_edited:
+    if not bench.state.dialogue.call_has_edited:
         if not bench.state.file.undo:
             raise ToolError("There is no edit to undo. An edit that the person has built on stays.")
-        bench.file.undo("agent", bench.call_id)
+        bench.file.undo(bench.call_id)
     return await _outcome(bench, "Undid the edit at")
 
 
-@tool(limit=EDIT_REPLY, writes=True)
-async def submit_working_file(bench: Workbench, submission: Submission) -> str:
+@tool(group="file", limit=EDIT_REPLY, writes=True)
+async def submit_working_file(
+    bench: Workbench,
+    reasoning: Annotated[
+        str, Field(description="Why you submit now: the proof is complete, or what is done and what remains.")
+    ],
+    updated_file: Annotated[
+        str | None, Field(description="A whole new file. Omit it to submit the file as it stands.")
+    ] = None,
+) -> str:
     """Hands the working file to the validator, and ends this conversation."""
     file = bench.state.file
-    if submission.updated_file and not bench.state.call_has_edited:
-        seen = file.text if file.text_told is None else file.text_told
+    if updated_file and not bench.state.dialogue.call_has_edited:
+        seen = file.text if bench.state.told.text is None else bench.state.told.text
         try:
-            text = splices.merge(seen, file.text, submission.updated_file.replace("\r\n", "\n"))
+            text = splices.merge(seen, file.text, updated_file.replace("\r\n", "\n"))
         except splices.Conflict:
             raise ToolError("Nothing was submitted: the person has just edited lines that you replace.") from None
         if text != file.text:
             await change(bench, splices.between(file.text, text))
     await bench.file.settled()
-    if file.reverts_untold:
-        told = f" {bench.reverts('Your edit')}\n\n{await bench.report()}" if bench.state.call_has_edited else ""
-        raise ToolError(f"Nothing was submitted, since the file is not as you left it.{told}")
-    bench.submission_reason = submission.reasoning
-    return f"Submitted. {await not_kept(bench)}".strip() if bench.state.call_has_edited else "Submitted."
+    if bench.state.told.reverts:
+        told = (
+            f" {bench.reverts('Your edit')}\n\n{await bench.report()}" if bench.state.dialogue.call_has_edited else ""
+        )
+        raise ToolError(f"Nothing was submitted, since the file is not as you left it.{told}", "undone")
+    bench.submission = events.Submitted(by="model", reason=reasoning)
+    return f"Submitted. {await not_kept(bench)}".strip() if bench.state.dialogue.call_has_edited else "Submitted."
 
 
 async def change(bench: Workbench, edit: list[Splice]) -> None:
@@ -107,7 +119,7 @@ async def change(bench: Workbench, edit: list[Splice]) -> None:
     header = parse_header(new)
     if header.imports != bench.imports:
         if problem := await asyncio.to_thread(bad_import, bench.session.lean.project, header):
-            raise ToolError(f"Your edit was undone, because of a bad import. {problem}")
+            raise ToolError(f"Your edit was undone, because of a bad import. {problem}", "bad import")
         if bench.file.text != old:
             raise ToolError("Nothing was changed: the person edited the file just then. Make the call again.")
     bench.file.change(edit, "agent", bench.call_id)
@@ -124,8 +136,8 @@ async def _outcome(bench: Workbench, done: str) -> str:
     edit = file.last_edit
     assert edit
     if edit.author == "harness":
-        raise ToolError(f"{bench.reverts('Your edit')}\n\nThe file is restored. {await bench.report()}")
-    if file.reverts_untold:
+        raise ToolError(f"{bench.reverts('Your edit')}\n\nThe file is restored. {await bench.report()}", "undone")
+    if bench.state.told.reverts:
         done = f"{bench.reverts('An edit of yours')}\n\n{done}"
     if edit.author == "person":
         return f"{done} the place you named, and then the person edited the file. {await bench.report()}"

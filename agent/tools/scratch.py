@@ -2,40 +2,42 @@
 
 import asyncio
 import re
+from typing import Annotated
 
 from pydantic import Field
 
-from coprover.agent import feedback
-from coprover.agent.tools.base import Arguments, Line, ToolError, tool
-from coprover.agent.workbench import Workbench
-from coprover.lean.declarations import declarations
-from coprover.lean.header import parse_header
-from coprover.lean.imports import bad_import
-from coprover.lean.scratch import in_context
+from coprover.agent.tools.definition import Line, ToolError, tool
+from coprover.agent.workspace import feedback
+from coprover.agent.workspace.workbench import Workbench
+from coprover.lean.project.imports import bad_import
+from coprover.lean.server.scratch import in_context
+from coprover.lean.text.header import parse_header
+from coprover.lean.text.scanner import declarations
 
 LIMIT = 6_000
 
 
-class Code(Arguments):
-    code: str
-    after_line: Line | None = Field(
-        None,
-        description="Put the code after the working file's declarations up to this line, so that it can use them. "
-        "If the line is within a declaration, the code goes before that one.",
-    )
-
-
-@tool(limit=LIMIT)
-async def lean_repl_run_scratch_code(bench: Workbench, scratch: Code) -> str:
+@tool(group="scratch", limit=LIMIT)
+async def lean_repl_run_scratch_code(
+    bench: Workbench,
+    code: str,
+    after_line: Annotated[
+        Line | None,
+        Field(
+            description="Put the code after the working file's declarations up to this line, so that it can use them. "
+            "If the line is within a declaration, the code goes before that one."
+        ),
+    ] = None,
+) -> str:
     """Checks Lean commands under the working file's imports, and answers with their output, errors and goals.
 
     Each call starts afresh, and the working file is not touched.
     """
-    code = scratch.code.replace("\r\n", "\n")
+    code = code.replace("\r\n", "\n")
     header = parse_header(code)
     if header.imports and (problem := await asyncio.to_thread(bad_import, bench.session.lean.project, header)):
         raise ToolError(problem)
-    snippet = in_context(bench.file.text, code, scratch.after_line)
+    snippet = in_context(bench.file.text, code, after_line)
     async with bench.session.scratch.borrow() as checker:
         whole = await checker.check(snippet.text)
     check = snippet.own_findings(feedback.without_noise(snippet.text, whole))

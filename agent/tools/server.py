@@ -4,77 +4,67 @@ import asyncio
 import re
 from functools import partial
 from itertools import islice
+from typing import Annotated
 
 from pydantic import Field
 
-from coprover.agent import feedback
-from coprover.agent.amounts import counted
-from coprover.agent.excerpts import around, cut_middle, page
-from coprover.agent.tools.base import Arguments, Line, ToolError, tool
-from coprover.agent.workbench import Workbench
-from coprover.lean import goals, navigation
-from coprover.lean.check import Check, Entry
-from coprover.lean.declarations import PROOF_KINDS
-from coprover.lean.lexer import NAME, code_only
-from coprover.lean.outline import outline
-from coprover.lean.positions import Position, lines_of, position_at
-from coprover.lean.scratch import in_context
+from coprover.agent.text.amounts import counted
+from coprover.agent.text.excerpts import around, cut_middle, page
+from coprover.agent.tools.definition import Line, ToolError, tool
+from coprover.agent.workspace import feedback
+from coprover.agent.workspace.workbench import Workbench
+from coprover.lean.server import goals, navigation
+from coprover.lean.server.check import Check, Entry
+from coprover.lean.server.outline import outline
+from coprover.lean.server.scratch import in_context
+from coprover.lean.text.lexer import NAME, code_only
+from coprover.lean.text.positions import Position, lines_of, position_at
+from coprover.lean.text.scanner import PROOF_KINDS
 
 LIMIT = 4_000
 LIBRARY_USES = 25
 
 
-class Place(Arguments):
-    line: Line
-    column: Line = Field(description="In characters, from 1.")
-
-
-class LineOrPlace(Arguments):
-    line: Line
-    column: Line | None = Field(None, description="In characters, from 1. Omit it for the line as a whole.")
-
-
-class Lines(Arguments):
-    start_line: Line = 1
-    end_line: Line | None = None
-
-
-class Symbol(Arguments):
-    symbol: str = Field(description="A name as the working file writes it, or a full name from its imports.")
-
-
-@tool(limit=LIMIT)
-async def lean_goal(bench: Workbench, at: LineOrPlace) -> str:
+@tool(group="server", limit=LIMIT)
+async def lean_goal(
+    bench: Workbench,
+    line: Line,
+    column: Annotated[Line | None, Field(description="In characters, from 1. Omit it for the line as a whole.")] = None,
+) -> str:
     """The goals at a place in a tactic proof. Without a column, those before and after the line."""
-    first, last = _ends(bench, at.line)
-    places = {"": _position(bench, at.line, at.column)} if at.column else {"Before:\n": first, "After:\n": last}
+    first, last = _ends(bench, line)
+    places = {"": _position(bench, line, column)} if column else {"Before:\n": first, "After:\n": last}
     # To Lean a `sorry` closes its goal, and a term is no tactic proof. But that goal is the one that is meant.
     meant = places.get("", last)
     if left := [goal.text for goal in (await bench.file.answered()).goals if goal.start <= meant <= goal.end]:
         return cut_middle("\n\n".join(left), LIMIT)
     answers = [await bench.ask(partial(goals.tactic_goals, position=place)) for place in places.values()]
     if all(answer is None for answer in answers):
-        raise ToolError(f"Line {at.line} is not inside a tactic proof there: {_quoted(bench, at.line)}")
+        raise ToolError(f"Line {line} is not inside a tactic proof there: {_quoted(bench, line)}")
     shown = {label: answer for label, answer in zip(places, answers, strict=True) if answer is not None}
     size = LIMIT // len(shown) - 20
     return "\n\n".join(label + cut_middle("\n\n".join(answer) or "no goals", size) for label, answer in shown.items())
 
 
-@tool(limit=LIMIT)
-async def lean_term_goal(bench: Workbench, at: LineOrPlace) -> str:
+@tool(group="server", limit=LIMIT)
+async def lean_term_goal(
+    bench: Workbench,
+    line: Line,
+    column: Annotated[Line | None, Field(description="In characters, from 1. Omit it for the line as a whole.")] = None,
+) -> str:
     """The expected type of the term at a place. Without a column, of the term that ends the line."""
-    position = _position(bench, at.line, at.column) if at.column else _ends(bench, at.line)[1]
+    position = _position(bench, line, column) if column else _ends(bench, line)[1]
     goal = await bench.ask(partial(goals.term_goal, position=position))
     if goal is None:
-        raise ToolError(f"There is no term there: {_quoted(bench, at.line)}")
+        raise ToolError(f"There is no term there: {_quoted(bench, line)}")
     return cut_middle(goal.text, LIMIT)
 
 
-@tool(limit=LIMIT)
-async def lean_diagnostic_messages(bench: Workbench, lines: Lines) -> str:
+@tool(group="server", limit=LIMIT)
+async def lean_diagnostic_messages(bench: Workbench, start_line: Line = 1, end_line: Line | None = None) -> str:
     """Lean's messages and open goals for the working file, or for a range of its lines."""
     check = await bench.settled()
-    wanted = range(lines.start_line, (lines.end_line or len(lines_of(bench.file.text))) + 1)
+    wanted = range(start_line, (end_line or len(lines_of(bench.file.text))) + 1)
     part = Check(
         diagnostics=tuple(found for found in check.diagnostics if found.start.line in wanted),
         goals=tuple(found for found in check.goals if found.start.line in wanted),
@@ -82,46 +72,53 @@ async def lean_diagnostic_messages(bench: Workbench, lines: Lines) -> str:
     return feedback.render(bench.file.text, part, advice=await bench.advice(part), limit=LIMIT)
 
 
-@tool(limit=LIMIT)
-async def lean_hover_info(bench: Workbench, at: Place) -> str:
+@tool(group="server", limit=LIMIT)
+async def lean_hover_info(
+    bench: Workbench, line: Line, column: Annotated[Line, Field(description="In characters, from 1.")]
+) -> str:
     """The type and documentation of what is at a place."""
-    found = await bench.ask(partial(navigation.hover, position=_position(bench, at.line, at.column)))
+    found = await bench.ask(partial(navigation.hover, position=_position(bench, line, column)))
     if found is None:
-        raise ToolError(f"Lean has nothing to say about column {at.column} of: {_quoted(bench, at.line)}")
+        raise ToolError(f"Lean has nothing to say about column {column} of: {_quoted(bench, line)}")
     return found
 
 
-@tool(limit=LIMIT)
-async def lean_declaration_file(bench: Workbench, wanted: Symbol) -> str:
+@tool(group="server", limit=LIMIT)
+async def lean_declaration_file(
+    bench: Workbench,
+    symbol: Annotated[str, Field(description="A name as the working file writes it, or a full name from its imports.")],
+) -> str:
     """The source of a declaration, and what follows it in its file."""
-    if not re.fullmatch(NAME, wanted.symbol):
-        raise ToolError(f"`{wanted.symbol}` is not a name.")
+    if not re.fullmatch(NAME, symbol):
+        raise ToolError(f"`{symbol}` is not a name.")
     text, project = bench.file.text, bench.session.lean.project
-    found = navigation.own_definition(text, wanted.symbol)
-    mention = re.search(rf"(?<![\w.]){re.escape(wanted.symbol)}(?![\w.'!?])", code_only(text))
+    found = navigation.own_definition(text, symbol)
+    mention = re.search(rf"(?<![\w.]){re.escape(symbol)}(?![\w.'!?])", code_only(text))
     if found is None and mention:
         position = position_at(text, mention.end() - 1)
         found = await bench.ask(partial(navigation.definition, project=project, position=position))
     if found is None:
-        probe = in_context(text, f"#check @{wanted.symbol}").text
+        probe = in_context(text, f"#check @{symbol}").text
         question = partial(navigation.definition, project=project, position=position_at(probe, len(probe) - 1))
         async with bench.session.scratch.borrow() as checker:
             await checker.check(probe)
             found = await checker.ask(probe, question)
     if found is None:
-        nearest = await bench.nearest_names(wanted.symbol)
-        raise ToolError(f"`{wanted.symbol}` is neither in the working file nor in its imports.{nearest}")
+        nearest = await bench.nearest_names(symbol)
+        raise ToolError(f"`{symbol}` is neither in the working file nor in its imports.{nearest}")
     shown = page(found.text, found.first_line, found.last_line - found.first_line + 16, LIMIT - 300)
     return f"{found.path or 'The working file'}:\n{shown.rpartition(chr(10) + '[')[0] or shown}"
 
 
-@tool(limit=LIMIT)
-async def lean_references(bench: Workbench, at: Place) -> str:
+@tool(group="server", limit=LIMIT)
+async def lean_references(
+    bench: Workbench, line: Line, column: Annotated[Line, Field(description="In characters, from 1.")]
+) -> str:
     """Where the name at a place is used: in the working file, and in the libraries."""
     await bench.settled()
-    uses = await bench.ask(partial(navigation.uses, position=_position(bench, at.line, at.column)))
+    uses = await bench.ask(partial(navigation.uses, position=_position(bench, line, column)))
     if uses is None:
-        raise ToolError(f"There is no name at column {at.column} of: {_quoted(bench, at.line)}")
+        raise ToolError(f"There is no name at column {column} of: {_quoted(bench, line)}")
     shown = around(bench.file.text, [(line, line) for line in uses.lines], LIMIT // 2).replace("…\n", "")
     parts = [f"In the working file, on {counted(len(uses.lines), 'line')}:\n{shown}"]
     if uses.imported_name:
@@ -132,8 +129,8 @@ async def lean_references(bench: Workbench, at: Place) -> str:
     return "\n\n".join(parts)
 
 
-@tool(limit=LIMIT)
-async def lean_file_outline(bench: Workbench, _: Arguments) -> str:
+@tool(group="server", limit=LIMIT)
+async def lean_file_outline(bench: Workbench) -> str:
     """Each declaration of the working file: proved, has sorry, depends on sorry, or has error."""
     return describe_outline(await survey(bench), LIMIT)
 

@@ -1,41 +1,39 @@
 """Searching the web through Tavily, where the person has turned that on."""
 
+from typing import Annotated
+
 from pydantic import Field, ValidationError
 
-from coprover.agent.excerpts import cut_end
 from coprover.agent.models.providers import setting
-from coprover.agent.settings import WEB_KEY
-from coprover.agent.tools.base import Arguments, ToolError, tool
-from coprover.agent.workbench import Workbench
+from coprover.agent.settings.checks import WEB_KEY
+from coprover.agent.text.excerpts import cut_end
+from coprover.agent.tools.definition import ToolError, tool
+from coprover.agent.workspace.workbench import Workbench
 from coprover.lean.record import Record
 
 SECONDS = 30
 PAGES = 5
 
 
-class WebQuery(Arguments):
-    query: str = Field(max_length=400)
-
-
-class Page(Record):
+class WebPage(Record):
     title: str
     url: str
     content: str
 
 
 class Pages(Record):
-    results: list[Page]
+    results: list[WebPage]
 
 
-@tool()
-async def web_search(bench: Workbench, search: WebQuery) -> str:
+@tool(group="web")
+async def web_search(bench: Workbench, query: Annotated[str, Field(max_length=400)]) -> str:
     """Searches the web, for the mathematics behind a proof."""
     import httpx2
 
     settings = bench.state.settings
     if not settings.web_search:
         raise ToolError("Web search is off.")
-    headers, body = {"Authorization": f"Bearer {setting(WEB_KEY)}"}, {"query": search.query, "max_results": PAGES}
+    headers, body = {"Authorization": f"Bearer {setting(WEB_KEY)}"}, {"query": query, "max_results": PAGES}
     try:
         async with httpx2.AsyncClient(timeout=SECONDS) as client:
             response = await client.post(settings.tavily_url, headers=headers, json=body)

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import Self
 
-from coprover.lean import splices
-from coprover.lean.commands import Range
 from coprover.lean.record import Record
-from coprover.lean.splices import Splice
+from coprover.lean.text import splices
+from coprover.lean.text.commands import Range
+from coprover.lean.text.splices import Splice
 
 
 class Authorship(Record):

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from coprover.lean.errors import EnvironmentFault
-from coprover.lean.header import parse_header
-from coprover.lean.janitor import Janitor
-from coprover.lean.modules import Module, module_path, modules_under
-from coprover.lean.process import Lean, LeanFailure
-from coprover.lean.project import Project, module_setups
+from coprover.lean.process.process import Lean, LeanFailure
+from coprover.lean.project.modules import Module, module_path, modules_under
+from coprover.lean.project.project import Project, module_setups
+from coprover.lean.sandbox.janitor import Janitor
+from coprover.lean.text.header import parse_header
 
 PRODUCTS = (".olean", ".olean.server", ".olean.private", ".ir")
 KEPT_CHARACTERS = 2000

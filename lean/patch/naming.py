@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterator
 from itertools import count
 from typing import Any
 
-from coprover.lean.lexer import NAME
-from coprover.lean.modules import module_path, modules_under
-from coprover.lean.positions import from_lsp, offset_at
-from coprover.lean.project import Project
-from coprover.lean.splices import Splice
+from coprover.lean.project.modules import module_path, modules_under
+from coprover.lean.project.project import Project
+from coprover.lean.text.lexer import NAME
+from coprover.lean.text.positions import from_lsp, offset_at
+from coprover.lean.text.splices import Splice
 
 
 def free_names(project: Project, names: Collection[str], text: str) -> dict[str, str]:

@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 
-from coprover.lean.alignment import OwnFile, align
-from coprover.lean.check import Check
-from coprover.lean.commands import PROOF_KEYWORDS, Range
-from coprover.lean.outline import states
-from coprover.lean.reading import Reading
+from coprover.lean.server.check import Check
+from coprover.lean.server.outline import states
+from coprover.lean.server.reading import Reading
+from coprover.lean.text.alignment import OwnFile, align
+from coprover.lean.text.commands import PROOF_KEYWORDS, Range
 
 SCOPE_ROLES = ("section", "namespace", "end")
 

@@ -3,13 +3,13 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from coprover.lean.alignment import OwnFile, changes
-from coprover.lean.check import Check
-from coprover.lean.commands import Range
 from coprover.lean.patch.parts import Parts
 from coprover.lean.patch.selection import Trials, choose
-from coprover.lean.positions import offset_at
-from coprover.lean.reading import Reading
+from coprover.lean.server.check import Check
+from coprover.lean.server.reading import Reading
+from coprover.lean.text.alignment import OwnFile, changes
+from coprover.lean.text.commands import Range
+from coprover.lean.text.positions import offset_at
 from coprover.lean.validator.records import Challenge, Verdict, rejected_for_errors
 from coprover.lean.validator.validator import Validator
 
@@ -47,6 +47,8 @@ class Patcher:
             return None, rejection
         text = await self.patched(self._results)
         verdict = await validator.judge(text, self.own)
+        if verdict.cause == "errors" and text != self._parts.working.text:
+            verdict = verdict.model_copy(update={"cause": "errors in the patch"})
         if verdict.outcome == "rejected" and (dropped := changes(self.own, self._parts.working)[:CHANGES_NAMED]):
             opening = "What was judged has the person's commands as they wrote them, and so other line numbers."
             verdict = verdict.model_copy(update={"reason": "\n".join([opening, *dropped, verdict.reason])})
@@ -101,7 +103,9 @@ class Patcher:
             return rejected_for_errors(errors)
         if missing:
             reason = f"`{min(missing)}` is missing. Every target must stay, under its full name and with its statement."
-            return Verdict(outcome="rejected", reason=reason)
+            return Verdict(outcome="rejected", cause="missing", reason=reason)
         if names := [f"`{name}`" for name, index in results.items() if parts.states[index] == "has sorry"]:
-            return Verdict(outcome="rejected", reason=f"There is still a `sorry` in {', '.join(names)}. Finish it.")
+            return Verdict(
+                outcome="rejected", cause="open", reason=f"There is still a `sorry` in {', '.join(names)}. Finish it."
+            )
         return None

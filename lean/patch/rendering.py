@@ -4,16 +4,16 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from coprover.lean import splices
-from coprover.lean.alignment import fills_hole, statement_edits
-from coprover.lean.commands import Parsed, Range
-from coprover.lean.lexer import code_only
 from coprover.lean.patch.parts import SCOPE_ROLES, Parts
-from coprover.lean.splices import Splice
+from coprover.lean.text import splices
+from coprover.lean.text.alignment import fills_hole, statement_edits
+from coprover.lean.text.commands import Parsed, Range
+from coprover.lean.text.lexer import code_only
+from coprover.lean.text.splices import Splice
 
 
 @dataclass(frozen=True)
-class Choice:
+class Selection:
     kept: frozenset[int]
     """The model's commands that land, and the person's whose bodies are taken."""
     public: frozenset[int] = frozenset()
@@ -38,13 +38,13 @@ class _Context:
         return [*(command for scope in self.scopes for command in scope), *self.attributes]
 
 
-def render(parts: Parts, choice: Choice) -> list[Splice]:
+def render(parts: Parts, choice: Selection) -> list[Splice]:
     """The edit of the person's text."""
     return _Renderer(parts, choice).edit()
 
 
 class _Renderer:
-    def __init__(self, parts: Parts, choice: Choice) -> None:
+    def __init__(self, parts: Parts, choice: Selection) -> None:
         self._parts, self._choice = parts, choice
         self._own, self._working = parts.own, parts.working
         enclosing = (pair for pair in parts.scopes.items() if any(pair[0] < index < pair[1] for index in choice.kept))

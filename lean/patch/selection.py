@@ -4,16 +4,16 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from dataclasses import dataclass, replace
 
-from coprover.lean import splices
-from coprover.lean.check import Diagnostic
-from coprover.lean.checker import Checker
-from coprover.lean.header import parse_header
 from coprover.lean.patch import naming
 from coprover.lean.patch.parts import Parts
-from coprover.lean.patch.rendering import Choice, render
-from coprover.lean.process import Lean, LeanFailure
+from coprover.lean.patch.rendering import Selection, render
+from coprover.lean.process.process import Lean, LeanFailure
+from coprover.lean.server.check import Diagnostic
+from coprover.lean.server.checker import Checker
+from coprover.lean.server.worker import Worker
+from coprover.lean.text import splices
+from coprover.lean.text.header import parse_header
 from coprover.lean.validator.records import lines_of_commands
-from coprover.lean.worker import Worker
 
 MAX_TRIALS = 40
 """Past this many, a command that might be left out stays."""
@@ -45,7 +45,7 @@ async def choose(parts: Parts, results: Collection[int], trials: Trials, public:
     # A disproof is a result, and no helper.
     shown = frozenset(range(len(parts.working.commands)) if public else filter(parts.is_added, results))
     holds = _remembering(parts, trials)
-    least, most = Choice(needed, shown), Choice(parts.closure([*needed, *doubtful]), shown, repeats_context=True)
+    least, most = Selection(needed, shown), Selection(parts.closure([*needed, *doubtful]), shown, repeats_context=True)
     if _text(parts, least) == _text(parts, most) and _text(parts, least) in (parts.working.text, parts.own.text):
         return _text(parts, least)
     async for base in _visibilities(parts, most, trials):
@@ -55,15 +55,15 @@ async def choose(parts: Parts, results: Collection[int], trials: Trials, public:
     return _text(parts, most)
 
 
-def _text(parts: Parts, choice: Choice) -> str:
+def _text(parts: Parts, choice: Selection) -> str:
     return splices.apply(parts.own.text, render(parts, choice))
 
 
-def _remembering(parts: Parts, trials: Trials) -> Callable[[Choice], Awaitable[bool]]:
+def _remembering(parts: Parts, trials: Trials) -> Callable[[Selection], Awaitable[bool]]:
     known: dict[str, bool] = {}
     broken = [parts.own.source(index) for index in parts.own.broken]
 
-    async def holds(choice: Choice) -> bool:
+    async def holds(choice: Selection) -> bool:
         edit = render(parts, choice)
         # What follows the patch cannot be why it needs something.
         end = parts.own.gap_before(parts.own.index_at(edit[-1].stop) + 1).stop if edit else 0
@@ -81,7 +81,7 @@ def _remembering(parts: Parts, trials: Trials) -> Callable[[Choice], Awaitable[b
     return holds
 
 
-async def _visibilities(parts: Parts, choice: Choice, trials: Trials) -> AsyncIterator[Choice]:
+async def _visibilities(parts: Parts, choice: Selection, trials: Trials) -> AsyncIterator[Selection]:
     """With every helper private, then with those public that a definition shows, and then with all of them."""
     yield choice
     for helpers in (parts.exposed(choice.kept), frozenset(filter(parts.is_added, choice.kept))):
@@ -89,7 +89,7 @@ async def _visibilities(parts: Parts, choice: Choice, trials: Trials) -> AsyncIt
             yield await _with_public(parts, choice, helpers - choice.public, trials)
 
 
-async def _with_public(parts: Parts, choice: Choice, helpers: frozenset[int], trials: Trials) -> Choice:
+async def _with_public(parts: Parts, choice: Selection, helpers: frozenset[int], trials: Trials) -> Selection:
     text = parts.working.text
     names = [w.name for i in helpers for w in parts.working.commands[i].declarations if w.visibility and w.name]
     new_names = await asyncio.to_thread(naming.free_names, trials.lean.project, names, text)
@@ -100,11 +100,11 @@ async def _with_public(parts: Parts, choice: Choice, helpers: frozenset[int], tr
 
 async def _thinned(
     parts: Parts,
-    choice: Choice,
+    choice: Selection,
     needed: frozenset[int],
     doubtful: list[int],
-    holds: Callable[[Choice], Awaitable[bool]],
-) -> Choice:
+    holds: Callable[[Selection], Awaitable[bool]],
+) -> Selection:
     left = [index for index in doubtful if index in choice.kept]
     for index in left[:MAX_TRIALS]:
         fewer = [other for other in left if other != index]

@@ -9,8 +9,8 @@ from importlib.resources import files
 from pathlib import Path
 
 from coprover.lean.errors import EnvironmentFault
-from coprover.lean.process import Lean, LeanFailure, LeanProcess
-from coprover.lean.toolchain import Toolchain, cache_folder
+from coprover.lean.process.process import Lean, LeanFailure, LeanProcess
+from coprover.lean.project.toolchain import Toolchain, cache_folder
 
 MODULE = "CoproverProgram"
 PARTS = (

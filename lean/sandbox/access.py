@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, Self
 
-from coprover.lean.modules import modules_under
-from coprover.lean.project import Project
+from coprover.lean.project.modules import modules_under
+from coprover.lean.project.project import Project
 
 # Not all of /usr: containers keep applications in /usr/src, and some systems keep homes in /usr/home.
 SYSTEM = tuple(

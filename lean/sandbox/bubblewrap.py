@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from coprover.lean.janitor import Janitor
+from coprover.lean.project.toolchain import installed_program
 from coprover.lean.sandbox import syscalls
 from coprover.lean.sandbox.access import Access
 from coprover.lean.sandbox.base import Launch, Sandbox, Unavailable
-from coprover.lean.toolchain import installed_program
+from coprover.lean.sandbox.janitor import Janitor
 
 _WALLS = ("--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--die-with-parent")
 

@@ -5,7 +5,7 @@ import re
 import tempfile
 
 from coprover.lean.errors import EnvironmentFault
-from coprover.lean.project import Project
+from coprover.lean.project.project import Project
 from coprover.lean.sandbox.base import Sandbox, Unavailable
 
 # Only a project with native code pays for starting Lean. Otherwise glibc's loader lists Lean's libraries and stops.

@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from coprover.lean.errors import BadInput
-from coprover.lean.header import parse_header
-from coprover.lean.modules import module_name, name_parts
-from coprover.lean.project import Project
+from coprover.lean.project.modules import module_name, name_parts
+from coprover.lean.project.project import Project
 from coprover.lean.search.shelves import Imports, Shelf, closure
-from coprover.lean.search.store import Module, Store
-from coprover.lean.source import read_source
+from coprover.lean.search.store import IndexedModule, Store
+from coprover.lean.text.header import parse_header
+from coprover.lean.text.source import read_source
 
 RETRY_SECONDS = 24 * 3600
 """When a module that Lean could not read is tried again."""
@@ -27,7 +27,7 @@ class Stock:
     shelf: Shelf
     store: Store | None = None
     version: int = 0
-    modules: dict[str, Module] = field(default_factory=dict)
+    modules: dict[str, IndexedModule] = field(default_factory=dict)
     """Only those that are built here and unchanged since they were indexed."""
     identity: int | None = None
 
@@ -47,7 +47,7 @@ class Stock:
             self.close()
         return before != (self.identity, self.version)
 
-    def _is_current(self, name: str, module: Module) -> bool:
+    def _is_current(self, name: str, module: IndexedModule) -> bool:
         is_due = 0 < module.failed_at < time.time() - RETRY_SECONDS
         return self.shelf.stamps.get(name) == module.stamp and not is_due
 

@@ -9,11 +9,11 @@ from typing import Literal, TypeAlias
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from coprover.lean.lexer import NAME
 from coprover.lean.search.formula import Statement, guess_statement, is_variable, subtrees
 from coprover.lean.search.notation import LATEX, SPELLINGS, SYMBOL_WORDS
 from coprover.lean.search.vocabulary import LOOSE, Spelling, base_forms, longest_phrase, meanings, spelling_of
 from coprover.lean.search.words import STOP_WORDS, atoms, head_word, stem, word_set
+from coprover.lean.text.lexer import NAME
 
 Style: TypeAlias = Literal["words", "formula", "name"]
 

@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Any
 
 from coprover.lean.search.formula import Tree, parse_signature
-from coprover.lean.search.store import Declaration, Traits
+from coprover.lean.search.store import IndexedDeclaration, Traits
 from coprover.lean.search.words import (
     atoms,
     doc_words,
@@ -28,7 +28,7 @@ MAX_DOC = 600
 _UNIVERSES = re.compile(r"^\.\{[^}]*\}")
 
 
-def entry(module: str, printed: list[Any]) -> tuple[Declaration, Traits, list[str]]:
+def entry(module: str, printed: list[Any]) -> tuple[IndexedDeclaration, Traits, list[str]]:
     name, kind, signature, doc, constants, replacement = printed
     signature = " ".join(_UNIVERSES.sub("", signature.removeprefix("_root_.").removeprefix(name)).split())
     signature, doc = _cut(signature, MAX_SIGNATURE), _cut(doc.strip(), MAX_DOC)
@@ -57,7 +57,7 @@ def entry(module: str, printed: list[Any]) -> tuple[Declaration, Traits, list[st
         is_deprecated=kind == "deprecated",
     )
     terms = [field + word for field, words_of_field in fields.items() for word in words_of_field]
-    return Declaration(name, kind, module, signature, doc, replacement), traits, terms
+    return IndexedDeclaration(name, kind, module, signature, doc, replacement), traits, terms
 
 
 def _words(tree: Tree) -> frozenset[str]:

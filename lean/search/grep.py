@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from coprover.lean.errors import EnvironmentFault
-from coprover.lean.project import Project
+from coprover.lean.project.project import Project
 from coprover.lean.search.records import BadQuery, Matches
 
 SECONDS = 20
@@ -34,7 +34,7 @@ async def grep(
         "context": min(context, (limit - 1) // 2),
         "limit": limit,
     }
-    command = sys.executable, "-I", "-S", "-Wignore", Path(__file__).with_name("scanner.py"), str(SECONDS)
+    command = sys.executable, "-I", "-S", "-Wignore", Path(__file__).with_name("grep_process.py"), str(SECONDS)
     pipe = asyncio.subprocess.PIPE
     scanner = await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe, stderr=pipe)
     try:

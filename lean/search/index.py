@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from coprover.lean.search.catalog import Catalog
 from coprover.lean.search.records import Hit
-from coprover.lean.search.store import Declaration, Traits
+from coprover.lean.search.store import IndexedDeclaration, Traits
 
 Array: TypeAlias = NDArray[Any]
 
@@ -117,9 +117,9 @@ class Index:
         mask[ends.searchsorted(places)] = True
         return mask
 
-    def declarations(self, numbers: Collection[int]) -> dict[int, Declaration]:
+    def declarations(self, numbers: Collection[int]) -> dict[int, IndexedDeclaration]:
         """In the order of `numbers`."""
-        found: dict[int, Declaration] = {}
+        found: dict[int, IndexedDeclaration] = {}
         for store, _, start, size in self._parts:
             if here := [number - start for number in numbers if start <= number < start + size]:
                 found |= {number + start: declaration for number, declaration in store.declarations(here)}

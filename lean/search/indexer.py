@@ -15,13 +15,13 @@ from pathlib import Path
 from typing import Any
 
 from coprover.lean.errors import EnvironmentFault
-from coprover.lean.process import Lean, LeanFailure
+from coprover.lean.process.process import Lean, LeanFailure
 from coprover.lean.sandbox.base import Unavailable
 from coprover.lean.search.catalog import Catalog, Stock
 from coprover.lean.search.entries import entry
 from coprover.lean.search.order import Order
 from coprover.lean.search.shelves import Shelf
-from coprover.lean.search.store import Batch, Module, Store
+from coprover.lean.search.store import IndexedModule, IndexedModules, Store
 from coprover.lean.search.words import is_internal
 
 MAX_THREADS = 4
@@ -42,7 +42,7 @@ class Writer:
         self.shelf = shelf
         self._store = Store(shelf.database, write=True)
         self._numbers = self._store.numbers()
-        self._batch = Batch(self._store.size())
+        self._batch = IndexedModules(self._store.size())
         self._patience, self._saved = FIRST_SAVE_SECONDS, time.monotonic()
 
     def add(self, module: str, printed: list[Any] | None) -> None:
@@ -55,7 +55,7 @@ class Writer:
             if uses and name in self._numbers:
                 batch.uses[self._numbers[name]] += uses
         stamp, imports = self.shelf.stamps[module], self.shelf.imports(module)
-        batch.modules[module] = Module(stamp, imports, first, batch.end - first, time.time() * (printed is None))
+        batch.modules[module] = IndexedModule(stamp, imports, first, batch.end - first, time.time() * (printed is None))
         if time.monotonic() - self._saved > self._patience:
             self._save()
             self._patience = min(2 * self._patience, LONGEST_SAVE_SECONDS)
@@ -67,7 +67,7 @@ class Writer:
     def _save(self) -> None:
         if self._batch.modules:
             self._store.append(self._batch)
-        self._batch, self._saved = Batch(self._batch.end), time.monotonic()
+        self._batch, self._saved = IndexedModules(self._batch.end), time.monotonic()
 
 
 def plan(catalog: Catalog, imports: Sequence[str]) -> list[tuple[Shelf, list[str]]]:

@@ -15,13 +15,13 @@ from typing import TYPE_CHECKING, TypeVar
 import psutil
 
 from coprover.lean.errors import EnvironmentFault
-from coprover.lean.process import Lean
+from coprover.lean.process.process import Lean
+from coprover.lean.project.toolchain import cache_folder
 from coprover.lean.search.catalog import Catalog
 from coprover.lean.search.grep import grep
 from coprover.lean.search.order import Order
-from coprover.lean.search.records import TOOLCHAIN_MODULES, BadQuery, Matches, OnlineSearch, Results
+from coprover.lean.search.records import BadQuery, Matches, OnlineSearch, Results
 from coprover.lean.search.shelves import find_shelves
-from coprover.lean.toolchain import cache_folder
 
 if TYPE_CHECKING:
     from coprover.lean.search.online import Online
@@ -41,7 +41,7 @@ class Library:
         online: OnlineSearch | None = None,
         *,
         folder: Path | None = None,
-        toolchain_modules: Sequence[str] = TOOLCHAIN_MODULES,
+        toolchain_modules: Sequence[str] = ("Init",),
     ) -> None:
         """`folder` holds the indexes. Of the toolchain, `toolchain_modules` and the modules below them are searched."""
         self._lean = lean

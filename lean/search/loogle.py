@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 
-from coprover.lean.lexer import NAME
 from coprover.lean.search.formula import (
     BadFormula,
     Statement,
@@ -22,6 +21,7 @@ from coprover.lean.search.notation import BINDERS, SPELLINGS
 from coprover.lean.search.ranking import nearest
 from coprover.lean.search.records import BadQuery, Results
 from coprover.lean.search.words import shapes
+from coprover.lean.text.lexer import NAME
 
 FORMS = (
     'Join filters with commas: a constant (`List.map`), part of a name (`"comm"`), a pattern (`_ * (_ ^ _)`, '

@@ -30,7 +30,7 @@ class Suggestion(Record):
     module: str | None = None
 
 
-class Answer(Record):
+class ServiceAnswer(Record):
     suggestions: tuple[Suggestion, ...] = ()
     notices: tuple[str, ...] = ()
 
@@ -45,11 +45,11 @@ class Service:
     request: Callable[[str], dict[str, Any]]
     read: Callable[[Any], Any]
     """From the reply to a list of `name` and `module`, or to the service's objection to the query."""
-    _cache: dict[str, Answer] = field(default_factory=dict)
+    _cache: dict[str, ServiceAnswer] = field(default_factory=dict)
     _next_turn: float = 0.0
     _outage: tuple[float, str] = (0.0, "")
 
-    async def ask(self, client: httpx2.AsyncClient, query: str) -> Answer:
+    async def ask(self, client: httpx2.AsyncClient, query: str) -> ServiceAnswer:
         if query in self._cache:
             return self._cache[query]
         now = time.monotonic()
@@ -82,7 +82,7 @@ class Service:
         self._outage = (time.monotonic() + rest, cause)
         return self._unavailable(cause)
 
-    async def _fetch(self, client: httpx2.AsyncClient, query: str) -> Answer:
+    async def _fetch(self, client: httpx2.AsyncClient, query: str) -> ServiceAnswer:
         body = bytearray()
         async with client.stream(url=self.url, **self.request(query)) as response:
             response.raise_for_status()
@@ -92,11 +92,11 @@ class Service:
                     raise ValueError("The reply is too long.")
         found = self.read(TypeAdapter(Any).validate_json(body))
         if isinstance(found, str):
-            return Answer(notices=(f"{self.name} did not accept the query: {found[:200]}",))
-        return Answer(suggestions=_SUGGESTIONS.validate_python(found)[: 2 * ASKED])
+            return ServiceAnswer(notices=(f"{self.name} did not accept the query: {found[:200]}",))
+        return ServiceAnswer(suggestions=_SUGGESTIONS.validate_python(found)[: 2 * ASKED])
 
-    def _unavailable(self, cause: str) -> Answer:
-        return Answer(notices=(f"{self.name} is unavailable ({cause}), so local search answered in its place.",))
+    def _unavailable(self, cause: str) -> ServiceAnswer:
+        return ServiceAnswer(notices=(f"{self.name} is unavailable ({cause}), so local search answered in its place.",))
 
 
 def _read_leansearch(reply: Any) -> list[dict[str, str]]:
@@ -128,7 +128,7 @@ class Online:
             lambda reply: str(reply["error"]) if "error" in reply else reply["hits"],
         )
 
-    async def ask(self, query: str, *, loogle: bool) -> list[Answer]:
+    async def ask(self, query: str, *, loogle: bool) -> list[ServiceAnswer]:
         services = [self._loogle] if loogle else self._ranked
         return await asyncio.gather(*(service.ask(self._client, query) for service in services if service.url))
 

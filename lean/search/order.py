@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from coprover.lean.project import Project
+from coprover.lean.project.project import Project
 from coprover.lean.sandbox.access import Access
 from coprover.lean.sandbox.base import Sandbox
 from coprover.lean.search.shelves import Shelf

@@ -16,7 +16,7 @@ from coprover.lean.search.formula import Tree, parse_signature
 from coprover.lean.search.index import Array, Index, best
 from coprover.lean.search.likeness import resemblance
 from coprover.lean.search.records import Hit
-from coprover.lean.search.store import Declaration
+from coprover.lean.search.store import IndexedDeclaration
 from coprover.lean.search.vocabulary import spelling_of
 from coprover.lean.search.words import atoms, doc_words, head_word, heads, name_words, statement_shapes
 
@@ -178,7 +178,7 @@ class Ranking:
             if worth
         ]
 
-    def _standing_signals(self, number: int, declaration: Declaration) -> dict[str, float]:
+    def _standing_signals(self, number: int, declaration: IndexedDeclaration) -> dict[str, float]:
         index = self._index
         signals = {name: float(values[number]) for name, values in index.traits.items() if name in WEIGHTS}
         if self._query.style == "words" and declaration.kind == "theorem" and declaration.doc:

@@ -3,8 +3,6 @@
 from coprover.lean.errors import BadInput
 from coprover.lean.record import Record
 
-TOOLCHAIN_MODULES = ("Init", "Std", "Lean", "Lake")
-
 
 class BadQuery(BadInput):
     """The message shows the right form."""

@@ -12,7 +12,7 @@ from coprover.lean.search.ranking import Ranking, nearest
 from coprover.lean.search.records import Hit, Results
 
 if TYPE_CHECKING:
-    from coprover.lean.search.online import Answer, Suggestion
+    from coprover.lean.search.online import ServiceAnswer, Suggestion
 
 
 class Searcher:
@@ -33,7 +33,7 @@ class Searcher:
     def loogle(self, query: str, imports: Sequence[str], limit: int) -> Results:
         return loogle(self._index, query, imports, limit, complete=self.done == self.total)
 
-    def merge(self, local: Results, answers: Sequence["Answer"], imports: Sequence[str], limit: int) -> Results:
+    def merge(self, local: Results, answers: Sequence["ServiceAnswer"], imports: Sequence[str], limit: int) -> Results:
         """Takes hits from each source in turn. Those that this version of the library lacks are dropped."""
         remote = [[self._confirm(found, imports) for found in answer.suggestions] for answer in answers]
         dropped = sum(hits.count(None) for hits in remote)

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
-from coprover.lean.modules import Package, module_name, module_path, modules_under, name_parts
-from coprover.lean.project import Project
+from coprover.lean.project.modules import Package, module_name, module_path, modules_under, name_parts
+from coprover.lean.project.project import Project
 
 FORMAT = 4
 """Raise it whenever the same modules would be indexed differently."""

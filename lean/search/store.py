@@ -25,7 +25,7 @@ COMMIT;
 """
 
 
-class Declaration(NamedTuple):
+class IndexedDeclaration(NamedTuple):
     name: str
     kind: str
     module: str
@@ -47,7 +47,7 @@ class Traits(NamedTuple):
     is_deprecated: int
 
 
-class Module(NamedTuple):
+class IndexedModule(NamedTuple):
     stamp: str
     imports: Imports
     first: int
@@ -57,12 +57,12 @@ class Module(NamedTuple):
 
 
 @dataclass
-class Batch:
+class IndexedModules:
     """Ids are consecutive from `first`."""
 
     first: int
-    modules: dict[str, Module] = field(default_factory=dict)
-    declarations: list[Declaration] = field(default_factory=list)
+    modules: dict[str, IndexedModule] = field(default_factory=dict)
+    declarations: list[IndexedDeclaration] = field(default_factory=list)
     traits: bytearray = field(default_factory=bytearray)
     postings: defaultdict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
     uses: defaultdict[int, float] = field(default_factory=lambda: defaultdict(float))
@@ -72,7 +72,7 @@ class Batch:
     def end(self) -> int:
         return self.first + len(self.declarations)
 
-    def add(self, declaration: Declaration, traits: Traits, terms: Iterable[str]) -> None:
+    def add(self, declaration: IndexedDeclaration, traits: Traits, terms: Iterable[str]) -> None:
         number = self.end
         for term in terms:
             self.postings[term].append(number)
@@ -93,7 +93,7 @@ class Store:
     def close(self) -> None:
         self._database.close()
 
-    def append(self, batch: Batch) -> None:
+    def append(self, batch: IndexedModules) -> None:
         words = " ".join(term[2:] for term in batch.postings if term[:2] in ("n:", "s:"))
         names = "".join(f"{declaration.name.lower()}\n" for declaration in batch.declarations).encode()
         with self._database as database:
@@ -124,11 +124,12 @@ class Store:
     def size(self) -> int:
         return int(self._database.execute("SELECT coalesce(max(id) + 1, 0) FROM declarations").fetchone()[0])
 
-    def modules(self) -> dict[str, Module]:
+    def modules(self) -> dict[str, IndexedModule]:
         rows = self._database.execute("SELECT * FROM modules")
         # Tuples, because the garbage collector stops walking those.
         return {
-            name: Module(stamp, tuple(map(tuple, json.loads(imports))), *rest) for name, stamp, imports, *rest in rows
+            name: IndexedModule(stamp, tuple(map(tuple, json.loads(imports))), *rest)
+            for name, stamp, imports, *rest in rows
         }
 
     def column(self, name: str, version: int) -> list[bytes]:
@@ -139,9 +140,9 @@ class Store:
         rows = self._database.execute("SELECT ids FROM postings WHERE term = ? ORDER BY rowid", (term,))
         return b"".join([ids for (ids,) in rows])
 
-    def declarations(self, ids: Collection[int]) -> Iterator[tuple[int, Declaration]]:
+    def declarations(self, ids: Collection[int]) -> Iterator[tuple[int, IndexedDeclaration]]:
         rows = self._database.execute(f"SELECT * FROM declarations WHERE id IN ({','.join(map(str, ids))})")
-        return ((number, Declaration(*rest)) for number, *rest in rows)
+        return ((number, IndexedDeclaration(*rest)) for number, *rest in rows)
 
     def named(self, name: str) -> list[int]:
         return [number for (number,) in self._database.execute("SELECT id FROM declarations WHERE name = ?", (name,))]

@@ -4,7 +4,7 @@ import hashlib
 from datetime import UTC, datetime
 from importlib.metadata import version
 
-from coprover.lean.project import Project
+from coprover.lean.project.project import Project
 from coprover.lean.record import Record
 from coprover.lean.validator.records import Challenge, Outcome, Target, Verdict
 

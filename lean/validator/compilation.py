@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
-from coprover.lean.alignment import OwnFile, align
-from coprover.lean.commands import Command, Parsed, Range
-from coprover.lean.lexer import without_comments
-from coprover.lean.positions import lines_of, position_at
 from coprover.lean.record import Record
+from coprover.lean.text.alignment import OwnFile, align
+from coprover.lean.text.commands import Command, Parsed, Range
+from coprover.lean.text.lexer import without_comments
+from coprover.lean.text.positions import lines_of, position_at
 from coprover.lean.validator.program import Program
 from coprover.lean.validator.records import Code
 from coprover.lean.validator.survey import Survey

@@ -7,14 +7,14 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 from typing import Literal, Self
 
-from coprover.lean.process import Lean, LeanFailure, LeanProcess
+from coprover.lean.process.process import Lean, LeanFailure, LeanProcess
 from coprover.lean.program.build import KEPT_OUTPUT_BYTES, spawn
 
 STACK_KILOBYTES = 512 << 10
 MARK = b"coprover:"
 
 
-class Ended(Exception):
+class ProgramEnded(Exception):
     """The program stopped by itself, and not through a crash. The message is the last that it printed."""
 
 
@@ -63,12 +63,12 @@ class Program:
         if self._imported is None:
             try:
                 self._imported = await self.receive() == b"true"
-            except Ended as ended:
+            except ProgramEnded as ended:
                 raise LeanFailure("crash", f"The validator's program did not start. {ended}") from None
         return self._imported
 
     async def receive(self) -> bytes:
-        """The next answer. Raises `Ended` or `LeanFailure` if there will be none."""
+        """The next answer. Raises `ProgramEnded` or `LeanFailure` if there will be none."""
         while True:
             try:
                 line = await self._process.stdout.readline()
@@ -86,13 +86,13 @@ class Program:
         if status - 128 in signal.valid_signals():
             last_line = self.printed.rpartition("\n")[2]
             raise LeanFailure("crash", f"Lean crashed with status {status}, perhaps in a deep recursion. {last_line}")
-        raise Ended(self.printed)
+        raise ProgramEnded(self.printed)
 
     async def declarations(self) -> AsyncIterator[bytes]:
         while (line := await self.receive()) != b"end":
             # No line may look to the judge like the end of the stream.
             if not line.startswith(b"[") or b"\0" in line:
-                raise Ended("A line of the compiled file is malformed.")
+                raise ProgramEnded("A line of the compiled file is malformed.")
             yield line.decode(errors="replace").encode()
 
     async def close(self) -> None:

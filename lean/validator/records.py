@@ -8,6 +8,8 @@ from pydantic import Field
 from coprover.lean.record import Record
 
 Outcome = Literal["proved", "disproved", "conditional", "rejected", "unjudged"]
+Cause = Literal["errors", "errors in the patch", "open", "missing", "imports", "sabotage", "strict", "ruling"]
+"""`ruling` is whatever the judge finds: a changed statement, an axiom, a restated question."""
 HAS_ERRORS = "The file has errors. Fix them."
 ERRORS_SHOWN = 5
 ERROR_CHARACTERS = 2000
@@ -63,6 +65,8 @@ def refusal_of(code: Iterable[Code], danger: str) -> str:
 class Verdict(Record):
     outcome: Outcome
     reason: str
+    cause: Cause | None = None
+    """What kind of thing the reason for a rejection is."""
     axioms: tuple[str, ...] = ()
     answers: dict[str, str] = Field(default_factory=dict)
     """What each hole was filled with. No check can tell every restatement from an answer, so a person must look."""
@@ -104,7 +108,7 @@ def rejected_for_errors(errors: Collection[tuple[int, str]]) -> Verdict:
     listed = [f"line {line}: {text[:ERROR_CHARACTERS]}" for line, text in sorted(errors)[:ERRORS_SHOWN]]
     if len(errors) > ERRORS_SHOWN:
         listed.append(f"(and {len(errors) - ERRORS_SHOWN} more)")
-    return Verdict(outcome="rejected", reason="\n".join([HAS_ERRORS, *listed]))
+    return Verdict(outcome="rejected", cause="errors", reason="\n".join([HAS_ERRORS, *listed]))
 
 
 def lines_of_commands(commands: Iterable[str], text: str) -> Iterator[range]:

@@ -7,9 +7,9 @@ from dataclasses import replace
 from importlib.resources import files
 
 from coprover.lean.errors import CoproverError
-from coprover.lean.header import parse_header
-from coprover.lean.process import Lean
+from coprover.lean.process.process import Lean
 from coprover.lean.record import Record
+from coprover.lean.text.header import parse_header
 from coprover.lean.validator.records import Outcome, Task
 from coprover.lean.validator.validator import Validator
 

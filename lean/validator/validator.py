@@ -8,17 +8,17 @@ from typing import Self
 
 from pydantic import ValidationError
 
-from coprover.lean.alignment import OwnFile, align, changes
 from coprover.lean.errors import BadInput, EnvironmentFault
-from coprover.lean.header import parse_header
-from coprover.lean.imports import ImportStamp, bad_import
-from coprover.lean.lexer import code_only
-from coprover.lean.process import Lean, LeanFailure
+from coprover.lean.process.process import Lean, LeanFailure
 from coprover.lean.program.build import build
+from coprover.lean.project.imports import ImportStamp, bad_import
 from coprover.lean.record import Record
+from coprover.lean.text.alignment import OwnFile, align, changes
+from coprover.lean.text.header import parse_header
+from coprover.lean.text.lexer import code_only
 from coprover.lean.validator.compilation import Compilation, familiar
-from coprover.lean.validator.program import Ended, Program
-from coprover.lean.validator.records import Challenge, Code, Task, Verdict, rejected_for_errors, unjudged
+from coprover.lean.validator.program import Program, ProgramEnded
+from coprover.lean.validator.records import Cause, Challenge, Code, Task, Verdict, rejected_for_errors, unjudged
 from coprover.lean.validator.standby import Standby, Start
 from coprover.lean.validator.survey import Inspection
 
@@ -46,9 +46,9 @@ def _header_words(text: str) -> list[str]:
     return code_only(text[: parse_header(text).end]).split()
 
 
-def _rejected(reason: str) -> Verdict:
+def _rejected(cause: Cause, reason: str) -> Verdict:
     cut = "\n(cut short)" * (len(reason) > REASON_CHARACTERS)
-    return Verdict(outcome="rejected", reason=reason[:REASON_CHARACTERS].strip() + cut)
+    return Verdict(outcome="rejected", cause=cause, reason=reason[:REASON_CHARACTERS].strip() + cut)
 
 
 def _stale(stamps: tuple[ImportStamp, ...]) -> Verdict | None:
@@ -100,7 +100,7 @@ class Validator:
             if isinstance(failure, TimeoutError):
                 message = f"Lean did not get through the original file in {seconds:g} s. Raise --check-timeout."
                 raise EnvironmentFault(message) from None
-            if isinstance(failure, LeanFailure | Ended):
+            if isinstance(failure, LeanFailure | ProgramEnded):
                 message = f"The validator failed on the original file. Run `coprover doctor --self-test`.\n{failure}"
                 raise EnvironmentFault(message) from None
             raise
@@ -126,7 +126,7 @@ class Validator:
         began = time.monotonic()
         text = text.replace("\r\n", "\n")
         if problem := bad_import(self._lean.project, parse_header(text)):
-            return _rejected(problem)
+            return _rejected("imports", problem)
         self._latest = text
         stamps = (self._stamp, ImportStamp.take(self._lean.project, text))
         try:
@@ -193,7 +193,7 @@ class Validator:
                 self._briefing = [survey.brief(self.challenge), *[line async for line in compiler.declarations()], b""]
                 judge.send(*self._briefing, b"inspect")
                 if not await judge.imports_load():
-                    raise Ended(judge.printed)
+                    raise ProgramEnded(judge.printed)
                 survey.refuse_imports(Inspection.model_validate_json(await judge.receive()))
             if not trusted:
                 await compiler.close()
@@ -209,7 +209,7 @@ class Validator:
                 compiler.send_json([target.name for target in self.challenge.targets if target.kind == "hole"])
                 compiler.end_input()
                 if not await compiler.imports_load():
-                    return _rejected(f"The imports do not load.\n{compiler.printed}")
+                    return _rejected("imports", f"The imports do not load.\n{compiler.printed}")
                 compiled = await Compilation.receive(compiler, text)
                 errors = [(error.line, error.text) for span in compiled.survey.spans for error in span.errors]
                 if new_errors := self.challenge.new_errors(text, errors):
@@ -218,15 +218,19 @@ class Validator:
                     return await self._judge_widened(text, own, widening)
                 async with self._judges.borrow(key, start_judge) as judge:
                     if not await judge.imports_load():
-                        return _rejected(f"The imports clash with the original's. Keep those.\n{judge.printed}")
+                        return _rejected(
+                            "imports", f"The imports clash with the original's. Keep those.\n{judge.printed}"
+                        )
                     judge.send(b"judge")
                     async for line in compiler.declarations():
                         judge.send(line)
                         await judge.drain()
                     judge.send(b"")
                     verdict = await _ruling(judge)
-        except (Ended, ValidationError):
-            return _rejected("The file stopped Lean, or wrote over its output. Remove the code that does so.")
+        except (ProgramEnded, ValidationError):
+            return _rejected(
+                "sabotage", "The file stopped Lean, or wrote over its output. Remove the code that does so."
+            )
         return self._with_warnings(verdict, compiled, own, keeps_errors=bool(errors)) if verdict.accepted else verdict
 
     def _with_warnings(self, verdict: Verdict, compiled: Compilation, own: OwnFile, keeps_errors: bool) -> Verdict:
@@ -235,7 +239,7 @@ class Validator:
         warnings = [*([] if own.typed else changes(own, compiled.parsed)), *map(str, code)]
         if warnings and self.challenge.task.strict:
             return _rejected(
-                "\n".join(["Strict checking allows no code, and no change but to what is open.", *warnings])
+                "strict", "\n".join(["Strict checking allows no code, and no change but to what is open.", *warnings])
             )
         if keeps_errors:
             warnings.append("The file still has errors that the original had.")
@@ -261,18 +265,20 @@ class Validator:
             try:
                 await widened._load(task, None, trusted=False)
             except BadInput as error:
-                return _rejected(f"With the section variables that you use, the original does not compile. {error}")
+                return _rejected(
+                    "ruling", f"With the section variables that you use, the original does not compile. {error}"
+                )
             return await widened._judge(text, own)
 
 
 async def _ruling(judge: Program) -> Verdict:
     try:
         answer = await judge.receive()
-    except Ended as ended:
+    except ProgramEnded as ended:
         raise LeanFailure("crash", f"The judge stopped. {ended}") from None
     ruling = Ruling.model_validate_json(answer)
     if ruling.rejection is not None:
-        return _rejected(ruling.rejection)
+        return _rejected("ruling", ruling.rejection)
     settled = [
         f"{verb} {_listed(names)}."
         for verb, names in (("Proved", ruling.proved), ("Disproved", ruling.disproved))
@@ -318,11 +324,11 @@ async def _compile_alone(lean: Lean, text: str, seconds: float, request: Mapping
             compiler.send_json({"text": text, **request})
             compiler.send_json([])
             if not await compiler.imports_load():
-                raise Ended(compiler.printed)
+                raise ProgramEnded(compiler.printed)
             return await Compilation.receive(compiler, text)
     except TimeoutError:
         raise LeanFailure("time", f"Lean did not get through the file in {seconds:g} s") from None
-    except (Ended, ValidationError) as failure:
+    except (ProgramEnded, ValidationError) as failure:
         raise LeanFailure("crash", f"Lean stopped while it read the file. {failure}") from None
 
 

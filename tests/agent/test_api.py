@@ -1,9 +1,10 @@
 import pytest
 
 import coprover
-from coprover.agent import launch
-from coprover.agent.runs import find_run
-from coprover.agent.settings import Settings
+from coprover.agent.client import launch
+from coprover.agent.run.folder import find_run
+from coprover.agent.run.orders import Plan
+from coprover.agent.settings.settings import Settings
 from tests.runs import DOUBLE, Engine
 from tests.scripted import Gate, ScriptedServer, say
 
@@ -37,4 +38,4 @@ async def test_an_interrupted_start_raises_the_interrupt_even_under_an_event_loo
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        launch.start(launch.Plan(file=file, settings=Settings()), progress=interrupt)
+        launch.start(Plan(file=file, settings=Settings()), progress=interrupt)

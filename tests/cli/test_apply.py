@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from coprover.agent import protocol
-from coprover.agent.fork import restate
+from coprover.agent.client.fork import restate
+from coprover.agent.run import protocol
 from coprover.lean.errors import BadInput
 from tests.projects import lake, lake_project, write
 from tests.runs import COMMAND, DOUBLE, Engine, coprover, edit, engine, submit
@@ -44,7 +44,7 @@ def test_the_model_is_told_at_the_edit_that_its_change_will_not_be_kept(tmp_path
     for (_, _, named), request in zip(edits, server.requests[1:], strict=True):
         assert f"Your change to {named} will not be kept" in request.last_result or named is None
         assert ("will not be kept" in request.last_result) == bool(named)
-    assert (state.ended.outcome, state.judged.verdict.warnings) == ("proved", ())
+    assert (state.ended.outcome, state.cycle.judged.verdict.warnings) == ("proved", ())
     assert apply(tmp_path).returncode == 0
     assert (tmp_path / "Main.lean").read_text() == text.replace("sorry", "omega")
 
@@ -190,7 +190,7 @@ def test_the_same_text_gets_a_new_verdict_once_an_import_is_mended(tmp_path):
         ScriptedServer(script) as server,
         engine(root, root / "Demo/Goal.lean", server, iterations=1, reflection="off") as run,
     ):
-        assert run.finish().judged.verdict.outcome == "rejected"
+        assert run.finish().cycle.judged.verdict.outcome == "rejected"
         write(root, {"Demo/Basic.lean": HELPER})
         run.resume(iterations=2)
         assert run.finish().ended.outcome == "proved"

@@ -9,10 +9,10 @@ from contextlib import contextmanager
 import psutil
 import pytest
 
-from coprover.agent import protocol
-from coprover.agent.batch.folder import Batch
 from coprover.agent.journal import events
-from coprover.agent.runs import list_runs
+from coprover.agent.run import protocol
+from coprover.agent.run.folder import list_runs
+from coprover.agent.scheduling.folder import Batch
 from tests.projects import write
 from tests.runs import COMMAND, DOUBLE, PATIENCE_SECONDS, Engine, coprover, descendants, edit, eventually, submit
 from tests.scripted import Gate, ScriptedServer, call
@@ -113,7 +113,7 @@ def test_a_batch_outlives_the_process_that_forks_its_engines(tmp_path):
     ):
         server.wait_for_request(1)
         (nursery,) = psutil.Process(batch.pid).children()
-        assert [child.pid for child in nursery.children()] == [engines(tmp_path)[0].state.engine_pid]
+        assert [child.pid for child in nursery.children()] == [engines(tmp_path)[0].state.steering.engine.pid]
         nursery.kill()
         gate.release()
         assert batch.wait(PATIENCE_SECONDS) == 0
@@ -203,9 +203,11 @@ def test_paused_attempts_wait_until_they_are_continued(tmp_path, command):
         with subprocess.Popen(words, cwd=tmp_path, stdout=subprocess.DEVNULL) as batch:
             try:
                 first = Engine(eventually(lambda: list_runs(tmp_path / ".coprover"))[0])
-                pid = first.until(lambda state: state.paused).engine_pid
+                pid = first.until(lambda state: state.paused).steering.engine.pid
                 os.kill(pid, signal.SIGKILL)
-                eventually(lambda: first.state.engine_pid != pid and first.state.paused and first.run.socket.exists())
+                eventually(
+                    lambda: first.state.steering.engine.pid != pid and first.state.paused and first.run.socket.exists()
+                )
                 assert server.request_count == 0
                 first.send(protocol.Continue())
                 assert batch.wait(PATIENCE_SECONDS) == 0

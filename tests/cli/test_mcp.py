@@ -3,9 +3,9 @@ import os
 
 from mcp import Client, StdioServerParameters
 
-from coprover.agent import protocol
-from coprover.agent.runs import find_run
-from coprover.agent.settings import ALL_TOOLS
+from coprover.agent.run import protocol
+from coprover.agent.run.folder import find_run
+from coprover.agent.settings.settings import ALL_TOOLS
 from tests.runs import COMMAND, DOUBLE, Engine, coprover
 
 

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from coprover.agent import protocol
-from coprover.agent.placing import place
-from coprover.lean import splices
+from coprover.agent.run import protocol
+from coprover.agent.text.proposals import place
+from coprover.lean.text import splices
 from tests.runs import coprover, edit, engine, submit
 from tests.scripted import ScriptedServer, call
 

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from coprover.agent.runs import list_runs
+from coprover.agent.run.folder import list_runs
 from tests.projects import lake_project, tiny_mathlib, widget_package, write
 from tests.runs import COMMAND, DOUBLE, Engine, coprover, edit, eventually, submit
 from tests.scripted import Gate, ScriptedServer, say

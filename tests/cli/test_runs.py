@@ -9,7 +9,7 @@ import sys
 import psutil
 import pytest
 
-from coprover.agent.runs import find_run
+from coprover.agent.run.folder import find_run
 from tests.runs import COMMAND, DOUBLE, PATIENCE_SECONDS, Engine, coprover, edit, engine, eventually, submit
 from tests.scripted import Gate, ScriptedServer, call, say
 
@@ -47,7 +47,7 @@ def test_a_detached_run_is_steered_stopped_and_resumed(tmp_path, shell):
             assert "pending" in shell("hint", "last")
             shell("edit", "last", environment=editor("theorem", "-- mine\ntheorem"))
             shell("submit", "last")
-            run.until(lambda state: state.judged)
+            run.until(lambda state: state.cycle.judged)
             shell("continue", "last")
             assert "$(touch owned) `omega`" in server.wait_for_request(3).text
             assert "has stopped" in shell("stop", "last")

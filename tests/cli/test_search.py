@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from coprover.agent.sandboxing import open_library
-from coprover.agent.settings import Settings
+from coprover.agent.settings.settings import Settings
+from coprover.agent.workspace.sandbox import open_library
 from tests.lean.search.libraries import may_index_the_toolchain
 from tests.lean.search.services import serving
 from tests.projects import write

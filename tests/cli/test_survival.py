@@ -10,11 +10,11 @@ from pathlib import Path
 import psutil
 import pytest
 
-from coprover.agent import protocol
-from coprover.agent.batch.folder import Batch
-from coprover.agent.remote import NoEngine
-from coprover.agent.runs import RunFolder, find_run, list_runs
-from tests.agent.test_lean_faults import is_alive
+from coprover.agent.client.remote import NoEngine
+from coprover.agent.run import protocol
+from coprover.agent.run.folder import RunFolder, find_run, list_runs
+from coprover.agent.scheduling.folder import Batch
+from tests.agent.workspace.test_lean_faults import is_alive
 from tests.projects import commit, git, lake_project, write
 from tests.runs import COMMAND, DOUBLE, PATIENCE_SECONDS, Engine, coprover, edit, engine, eventually, submit
 from tests.scripted import Gate, ScriptedServer, call
@@ -134,7 +134,7 @@ def test_the_copy_of_a_running_project_has_an_engine_and_a_record_of_its_own(pro
         eventually(lambda: not twin.run.has_engine())
         with pytest.raises(NoEngine):
             twin.send(protocol.Continue())
-        assert twin.state.loans == [copy / loan.relative_to(project)]
+        assert twin.state.steering.loans == [copy / loan.relative_to(project)]
         twin.resume()
         twin.send(protocol.HandBack())
         state = twin.finish()
@@ -161,7 +161,7 @@ def test_an_engine_that_cannot_keep_its_record_in_place_stops_spending(project, 
     gate = Gate()
     with ScriptedServer([call("view_working_file").held(gate)]) as server, engine(project, server=server) as run:
         server.wait_for_request(1)
-        process = psutil.Process(run.state.engine_pid)
+        process = psutil.Process(run.state.steering.engine.pid)
         process.send_signal(signal.SIGSTOP)
         if harm == "cut":
             os.truncate(run.run.journal, run.run.journal.read_bytes().index(b"\n") + 1)

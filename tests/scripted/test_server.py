@@ -6,8 +6,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from coprover.agent.conversation import Conversation, Text, ToolResult
 from coprover.agent.models.catalog import open_model
+from coprover.agent.models.conversation import Conversation, Text, ToolResult
 from tests.agent.models.talk import GOAL
 from tests.scripted import ScriptedServer, call, say, think
 

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 
 from textual import events
 
-from coprover.agent.settings import Settings
+from coprover.agent.settings.settings import Settings
 from coprover.tui.app import CoproverApp
 from coprover.tui.link import Link
 from coprover.tui.run_screen import RunScreen

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from coprover.agent.runs import list_runs
+from coprover.agent.run.folder import list_runs
 from coprover.tui import figures
 from tests.runs import PATIENCE_SECONDS, Engine
 from tests.tui.recorded import NOW

@@ -2,14 +2,14 @@
 
 import json
 
-from coprover.agent.conversation import Charge, Reply, Text, ToolCall, ToolResult, Usage
 from coprover.agent.journal import events
 from coprover.agent.journal.state import RunState
-from coprover.agent.runs import RunFolder
-from coprover.agent.settings import Settings
-from coprover.lean import splices
-from coprover.lean.check import Check, Diagnostic, OpenGoal
-from coprover.lean.positions import position_at
+from coprover.agent.models.conversation import Charge, Reply, Text, ToolCall, ToolResult, Usage
+from coprover.agent.run.folder import RunFolder
+from coprover.agent.settings.settings import Settings
+from coprover.lean.server.check import Check, Diagnostic, OpenGoal
+from coprover.lean.text import splices
+from coprover.lean.text.positions import position_at
 from coprover.lean.validator.records import Challenge, Target, Task, Verdict
 from coprover.tui.digest import note_look
 
@@ -57,7 +57,7 @@ class Recorder:
         self.state = RunState.begin(start, len(events.encode(start)))
 
     def record(self, kind, **fields):
-        event = kind(at=self.state.last_event_at + 7, **fields)
+        event = kind(at=self.state.bill.last_event_at + 7, **fields)
         with self.run.journal.open("ab") as journal:
             self.state.apply(event, journal.write(events.encode(event)))
 
@@ -67,7 +67,7 @@ class Recorder:
 
     def iteration(self):
         preamble = events.Preamble(system="Prove the theorem.", tools=(), challenge=self.state.start.challenge.text)
-        progress = self.state.reflection
+        progress = self.state.cycle.reflection
         self.record(events.IterationStarted, number=self.state.iteration + 1, preamble=preamble, progress=progress)
 
     def reply(self, name, thinking="", **arguments):
@@ -76,7 +76,7 @@ class Recorder:
         self.record(events.Replied, reply=reply, charge=charge, seconds=4.2, context_tokens=200_000)
 
     def answer(self, text):
-        call = self.state.pending_calls[0]
+        call = self.state.dialogue.pending_calls[0]
         self.record(events.ToolFinished, result=ToolResult(call_id=call.id, name=call.name, text=text), seconds=0.3)
 
     def edit(self, old, new, thinking="", goal=None, error=None):
@@ -103,7 +103,7 @@ class Recorder:
         self.record(events.Reflected, text=notes, charge=self.charge(0), seconds=6)
 
     def hint(self, text, heard=True):
-        number = len(self.state.hints) + 1
+        number = len(self.state.hints.by_number) + 1
         self.record(events.HintChanged, id=number, text=text)
         if heard:
             self.record(events.Said, message=Text(source="person", text=text), about="hint", hint=number)

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from coprover.agent.batch.folder import Batch
+from coprover.agent.scheduling.folder import Batch
 from tests.projects import write
 from tests.runs import DOUBLE, Engine, coprover, edit, submit
 from tests.scripted import Gate, ScriptedServer, call
@@ -38,7 +38,7 @@ def test_enter_steps_into_an_attempt_and_help_is_counted_apart(folder):
         terminal.type("\r]\r")
         terminal.expect("double_ge")
         terminal.type("hTry omega.\x13")
-        Engine(Batch.load(folder / "b").slots()[0].run).until(lambda state: state.helped)
+        Engine(Batch.load(folder / "b").slots()[0].run).until(lambda state: state.steering.helped)
         gate.release()
         assert "Try omega." in server.wait_for_request(2).text
         terminal.type("q1")

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from coprover.agent import protocol
+from coprover.agent.run import protocol
 from tests.lean.search.libraries import may_index_the_toolchain
 from tests.runs import DOUBLE, Engine, edit
 from tests.scripted import call

@@ -1,6 +1,6 @@
 import pytest
 
-from coprover.agent.settings import Settings
+from coprover.agent.settings.settings import Settings
 from coprover.tui.app import CoproverApp
 from coprover.tui.picker import Picker, open_declarations
 from tests.runs import DOUBLE

@@ -2,7 +2,7 @@
 
 import pytest
 
-from coprover.agent.configuration import load_settings
+from coprover.agent.settings.layers import load_settings
 from coprover.lean.errors import BadInput
 from coprover.tui.main import check_preferences
 from tests.projects import write

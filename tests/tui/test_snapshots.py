@@ -5,10 +5,11 @@ import signal
 
 import pytest
 
-from coprover.agent import launch, protocol
-from coprover.agent.conversation import ToolSpec
+from coprover.agent.client import launch
 from coprover.agent.journal import events
-from coprover.agent.settings import Settings
+from coprover.agent.models.conversation import ToolSpec
+from coprover.agent.run import protocol
+from coprover.agent.settings.settings import Settings
 from coprover.tui.app import CoproverApp
 from coprover.tui.link import Link
 from coprover.tui.pages import console
@@ -21,10 +22,10 @@ from tests.tui.cockpit import Cockpit, app_for
 pytestmark = pytest.mark.usefixtures("still_clock")
 SMALL, USUAL, WIDE = (80, 24), (120, 40), (200, 50)
 THINKING = [
-    protocol.Activity(kind="model", since=recorded.NOW - 12),
+    protocol.Activity(kind=protocol.Doing.MODEL, since=recorded.NOW - 12),
     protocol.Streamed(part="thinking", text="After unfolding, `ih` rewrites the left side. What is left is algebra."),
 ]
-RESTING = [protocol.Activity(kind="waiting")]
+RESTING = [protocol.Activity(kind=protocol.Doing.WAITING)]
 
 
 def live_app(recorder, notices, **settings):

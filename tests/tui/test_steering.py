@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
-from coprover.agent import protocol
 from coprover.agent.journal import events
+from coprover.agent.run import protocol
 from tests.runs import DOUBLE, Engine, edit, submit
 from tests.scripted import Gate, call, fail, say, think
 from tests.tui.cockpit import co_proving, never, watching
@@ -32,7 +32,7 @@ async def test_pause_edit_hint_and_forced_submission_each_reach_the_next_request
         assert server.request_count == 1
         # The first step finishes the turn that was under way.
         await screen.press(".")
-        await screen.until(lambda: not screen.state.pending_calls and screen.state.paused)
+        await screen.until(lambda: not screen.state.dialogue.pending_calls and screen.state.paused)
         await screen.press(".")
         assert "+-- ∀ n" in (await screen.request(server, 2)).texts[-1]
         await screen.until(lambda: screen.state.turn == 2)
@@ -161,7 +161,7 @@ async def test_an_open_question_keeps_up_with_the_run(tmp_path):
         stops = events.Breakpoints(before_tools=["edit_working_file"])
         await asyncio.to_thread(other.send, protocol.SetBreakpoints(breakpoints=stops))
         await asyncio.to_thread(other.send, protocol.Continue())
-        await screen.until(lambda: screen.state.pending_calls and screen.state.paused)
+        await screen.until(lambda: screen.state.dialogue.pending_calls and screen.state.paused)
         await screen.press("escape", "C")
         await screen.sees("+   rfl")
         await asyncio.to_thread(other.send, protocol.Continue())

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from coprover.agent.runs import list_runs
+from coprover.agent.run.folder import list_runs
 from tests.runs import DOUBLE, engine, eventually
 from tests.tui.terminal import Terminal
 
@@ -58,5 +58,5 @@ def test_the_persons_editor_is_run_and_a_closed_terminal_detaches(tmp_path):
             terminal.type("q1")
             terminal.expect("is still paused")
             assert "-- unsaved" in started.state.file.text
-            assert started.state.standing_hints == {1: "quick"}
+            assert started.state.hints.standing == {1: "quick"}
             assert "38;2;" not in terminal.output

@@ -5,9 +5,9 @@ import unicodedata
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coprover.agent import protocol
 from coprover.agent.journal import events
-from coprover.agent.visible import visible
+from coprover.agent.run import protocol
+from coprover.agent.text.visible import visible
 from coprover.tui.text import line
 from tests.tui import recorded
 from tests.tui.cockpit import watching

@@ -2,8 +2,8 @@
 
 from typing import cast
 
-from coprover.agent import protocol
 from coprover.agent.journal import events
+from coprover.agent.run import protocol
 from coprover.tui.controls.control import Control
 
 _STALLS = {
@@ -29,7 +29,7 @@ class Alerting(Control):
                 self._alert(_STALLS[reason])
             case events.Ended(outcome="unsolved" | "error"):
                 self._alert("the run has ended without a proof")
-            case protocol.Activity(kind="retrying") if not self._retrying:
+            case protocol.Activity(kind=protocol.Doing.RETRYING) if not self._retrying:
                 self._retrying = True
                 self._alert("the model is not answering")
             case events.Flagged() if not self._flagged:

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from functools import partial
 
-from coprover.agent import protocol
 from coprover.agent.journal import events
-from coprover.agent.runs import RunFolder
+from coprover.agent.run import protocol
+from coprover.agent.run.folder import RunFolder
+from coprover.agent.system.blocking import in_thread
 from coprover.tui.controls.control import Control
 from coprover.tui.dialogs.choosing import Choice, Menu
 from coprover.tui.text import line, lines
-from coprover.tui.threads import in_thread
 
 
 class Branching(Control):
@@ -35,7 +35,7 @@ class Branching(Control):
 
     def _branch(self, offset: int, stop: bool) -> None:
         def start() -> RunFolder:
-            from coprover.agent import fork, launch
+            from coprover.agent.client import fork, launch
 
             run = fork.fork(self.link.run, offset)
             launch.resume(run, attended=True, paused=True, progress=self.link.report)
@@ -63,7 +63,7 @@ class Branching(Control):
 
     def offer_restating(self, names: tuple[str, ...]) -> None:
         def start() -> RunFolder:
-            from coprover.agent import fork
+            from coprover.agent.client import fork
 
             return fork.restate(self.link.run, attended=True, progress=self.link.report)
 

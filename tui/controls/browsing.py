@@ -3,8 +3,8 @@
 import re
 from functools import partial
 
-from coprover.agent.amounts import counted, dollars
-from coprover.lean.positions import Position, offset_at, position_at
+from coprover.agent.text.amounts import counted, dollars
+from coprover.lean.text.positions import Position, offset_at, position_at
 from coprover.tui import figures
 from coprover.tui.controls.control import Control
 from coprover.tui.dialogs.asking import Ask

@@ -5,13 +5,13 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from coprover.agent import protocol
 from coprover.agent.journal.state import RunState
-from coprover.lean.check import Check
+from coprover.agent.run import protocol
 from coprover.lean.errors import CoproverError
-from coprover.lean.positions import Position, position_at
-from coprover.lean.splices import Splice
-from coprover.lean.suggestions import is_suggestion
+from coprover.lean.server.check import Check
+from coprover.lean.server.suggestions import is_suggestion
+from coprover.lean.text.positions import Position, position_at
+from coprover.lean.text.splices import Splice
 from coprover.tui.controls.control import Control
 from coprover.tui.dialogs.choosing import Choice, Menu
 from coprover.tui.dialogs.dialog import Note

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from coprover.agent.journal.events import Event
-from coprover.agent.protocol import Live
+from coprover.agent.run.protocol import Live
 
 if TYPE_CHECKING:
     from coprover.tui.run_screen import RunScreen

@@ -5,11 +5,11 @@ from functools import partial
 
 from rich.text import Text
 
-from coprover.agent import protocol
-from coprover.agent.conversation import ToolCall
 from coprover.agent.journal import events
-from coprover.lean import splices
+from coprover.agent.models.conversation import ToolCall
+from coprover.agent.run import protocol
 from coprover.lean.errors import BadInput
+from coprover.lean.text import splices
 from coprover.tui.controls.control import Control
 from coprover.tui.dialogs.asking import Ask
 from coprover.tui.dialogs.choosing import Choice, Menu
@@ -50,13 +50,15 @@ class Debugging(Control):
     @property
     def can_review_call(self) -> bool:
         state = self.link.state
-        return self.link.running and bool(state.paused and state.paused.reason == "tool" and state.pending_calls)
+        return self.link.running and bool(
+            state.paused and state.paused.reason == "tool" and state.dialogue.pending_calls
+        )
 
     def action_review_call(self) -> None:
-        call = self.link.state.pending_calls[0]
+        call = self.link.state.dialogue.pending_calls[0]
 
         async def answer(command: protocol.Request[None]) -> None:
-            if not (self.can_review_call and self.link.state.pending_calls[0] is call):
+            if not (self.can_review_call and self.link.state.dialogue.pending_calls[0] is call):
                 raise BadInput("Someone else has answered that call meanwhile.")
             await self.link.send(command)
 
@@ -75,7 +77,7 @@ class Debugging(Control):
 
 def preview(call: ToolCall, text: str) -> list[Text]:
     """An edit as the diff that it would make."""
-    from coprover.agent.matching import NoUniqueMatch, plan_edit
+    from coprover.agent.text.matching import NoUniqueMatch, plan_edit
 
     match call.name, arguments_of(call):
         case name, {"old_string": str(old), "new_string": str(new), **rest} if name == EDIT:

@@ -4,8 +4,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from coprover.agent import protocol
 from coprover.agent.journal.events import Event
+from coprover.agent.run import protocol
 from coprover.tui.controls.control import Control
 from coprover.tui.dialogs.choosing import Choice, Menu
 from coprover.tui.drafts import Draft, has_draft_left_behind, open_draft
@@ -47,7 +47,7 @@ class Editing(Control):
 
     @property
     def can_edit(self) -> bool:
-        return self.steerable and not self.link.state.loans
+        return self.steerable and not self.link.state.steering.loans
 
     def action_edit(self) -> None:
         file = self.screen.file

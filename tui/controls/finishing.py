@@ -1,7 +1,7 @@
 """A verdict, and applying its proof."""
 
-from coprover.agent import protocol
 from coprover.agent.journal import events
+from coprover.agent.run import protocol
 from coprover.tui.controls.control import Control
 from coprover.tui.pages.verdict import VerdictPage
 
@@ -13,7 +13,7 @@ class Finishing(Control):
 
     @property
     def can_verdict(self) -> bool:
-        return self.link.state.judged is not None
+        return self.link.state.cycle.judged is not None
 
     def action_verdict(self) -> None:
         self.screen.open(VerdictPage(self.link))

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from functools import partial
 
-from coprover.agent import protocol
+from coprover.agent.run import protocol
 from coprover.lean.errors import BadInput
 from coprover.tui.controls.control import Control
 from coprover.tui.dialogs.asking import Compose
@@ -20,7 +20,7 @@ class HintBox(Compose):
         note = "Name tactics or lemmas to try." if tactics else "It stands in every iteration until you withdraw it."
         super().__init__(title, f"{note} Type \\alpha for α.", lambda text: send(text, False), text)
         self._hinting, self._send = hinting, send
-        self._history = [hint.text for hint in hinting.link.state.hints.values() if hint.text] + [text]
+        self._history = [hint.text for hint in hinting.link.state.hints.by_number.values() if hint.text] + [text]
         self._recalled = len(self._history) - 1
         self.can_send_now = not text or text == hinting.unsent
 
@@ -85,7 +85,7 @@ class Hinting(Control):
 
     @property
     def can_hints(self) -> bool:
-        return self.steerable and bool(self.link.state.standing_hints)
+        return self.steerable and bool(self.link.state.hints.standing)
 
     def action_hint(self) -> None:
         async def give(text: str, now: bool) -> None:
@@ -100,8 +100,8 @@ class Hinting(Control):
     def action_hints(self) -> None:
         state = self.link.state
         choices = [
-            Choice(gist(text), partial(self._choose_fate, number, text), hint_state(state.hints[number]))
-            for number, text in state.standing_hints.items()
+            Choice(gist(text), partial(self._choose_fate, number, text), hint_state(state.hints.by_number[number]))
+            for number, text in state.hints.standing.items()
         ]
         self.screen.open(Menu("Hints", [], choices))
 
@@ -115,7 +115,7 @@ class Hinting(Control):
             Choice("Withdraw it", withdraw),
         ]
         self.screen.open(
-            Menu(f"Hint {number}", [hint_state(self.link.state.hints[number]), line(), *lines(text)], choices)
+            Menu(f"Hint {number}", [hint_state(self.link.state.hints.by_number[number]), line(), *lines(text)], choices)
         )
 
 

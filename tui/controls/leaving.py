@@ -7,8 +7,8 @@ from functools import partial
 from rich.text import Text
 from textual.worker import Worker
 
-from coprover.agent import protocol
-from coprover.agent.amounts import dollars
+from coprover.agent.run import protocol
+from coprover.agent.text.amounts import dollars
 from coprover.tui.controls.control import Control
 from coprover.tui.dialogs.choosing import Choice, LiveMenu
 from coprover.tui.text import line

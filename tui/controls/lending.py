@@ -5,8 +5,8 @@ from pathlib import Path
 
 from textual.app import SuspendNotSupported
 
-from coprover.agent import protocol
-from coprover.agent.editor import chosen_editor, run_editor
+from coprover.agent.run import protocol
+from coprover.agent.system.editor import chosen_editor, run_editor
 from coprover.lean.errors import BadInput
 from coprover.lean.validator.records import Code
 from coprover.tui.controls.control import Control
@@ -45,7 +45,7 @@ class Lending(Control):
 
     @property
     def can_hand_back(self) -> bool:
-        return self.steerable and bool(self.link.state.loans)
+        return self.steerable and bool(self.link.state.steering.loans)
 
     def action_hand_back(self) -> None:
         self.screen.act(self._hand_back, "Taking the file back.")

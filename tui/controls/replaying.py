@@ -7,9 +7,9 @@ from coprover.agent.journal import events
 from coprover.agent.journal.history import Row
 from coprover.agent.journal.reader import read_events
 from coprover.agent.journal.state import RunState
-from coprover.agent.runs import RunFolder
+from coprover.agent.run.folder import RunFolder
+from coprover.agent.system.blocking import in_thread
 from coprover.tui.controls.control import Control
-from coprover.tui.threads import in_thread
 
 if TYPE_CHECKING:
     from coprover.tui.run_screen import RunScreen

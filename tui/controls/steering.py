@@ -5,10 +5,10 @@ from functools import partial
 
 from rich.text import Text
 
-from coprover.agent import protocol
-from coprover.agent.amounts import counted, dollars
-from coprover.lean.check import Finding
+from coprover.agent.run import protocol
+from coprover.agent.text.amounts import counted, dollars
 from coprover.lean.errors import BadInput
+from coprover.lean.server.check import Finding
 from coprover.tui.controls.control import Control
 from coprover.tui.dialogs.asking import Ask, Compose
 from coprover.tui.dialogs.choosing import Choice, LiveMenu, Menu
@@ -94,7 +94,7 @@ class Steering(Control):
         def take(text: str) -> Awaitable[None]:
             return self.link.send(protocol.EditReflection(text=text))
 
-        self.screen.open(Compose("Edit the reflection", note, take, self.link.state.reflection))
+        self.screen.open(Compose("Edit the reflection", note, take, self.link.state.cycle.reflection))
 
     def action_budget(self) -> None:
         self._ask_for("budget")

@@ -5,8 +5,8 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
-from coprover.agent import protocol
-from coprover.agent.amounts import dollars
+from coprover.agent.run import protocol
+from coprover.agent.text.amounts import dollars
 from coprover.lean.errors import BadInput
 from coprover.tui.dialogs.asking import Ask
 from coprover.tui.dialogs.choosing import Choice, Menu
@@ -24,7 +24,7 @@ _SWITCHES = {
 class BreakpointList(Menu):
     def __init__(self, link: Link, spawn: Callable[[Callable[[], Awaitable[None]]], None]) -> None:
         """`spawn` outlives this list, which may be closed before the engine has answered."""
-        self._link, self._set, self._spawn = link, link.state.breakpoints, spawn
+        self._link, self._set, self._spawn = link, link.state.steering.breakpoints, spawn
         super().__init__("Breakpoints", [], self._choices())
 
     def offers(self) -> list[Offer]:
@@ -44,7 +44,8 @@ class BreakpointList(Menu):
         else:
             label = f"At a cost of {dollars(now.at_cost)}"
             choices.append(_switch(label, True, partial(self._toggle, {"at_cost": None})))
-        for tool in self._link.state.settings.offered_tools:
+        preamble = self._link.state.dialogue.preamble
+        for tool in [spec.name for spec in preamble.tools] if preamble else self._link.state.settings.tools:
             tools = tuple(sorted({*now.before_tools} ^ {tool}))
             choices.append(
                 _switch(f"Before {tool}", tool in now.before_tools, partial(self._toggle, {"before_tools": tools}))

@@ -9,16 +9,17 @@ from rich.text import Text
 from textual.containers import Horizontal, Vertical
 from textual.widget import Widget
 
-from coprover.agent import protocol
-from coprover.agent.amounts import latency
-from coprover.agent.conversation import ToolSpec
+from coprover.agent.journal.state import RunState
+from coprover.agent.models.conversation import ToolSpec
+from coprover.agent.run import protocol
+from coprover.agent.system.blocking import in_thread
+from coprover.agent.text.amounts import latency
 from coprover.keymaps.actions import Mode
 from coprover.lean.errors import CoproverError
 from coprover.tui.dialogs.dialog import Dialog
 from coprover.tui.keyboard import Offer
 from coprover.tui.link import Link
 from coprover.tui.text import heading, line, lines
-from coprover.tui.threads import in_thread
 from coprover.tui.widgets.lines import Reader, RowList
 from coprover.tui.widgets.text_box import TextBox
 
@@ -45,7 +46,7 @@ class ToolConsole(Dialog):
         self.spawn(self._load_tools)
 
     async def _load_tools(self) -> None:
-        self._specs = await in_thread(_all_specs)
+        self._specs = await in_thread(lambda: _all_specs(self._link.state))
         self._tools.set_count(len(self._specs))
         self._choose()
 
@@ -91,10 +92,10 @@ class ToolConsole(Dialog):
         self.copy(self._result_text)
 
 
-def _all_specs() -> list[ToolSpec]:
-    from coprover.agent.tools import TOOLS
+def _all_specs(state: RunState) -> list[ToolSpec]:
+    from coprover.agent.tools.toolbox import specs_in
 
-    return [tool.spec for tool in TOOLS.values()]
+    return specs_in(state)
 
 
 def _described(spec: ToolSpec) -> list[Text]:

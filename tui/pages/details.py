@@ -6,14 +6,14 @@ from rich.text import Text
 
 from coprover.agent.journal import events
 from coprover.agent.journal.history import Row
-from coprover.agent.runs import RunFolder
+from coprover.agent.run.folder import RunFolder
+from coprover.agent.system.blocking import in_thread
 from coprover.tui import figures
 from coprover.tui.dialogs.dialog import Page
 from coprover.tui.highlight import diff_lines
 from coprover.tui.keyboard import Offer
 from coprover.tui.panes.calls import CallsPane
 from coprover.tui.rows import detail_lines, summarize
-from coprover.tui.threads import in_thread
 
 
 class Details(Page):

@@ -9,8 +9,9 @@ from rich.text import Text
 from textual import events
 from textual.widget import Widget
 
-from coprover.agent.amounts import dollars, latency
-from coprover.agent.conversation import Conversation, Reply, ToolResult
+from coprover.agent.models.conversation import Conversation, Reply, ToolResult
+from coprover.agent.system.blocking import in_thread
+from coprover.agent.text.amounts import dollars, latency
 from coprover.tui import figures
 from coprover.tui.dialogs.dialog import Page
 from coprover.tui.inspection import Place, Turn, as_json, cache_story, load_turn, request_body
@@ -18,7 +19,6 @@ from coprover.tui.keyboard import Offer
 from coprover.tui.link import Link
 from coprover.tui.rows import call_lines
 from coprover.tui.text import heading, line, lines, table
-from coprover.tui.threads import in_thread
 from coprover.tui.widgets.lines import Bar
 
 VIEWS = ("Summary", "Conversation", "Request", "Reply")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from coprover.agent import protocol
+from coprover.agent.run import protocol
 from coprover.lean.errors import CoproverError
 from coprover.lean.search.records import Hit
 from coprover.tui.dialogs.choosing import Choice, DetailedChooser

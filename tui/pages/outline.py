@@ -5,10 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from coprover.agent import protocol
-from coprover.lean.check import Check
-from coprover.lean.declarations import PROOF_KINDS, declarations
-from coprover.lean.positions import Position, position_at
+from coprover.agent.run import protocol
+from coprover.lean.server.check import Check
+from coprover.lean.text.positions import Position, position_at
+from coprover.lean.text.scanner import PROOF_KINDS, declarations
 from coprover.tui.dialogs.choosing import Choice, Chooser
 from coprover.tui.link import Link
 from coprover.tui.panes.file import FilePane

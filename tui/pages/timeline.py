@@ -5,11 +5,11 @@ from itertools import accumulate
 
 from rich.text import Text
 
-from coprover.agent.amounts import counted, dollars, duration
 from coprover.agent.journal import events
 from coprover.agent.journal.reader import read_events
 from coprover.agent.journal.state import Chapter, RunState
-from coprover.agent.runs import RunFolder
+from coprover.agent.run.folder import RunFolder
+from coprover.agent.text.amounts import counted, dollars, duration
 from coprover.tui.dialogs.dialog import Page
 from coprover.tui.text import line, spread
 
@@ -38,7 +38,7 @@ class Timeline(Page):
             ("Cost", "agent", [sample.usd for sample in samples], dollars),
         ]
         turns = counted(sum(chapter.turns for chapter in state.chapters), "turn")
-        worked = duration(state.active_seconds)
+        worked = duration(state.bill.active_seconds)
         rows = [line(f"{counted(state.iteration, 'iteration')}, {turns}, {worked} of work")]
         for title, tone, values, written in series:
             rows += [line(), line((title, f"{tone}.strong"), "  ", written(values[-1]))]

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
-from coprover.agent.amounts import dollars, duration
 from coprover.agent.journal.state import RunState
+from coprover.agent.system.blocking import in_thread
+from coprover.agent.text.amounts import dollars, duration
 from coprover.lean.errors import CoproverError
 from coprover.tui import figures
 from coprover.tui.dialogs.choosing import Choice, Menu
@@ -17,10 +18,9 @@ from coprover.tui.highlight import diff_lines, lean_lines
 from coprover.tui.keyboard import Offer
 from coprover.tui.link import Link
 from coprover.tui.text import Part, heading, line, lines, table
-from coprover.tui.threads import in_thread
 
 if TYPE_CHECKING:
-    from coprover.agent.apply import Change
+    from coprover.agent.client.apply import Change
 
 
 class VerdictPage(Note):
@@ -49,7 +49,7 @@ class VerdictPage(Note):
     def _work(self, work: Callable[[], Awaitable[None]]) -> None:
         async def to_the_end() -> None:
             try:
-                await in_thread(lambda: importlib.import_module("coprover.agent.apply"))
+                await in_thread(lambda: importlib.import_module("coprover.agent.client.apply"))
                 await work()
             except CoproverError as error:
                 self._report(str(error), "bad")
@@ -63,7 +63,7 @@ class VerdictPage(Note):
         self._link.applying = self.app.run_worker(to_the_end())
 
     async def _prepare(self) -> None:
-        from coprover.agent.apply import prepare
+        from coprover.agent.client.apply import prepare
 
         change = await prepare(self._link.run, progress=self._progress)
         if change.is_empty:
@@ -85,7 +85,7 @@ class VerdictPage(Note):
             await self._apply(change)
 
     async def _apply(self, change: "Change") -> None:
-        from coprover.agent.apply import apply
+        from coprover.agent.client.apply import apply
 
         await apply(self._link.run, change, change.code, self._progress)
         self._link.applied = True
@@ -119,8 +119,8 @@ class VerdictPage(Note):
 
 
 def _verdict_lines(state: RunState) -> list[Text]:
-    assert state.judged
-    verdict, start = state.judged.verdict, state.start
+    assert state.cycle.judged
+    verdict, start = state.cycle.judged.verdict, state.start
     badge = (f" {verdict.outcome.upper()} ", "good.badge" if verdict.accepted else "bad.badge")
     rows = [line(badge, "  ", (", ".join(target.name for target in start.challenge.targets), "strong")), line()]
     rows += [*lines(verdict.reason), line()] if verdict.reason and verdict.outcome != "proved" else []
@@ -134,6 +134,6 @@ def _verdict_lines(state: RunState) -> list[Text]:
     facts += [("Assumes", (", ".join(verdict.assumed), "open"))] * bool(verdict.assumed)
     facts += [("Warning", (warning, "open")) for warning in verdict.warnings]
     facts += [("Restated", f"from run {start.restated_from}")] * bool(start.restated_from)
-    took = f"{duration(state.active_seconds)} and {dollars(state.cost_usd)}"
-    facts.append(("Took", took + ", with your help" * state.helped))
+    took = f"{duration(state.bill.active_seconds)} and {dollars(state.cost_usd)}"
+    facts.append(("Took", took + ", with your help" * state.steering.helped))
     return [*rows, *table(facts)]

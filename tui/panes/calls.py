@@ -6,6 +6,7 @@ from rich.text import Text
 from textual.cache import LRUCache
 
 from coprover.agent.journal.history import Row
+from coprover.agent.run.protocol import Doing
 from coprover.tui.link import Link
 from coprover.tui.rows import row_line
 from coprover.tui.text import line, wrapped
@@ -107,7 +108,7 @@ def stream_lines(link: Link, width: int, height: int) -> list[Text]:
     """The end of what the model is writing, under a rule that names it. The height is fixed, so nothing jumps."""
     if not link.stream or height < 2:
         return []
-    reflecting = link.activity is not None and link.activity.kind == "reflecting"
+    reflecting = link.activity is not None and link.activity.kind == Doing.REFLECTING
     name = {"thinking": "thinking", "text": "reflecting" if reflecting else "writing", "call": "calling a tool"}
     title = line(("╌╌ ", "muted"), (name[link.stream[-1][0]], "agent"), " ")
     rows = [(row.expandtabs(2), _STREAM_STYLES[part]) for part, text in link.stream for row in text.strip().split("\n")]

@@ -11,11 +11,11 @@ from textual.strip import Strip
 from textual.widgets.text_area import DocumentNavigator, Location, Selection
 
 from coprover.agent.journal.events import Edited
-from coprover.agent.journal.state import WorkingText
+from coprover.agent.journal.folds.working_text import WorkingText
 from coprover.keymaps.actions import Mode
-from coprover.lean.check import Check, Finding
-from coprover.lean.positions import Position, changed_span, lines_of, position_at
-from coprover.lean.splices import Splice
+from coprover.lean.server.check import Check, Finding
+from coprover.lean.text.positions import Position, changed_span, lines_of, position_at
+from coprover.lean.text.splices import Splice
 from coprover.tui.highlight import lean_line
 from coprover.tui.widgets.documents import LongDocument, LongWrapping
 from coprover.tui.widgets.text_box import TextBox, to_buffer

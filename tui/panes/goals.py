@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 from rich.text import Text
 
-from coprover.agent.amounts import counted
-from coprover.agent.excerpts import cut_middle
-from coprover.agent.protocol import Goals
-from coprover.lean.check import Check, Diagnostic, Finding, OpenGoal
-from coprover.lean.positions import Position
-from coprover.lean.suggestions import is_suggestion
+from coprover.agent.run.protocol import Goals
+from coprover.agent.text.amounts import counted
+from coprover.agent.text.excerpts import cut_middle
+from coprover.lean.server.check import Check, Diagnostic, Finding, OpenGoal
+from coprover.lean.server.suggestions import is_suggestion
+from coprover.lean.text.positions import Position
 from coprover.tui.highlight import goal_lines, lean_lines
 from coprover.tui.panes.file import SIGNS
 from coprover.tui.text import line, lines, plain, wrapped

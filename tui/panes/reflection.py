@@ -5,7 +5,8 @@ from pathlib import Path
 from rich.text import Text
 
 from coprover.agent.journal import events, history
-from coprover.agent.journal.state import Hint, RunState
+from coprover.agent.journal.folds.hints import Hint
+from coprover.agent.journal.state import RunState
 from coprover.keymaps.actions import Mode
 from coprover.tui.highlight import diff_lines, prose_lines
 from coprover.tui.keyboard import keyboard_of
@@ -39,15 +40,15 @@ class ReflectionPane(Reader):
 
     def show_state(self, state: RunState, guide: bool) -> None:
         """With `guide`, a pane that has nothing to show yet tells a newcomer how to join in."""
-        hints = {number: (hint.text, hint.told) for number, hint in state.hints.items()}
-        showing = (state.reflection, state.reflected_in, self._chosen, self.comparing, hints, guide)
+        hints = {number: (hint.text, hint.told) for number, hint in state.hints.by_number.items()}
+        showing = (state.cycle.reflection, state.cycle.reflected_in, self._chosen, self.comparing, hints, guide)
         if showing == self._shown:
             return
         self._shown = showing
         offsets = enumerate(chapter.reflection_offset for chapter in state.chapters)
         self._written = [(iteration, offset) for iteration, offset in offsets if offset is not None]
         rows = [*_hint_lines(state), *self._reflection_lines(state)]
-        if guide and not (self._written or state.hints):
+        if guide and not (self._written or state.hints.by_number):
             keyboard = keyboard_of(self)
             rows += [line(), *(keyboard.button(offer, Mode.WATCH) for offer in _GUIDE)]
         self.show(rows)
@@ -94,13 +95,13 @@ class ReflectionPane(Reader):
 
 
 def _hint_lines(state: RunState) -> list[Text]:
-    standing = list(state.standing_hints.items())
+    standing = list(state.hints.standing.items())
     rows = [line((f"and {len(standing) - LISTED_HINTS} earlier hints", "muted"))] * (len(standing) > LISTED_HINTS)
     for number, text in standing[-LISTED_HINTS:]:
         rows.append(
             line(
                 (f"◆ hint {number} ", "person"),
-                hint_state(state.hints[number]),
+                hint_state(state.hints.by_number[number]),
                 " ",
                 gist(text, 120),
             )

@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 
 from rich.text import Text
 
-from coprover.agent.amounts import counted, dollars, duration, thousands
 from coprover.agent.journal.state import RunState
-from coprover.agent.runs import ACCEPTED
+from coprover.agent.run.folder import ACCEPTED
+from coprover.agent.run.protocol import Doing
+from coprover.agent.text.amounts import counted, dollars, duration, thousands
 from coprover.tui import figures
 from coprover.tui.keyboard import Offer
 from coprover.tui.link import Link
@@ -15,18 +16,20 @@ from coprover.tui.text import gist, joined, line, spread
 NO_MODEL = "No language model is in use. To add one, set ANTHROPIC_API_KEY or OPENAI_API_KEY, or pass --model."
 NO_MODEL_BRIEFLY = "No language model. Set ANTHROPIC_API_KEY or OPENAI_API_KEY, or pass --model."
 _DOING = {
-    "starting": "starting Lean",
-    "model": "asking the model",
-    "retrying": "retrying",
-    "tool": "",
-    "validating": "validating",
-    "reflecting": "reflecting",
-    "held": "the agent waits for your edit",
-    "waiting": "waiting",
+    Doing.STARTING: "starting Lean",
+    Doing.MODEL: "asking the model",
+    Doing.RETRYING: "retrying",
+    Doing.TOOL: "",
+    Doing.CHECKING: "checking the file",
+    Doing.DISK_FULL: "waiting",
+    Doing.VALIDATING: "validating",
+    Doing.REFLECTING: "reflecting",
+    Doing.HELD: "the agent waits for your edit",
+    Doing.WAITING: "waiting",
 }
 _PAUSES: dict[str, tuple[str, list[Offer]]] = {
     "breakpoint": ("Breakpoint.", ["continue", "step", "breakpoints"]),
-    "tool": ("Breakpoint.", ["review_call", ("continue", "Let it run")]),
+    Doing.TOOL: ("Breakpoint.", ["review_call", ("continue", "Let it run")]),
     "limit": ("At a limit.", [("budget", "Raise the budget"), ("settings", "Other limits")]),
     "stuck": ("Over to you.", [("hint", "Hint a tactic"), ("edit", "Add a lemma, or edit")]),
     "provider": ("The model cannot be reached.", [("continue", "Try again"), ("settings", "Change the model")]),
@@ -58,7 +61,9 @@ def header_lines(link: Link, state: RunState, width: int) -> list[Text]:
 
 def status_line(link: Link, past: RunState | None, acknowledgement: str, width: int) -> Text:
     """The least important figures give way on a narrow screen."""
-    word, tone, doing = ("REPLAY", "person", figures.date_and_time(past.last_event_at)) if past else _situation(link)
+    word, tone, doing = (
+        ("REPLAY", "person", figures.date_and_time(past.bill.last_event_at)) if past else _situation(link)
+    )
     left = line((f" {word} ", f"{tone}.badge"), " ", (acknowledgement, "strong") if acknowledgement else doing)
     measures = _measures(past or link.state, width >= 140)
     room = width - min(left.cell_len, 34)
@@ -69,7 +74,7 @@ def status_line(link: Link, past: RunState | None, acknowledgement: str, width: 
 
 def _situation(link: Link) -> tuple[str, str, str]:
     state, activity = link.state, link.activity
-    worked = f"after {duration(state.active_seconds)}"
+    worked = f"after {duration(state.bill.active_seconds)}"
     if link.launching:
         return "STARTING", "agent", gist(link.launching)
     if state.ended:
@@ -80,14 +85,14 @@ def _situation(link: Link) -> tuple[str, str, str]:
     doing = ""
     if activity and link.busy:
         elapsed = duration(figures.now() - activity.since)
-        verb = "choosing a tactic" if activity.kind == "model" and state.active.model == "tactics" else None
-        detail = "" if activity.kind == "held" else gist(activity.detail, 120)
+        verb = "choosing a tactic" if activity.kind == Doing.MODEL and state.active.model == "tactics" else None
+        detail = "" if activity.kind == Doing.HELD else gist(activity.detail, 120)
         doing = " ".join(filter(None, [verb or _DOING[activity.kind], detail, "·", elapsed]))
     if link.indexing:
         doing = f"{doing} · indexing {link.indexing.done}/{link.indexing.total}".lstrip(" ·")
     if state.paused:
-        return "PAUSING" if link.busy and not state.judge_while_paused else "PAUSED", "open", doing
-    return "RUNNING", "open" if activity and activity.kind in ("retrying", "held") else "agent", doing
+        return "PAUSING" if link.busy and not state.steering.judge_while_paused else "PAUSED", "open", doing
+    return "RUNNING", "open" if activity and activity.kind in (Doing.RETRYING, Doing.HELD) else "agent", doing
 
 
 def _measures(state: RunState, roomy: bool) -> list[tuple[int, Text]]:
@@ -100,14 +105,14 @@ def _measures(state: RunState, roomy: bool) -> list[tuple[int, Text]]:
     if state.active.model != "tactics" or state.cost_usd:
         tone = "open.strong" if state.cost_usd >= 0.8 * settings.budget else ""
         measures.append((0, line((dollars(state.cost_usd), tone), (f"/${settings.budget:g}", "muted"))))
-    usages = [spending.usage for spending in state.spending.values()]
+    usages = [spending.usage for spending in state.bill.spending.values()]
     if read := sum(usage.input for usage in usages):
         measures.append((4, line(("cache ", "muted"), f"{sum(usage.cache_read for usage in usages) / read:.0%}")))
-    if state.context_used:
-        window = f"/{thousands(state.context_tokens)}" if state.context_tokens else ""
-        used = thousands(state.context_used)
+    if state.dialogue.context_used:
+        window = f"/{thousands(state.dialogue.context_tokens)}" if state.dialogue.context_tokens else ""
+        used = thousands(state.dialogue.context_used)
         measures.append((3, line(("context " if roomy else "ctx ", "muted"), used, (window, "muted"))))
-    if pending := sum(hint.text != hint.told for hint in state.hints.values()):
+    if pending := sum(hint.text != hint.told for hint in state.hints.by_number.values()):
         measures.append((2, line((f"◆ {counted(pending, 'hint')} pending", "person"))))
     wrong = f"✗ {counted(errors, 'error') if roomy else errors}"
     unproved = f"○ {counted(goals, 'open goal') if roomy else goals}"
@@ -116,8 +121,8 @@ def _measures(state: RunState, roomy: bool) -> list[tuple[int, Text]]:
 
 def run_banner(link: Link) -> Banner | None:
     state = link.state
-    if state.accepted_text is not None and state.judged:
-        verdict = state.judged.verdict
+    if state.accepted_text is not None and state.cycle.judged:
+        verdict = state.cycle.judged.verdict
         text = (
             "Only you can tell whether the answers are real ones." if verdict.answers else "The validator accepts it."
         )
@@ -136,8 +141,8 @@ def run_banner(link: Link) -> Banner | None:
         text = state.ended.detail if state.ended else "Nothing is lost."
         at_limit = state.ended and state.ended.outcome == "unsolved" and state.active.model != "tactics"
         return Banner("open", title, text, [("continue", "Resume"), *(_PAUSES["limit"][1] if at_limit else [])])
-    if state.loans:
-        text = f"The agent's edits wait while {state.loans[-1]} is out."
+    if state.steering.loans:
+        text = f"The agent's edits wait while {state.steering.loans[-1]} is out."
         return Banner("person", "In an outside editor.", text, ["hand_back"])
     if state.paused and state.paused.reason in _PAUSES:
         title, offers = _PAUSES[state.paused.reason]

@@ -7,7 +7,7 @@ from rich.text import Text
 from textual.widgets import TextArea
 from textual.widgets.text_area import Edit, EditResult, Location
 
-from coprover.agent.visible import visible
+from coprover.agent.text.visible import visible
 from coprover.keymaps.abbreviations import CURSOR
 from coprover.keymaps.actions import Mode
 from coprover.tui.keyboard import keyboard_of

@@ -2,8 +2,8 @@
 
 from pydantic import TypeAdapter
 
-from coprover.agent.conversation import Conversation, Message, Text, ToolResult, ToolSpec
 from coprover.agent.models.catalog import open_model
+from coprover.agent.models.conversation import Conversation, Message, Text, ToolResult, ToolSpec
 
 GOAL = ToolSpec(
     name="lean_goal",

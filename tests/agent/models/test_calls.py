@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from coprover.agent.conversation import ToolSpec
 from coprover.agent.models.call_pieces import CallAssembler
+from coprover.agent.models.conversation import ToolSpec
 from tests.scripted import APIS, call, events, raw_call, say
 
 BOTH = call("lean_goal", line=1) + call("lean_goal", line=2)

@@ -4,9 +4,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from coprover.agent.conversation import Text, Usage
 from coprover.agent.models.base import ModelChoice, Price
 from coprover.agent.models.catalog import check_choice
+from coprover.agent.models.conversation import Text, Usage
 from coprover.agent.models.prices import find_tariff
 from coprover.agent.models.providers import find_endpoint
 from tests.scripted import call, events, say

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coprover.agent.conversation import Conversation, Reply, Text, ToolCall, Usage
 from coprover.agent.models.base import NeedsPerson
+from coprover.agent.models.conversation import Conversation, Reply, Text, ToolCall, Usage
 from coprover.agent.models.history import History
 from tests.agent.models.talk import GOAL, JOURNAL
 from tests.scripted import call, events, fail, say

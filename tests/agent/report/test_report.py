@@ -10,8 +10,8 @@ import pytest
 
 from coprover.agent.journal import events
 from coprover.agent.report import tables
-from coprover.agent.report.figures import Results, report
-from tests.agent.batch.made import ended, lost, made_batch, proved, reply, won
+from coprover.agent.report.figures import BatchResults, report
+from tests.agent.scheduling.made import ended, lost, made_batch, proved, reply, won
 from tests.runs import coprover
 
 HINT = events.HintChanged(at=0, id=1, text="omega")
@@ -19,7 +19,7 @@ HINT = events.HintChanged(at=0, id=1, text="omega")
 
 def reported(tmp_path, *batches, cancel=False):
     made = [made_batch(tmp_path / str(number), problems, cancel) for number, problems in enumerate(batches)]
-    return report([Results.of(batch, batch.path.name) for batch in made])
+    return report([BatchResults.of(batch, batch.path.name) for batch in made])
 
 
 def test_one_attempt_a_problem(tmp_path):

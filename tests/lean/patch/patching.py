@@ -2,11 +2,11 @@
 
 from contextlib import asynccontextmanager
 
-from coprover.lean.checker import Checker
 from coprover.lean.patch.authorship import Authorship
 from coprover.lean.patch.patcher import Patcher
 from coprover.lean.patch.selection import Trials
-from coprover.lean.reading import Reader
+from coprover.lean.server.checker import Checker
+from coprover.lean.server.reading import CommandReader
 from coprover.lean.validator.records import Task
 from coprover.lean.validator.validator import Validator
 
@@ -15,7 +15,7 @@ class Patching:
     def __init__(self, lean, validator):
         self.lean, self.validator = lean, validator
         self.checker = Checker(lean, 120)
-        self.reader = Reader(self.checker)
+        self.reader = CommandReader(self.checker)
 
     async def patcher(self, working, authorship=None):
         authorship = authorship or Authorship(own=self.validator.challenge.text)

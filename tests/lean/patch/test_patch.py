@@ -1,5 +1,5 @@
-from coprover.lean import splices
 from coprover.lean.patch.authorship import Authorship
+from coprover.lean.text import splices
 from tests.lean.patch.patching import changed, patching
 
 ACCOUNT = """\

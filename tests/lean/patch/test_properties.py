@@ -5,9 +5,9 @@ import random
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coprover.lean import splices
 from coprover.lean.patch.authorship import Authorship
-from coprover.lean.source import Source
+from coprover.lean.text import splices
+from coprover.lean.text.source import Source
 from tests.lean.patch.patching import patching
 
 BLOCKS = [

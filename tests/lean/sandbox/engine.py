@@ -9,7 +9,7 @@ from pathlib import Path
 
 import py_landlock
 
-from coprover.lean.process import open_lean
+from coprover.lean.process.process import open_lean
 
 PR_SET_DUMPABLE, PR_SET_PTRACER = 4, 0x59616D61
 

@@ -9,8 +9,8 @@ import py_landlock
 import pytest
 
 from coprover.lean.errors import BadInput, EnvironmentFault
-from coprover.lean.process import open_lean
-from coprover.lean.project import open_project
+from coprover.lean.process.process import open_lean
+from coprover.lean.project.project import open_project
 from coprover.lean.sandbox import access, syscalls
 from tests.projects import lake_project, write
 

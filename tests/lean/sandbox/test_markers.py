@@ -18,8 +18,8 @@ import psutil
 import pyseccomp
 import pytest
 
-from coprover.lean.project import open_project
-from coprover.lean.toolchain import find_toolchain, tool_folder
+from coprover.lean.project.project import open_project
+from coprover.lean.project.toolchain import find_toolchain, tool_folder
 from tests.projects import DEMO, commit, lake_project, write
 
 NOBODY = 65534

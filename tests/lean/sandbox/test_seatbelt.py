@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from coprover.agent.batch.sealing import sealed
-from coprover.lean.project import open_project
+from coprover.lean.project.project import open_project
+from coprover.lean.project.sealing import sealed
 from coprover.lean.sandbox.access import Access
 from coprover.lean.sandbox.seatbelt import profile
 from tests.lean.sandbox.test_access import OTHER, PRIVATE, SOURCES

@@ -2,10 +2,10 @@ from contextlib import closing
 
 import pytest
 
+from coprover.lean.project.toolchain import cache_folder
 from coprover.lean.search.catalog import Catalog
 from coprover.lean.search.searcher import Searcher
 from coprover.lean.search.shelves import find_shelves
-from coprover.lean.toolchain import cache_folder
 from tests.runs import INDEXED
 
 

@@ -9,8 +9,8 @@ import psutil
 import pytest
 
 from coprover.lean.errors import EnvironmentFault
-from coprover.lean.process import open_lean
-from coprover.lean.project import open_folder
+from coprover.lean.process.process import open_lean
+from coprover.lean.project.project import open_folder
 from coprover.lean.search.catalog import Catalog
 from coprover.lean.search.indexer import plan
 from coprover.lean.search.records import TOOLCHAIN_MODULES

@@ -5,8 +5,8 @@ import random
 
 import pytest
 
-from coprover.lean.process import open_lean
-from coprover.lean.project import open_project
+from coprover.lean.process.process import open_lean
+from coprover.lean.project.project import open_project
 from coprover.lean.search import grep
 from coprover.lean.search.formula import parse_signature
 from coprover.lean.search.records import BadQuery

@@ -3,8 +3,8 @@
 import pytest
 
 from coprover.lean.errors import BadInput
-from coprover.lean.process import open_lean
-from coprover.lean.project import open_project
+from coprover.lean.process.process import open_lean
+from coprover.lean.project.project import open_project
 from coprover.lean.validator.certificate import certify
 from coprover.lean.validator.records import Task
 from coprover.lean.validator.validator import Validator, verify

@@ -1,1 +1,0 @@
-"""Many attempts at many problems, each an ordinary run."""

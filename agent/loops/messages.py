@@ -1,0 +1,159 @@
+"""What the model is told when a conversation opens, and when something has changed behind its back."""
+
+from coprover.agent.journal import events
+from coprover.agent.journal.folds.hints import Hint
+from coprover.agent.journal.state import RunState
+from coprover.agent.prompts.system import system_prompt
+from coprover.agent.settings.settings import PROPOSE, Settings
+from coprover.agent.text.excerpts import VIEW_BYTES, around, cut_middle, line_count, numbered
+from coprover.agent.tools.toolbox import Toolbox
+from coprover.agent.workspace import feedback
+from coprover.agent.workspace.workbench import Workbench
+from coprover.lean.project.project import Project
+from coprover.lean.server.check import Check
+from coprover.lean.text.diffs import unified_diff
+from coprover.lean.text.header import parse_header
+from coprover.lean.text.lexer import code_only
+from coprover.lean.text.positions import Position, offset_at, position_at
+from coprover.lean.text.scanner import declarations
+from coprover.lean.validator.records import HAS_ERRORS, Target
+
+DIFF_CHARACTERS = 12_000
+OUTLINE_CHARACTERS = 10_000
+
+
+def preamble(bench: Workbench, toolbox: Toolbox) -> events.Preamble:
+    state = bench.state
+    challenge, offered = state.start.challenge, toolbox.offered(state.settings)
+    parts = [f"# The challenge: {state.start.file.name}", _libraries(bench.session.lean.project)]
+    for kind, label in (("proof", "Prove"), ("hole", "Fill in the answer")):
+        if names := [
+            f"`{t.name}` (line {_first_code_line(challenge.text, t)})" for t in challenge.targets if t.kind == kind
+        ]:
+            parts.append(f"{label}: {', '.join(names)}")
+    if challenge.assumed:
+        parts.append(f"You may use without proof: {_listed(challenge.assumed)}")
+    if challenge.others_open:
+        parts.append(f"These may stay open, and you may not use them while they are: {_listed(challenge.others_open)}")
+    focus = [(target.first_line - 20, target.last_line + 3) for target in challenge.targets]
+    parts += show_file(challenge.text, state.start.first_check, focus)
+    parts.append(feedback.render(challenge.text, state.start.first_check))
+    return events.Preamble(
+        system=system_prompt(state.settings, "prover", challenge, offered),
+        tools=tuple(toolbox.tools[name].spec for name in offered),
+        challenge="\n\n".join(parts),
+    )
+
+
+def _libraries(project: Project) -> str:
+    packages = [package.name for package in (*project.dependencies, project.own) if package]
+    present = f"This is Lean {project.toolchain.version}. Libraries: {', '.join(['Init', 'Std', 'Lean', *packages])}."
+    if "mathlib" in packages:
+        return present
+    return f"{present} There is no Mathlib, and so none of its lemmas or tactics, such as `ring` or `linarith`."
+
+
+def _first_code_line(text: str, target: Target) -> int:
+    """A target begins with its doc comment."""
+    below = code_only(text)[offset_at(text, Position(target.first_line, 1)) :]
+    return min(position_at(text, len(text) - len(below.lstrip())).line, target.last_line)
+
+
+async def progress(bench: Workbench) -> str:
+    """Empty if nothing has happened yet."""
+    state = bench.state
+    await bench.file.settled()
+    report = await bench.report(afresh=True)
+    parts = []
+    if state.file.text != state.start.challenge.text:
+        parts += ["# The working file now", *show_file(state.file.text, state.file.check), report]
+        if state.told.text is not None:
+            parts.append("The person has edited it since you last saw it.")
+    elif state.iteration:
+        parts.append("The working file is still the same as the challenge.")
+    if state.cycle.facts and state.cycle.judged and state.cycle.judged.version == state.file.version:
+        parts += ["# What Lean says is finished", state.cycle.facts]
+    if state.cycle.judged and state.cycle.submission:
+        parts += ["# The last submission", describe_submission(state)]
+    if state.cycle.review:
+        parts += ["# A reviewer's comment", state.cycle.review]
+    if state.cycle.reflection:
+        parts += ["# Notes on your work so far", state.cycle.reflection]
+    return "\n\n".join(parts)
+
+
+def describe_submission(state: RunState) -> str:
+    """It follows Lean's report on the file, so it does not list the same errors again."""
+    submission, judged = state.cycle.submission, state.cycle.judged
+    assert submission
+    assert judged
+    how = {
+        "model": "The prover submitted the file.",
+        "person": "The person forced a submission, as a checkpoint.",
+        "turn limit": "The turn limit forced a submission, as a checkpoint.",
+        "no tool call": "The prover replied without a tool call, so the file was submitted as a checkpoint.",
+        "server failure": "The model's server kept failing, so the file was submitted as a checkpoint.",
+        "full context": "The conversation grew too long, so the file was submitted as a checkpoint.",
+    }[submission.by]
+    lines = [how + f" Its reason: {cut_middle(submission.reason, 4_000)}" * bool(submission.reason)]
+    if judged.unchanged:
+        lines.append("The file was exactly the same as at the submission before. The verdict changes only if it does.")
+    outcome = "could not judge it" if judged.verdict.outcome == "unjudged" else "rejected it"
+    reason = judged.verdict.reason
+    if judged.version == state.file.version and state.file.check.errors and judged.verdict.cause == "errors":
+        reason = HAS_ERRORS
+    return "\n".join([*lines, f"The validator {outcome}: {cut_middle(reason, 8_000)}"])
+
+
+async def changes(bench: Workbench) -> str:
+    """Empty unless the file has changed since the last tool result."""
+    await bench.file.answered()
+    report = await bench.report()
+    told, parts = bench.state.told, []
+    if told.reverts:
+        parts.append(bench.reverts("An earlier edit of yours"))
+    if diff := "\n".join(unified_diff(before, after) for before, after in told.edits if before != after):
+        parts.append(f"The person edited the working file:\n```diff\n{cut_middle(diff, DIFF_CHARACTERS)}\n```")
+    return "\n\n".join([*parts, report])
+
+
+def countdown(state: RunState) -> str:
+    """Empty until the turn limit is near."""
+    left = state.active.turns - state.turn
+    if state.active.strategy == "refine" or left not in (1, 5):
+        return ""
+    replies = "One reply is" if left == 1 else f"{left} replies are"
+    return f"{replies} left in this conversation. Put what you want to keep into the working file."
+
+
+def nudge(settings: Settings) -> str:
+    last_tool = PROPOSE if settings.strategy == "refine" else "submit_working_file"
+    return (
+        f"Your reply had no tool call. Go on with a tool, or call `{last_tool}`. "
+        "After another reply without one, the file is submitted as it stands."
+    )
+
+
+def hint_message(number: int, hint: Hint) -> str:
+    if hint.text is None:
+        return f"I withdraw my hint {number}."
+    return f"Hint {number} from the person{', reworded' * (hint.told is not None)}:\n{hint.text}"
+
+
+def show_file(text: str, check: Check, focus: list[tuple[int, int]] | None = None, size: int = VIEW_BYTES) -> list[str]:
+    """The whole file, or past `size` its outline and the text around what is open."""
+    if len(text.encode()) + 5 * line_count(text) <= size:
+        return [f"```lean\n{numbered(text)}\n```"]
+    names = [f"{position_at(text, found.start).line} {found.name or found.kind}" for found in declarations(text)]
+    open_lines = [found.start.line for found in (*check.goals, *check.errors)]
+    spans = [(1, position_at(text, parse_header(text).end).line), *(focus or [])]
+    spans += [(line - reach, line + reach // 4) for reach in (6, 40) for line in open_lines]
+    return [
+        f"The file has {line_count(text)} lines, too many to show. Its declarations, by line:",
+        cut_middle(", ".join(names), min(OUTLINE_CHARACTERS, size // 4)),
+        f"The text around what is open:\n```lean\n{around(text, spans, size * 2 // 3)}\n```",
+    ]
+
+
+def _listed(names: tuple[str, ...]) -> str:
+    return cut_middle(", ".join(f"`{name}`" for name in names), 4_000)

@@ -1,0 +1,1 @@
+"""A run's tools, served to an outside agent over MCP."""

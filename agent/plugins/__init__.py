@@ -1,0 +1,1 @@
+"""The person's own Python, which adds tools and loops."""

@@ -1,0 +1,1 @@
+"""Batches: many attempts at many problems, each an ordinary run."""

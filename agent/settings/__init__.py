@@ -1,0 +1,1 @@
+"""Settings: what there is, where they come from, and who may change them."""

@@ -1,0 +1,36 @@
+"""The kinds of rule that a setting can have. Like `declarations`, this imports nothing slow."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Flag:
+    """A setting's option on the command line."""
+
+    metavar: str | None
+    """None for a switch."""
+    help: str
+    name: str | None = None
+    """By default the setting's own, with dashes."""
+    sets: object = True
+    """The value that a switch gives."""
+    repeats: bool = False
+
+
+@dataclass(frozen=True)
+class Rule:
+    flag: Flag | None = None
+    project: Literal["can", "lower", "tighten", "same seller", "ignored", "refused"] = "can"
+    """What a project's file may do with it."""
+    changes: Literal["any time", "new conversation", "on resume", "never"] = "any time"
+    """When it can change in a run. A fork that changes one of the second kind opens a new conversation."""
+    batch: Literal["method", "limit", "circumstance", "incidental"] = "method"
+    """Another method is another experiment. A limit can be raised, and the others can change freely."""
+    parse: Callable[[object], object] = lambda value: value
+    """From what a person writes to what the type takes. Raises `ValueError`."""
+    is_path: Callable[[object], bool] = lambda _: False
+    """Whether this value names files or folders, which are relative to where it is written."""
+    of_model: bool = False
+    """It is dropped when the model changes."""

@@ -1,0 +1,1 @@
+"""Small services of Python and the operating system."""

@@ -1,0 +1,1 @@
+"""What the tools work on: the working file, its checks, scratch code and the validator."""

@@ -1,0 +1,125 @@
+"""What the tools work on, and Lean's reports as the model gets them."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import TypeVar
+
+from coprover.agent.journal import events
+from coprover.agent.run.live import Run
+from coprover.agent.run.protocol import Indexing
+from coprover.agent.workspace import feedback
+from coprover.agent.workspace.session import Session
+from coprover.agent.workspace.working_file import WorkingFile
+from coprover.lean.patch.patcher import Patcher
+from coprover.lean.patch.selection import Trials
+from coprover.lean.process.process import LeanFailure
+from coprover.lean.server.check import Check
+from coprover.lean.server.worker import Worker
+from coprover.lean.text.header import parse_header
+from coprover.lean.validator.records import Verdict, unjudged
+
+NAMES_LOOKED_UP = 4
+RECHECK_GRACE_SECONDS = 3
+
+T = TypeVar("T")
+
+
+class Workbench:
+    def __init__(self, run: Run, session: Session, file: WorkingFile) -> None:
+        self.run = run
+        self.state = run.state
+        self.session = session
+        self.file = file
+        self.call_id: str | None = None
+        self.submission: events.Submitted | None = None
+        """Set by a tool that submits."""
+
+    @property
+    def imports(self) -> tuple[str, ...]:
+        return parse_header(self.file.text).imports
+
+    def start_indexing(self) -> None:
+        """Does nothing if it has begun."""
+        self.session.library.start_indexing(
+            self.imports, lambda done, total: self.run.announce(Indexing(done=done, total=total))
+        )
+
+    async def ask(self, question: Callable[[Worker], Awaitable[T]]) -> T:
+        await self.file.answered()
+        self._require_check()
+        return await self.session.checker.ask(self.file.text, question)
+
+    async def settled(self) -> Check:
+        check = await self.file.settled()
+        self._require_check()
+        return check
+
+    async def judge(self) -> tuple[str | None, Verdict]:
+        """The person's text with the patch of the working file, whose check has settled, and the verdict on that."""
+        file, session = self.state.file, self.session
+        text, check, authorship = file.text, file.check, file.authorship
+        try:
+            self._require_check()
+            validator = await asyncio.shield(session.validator)
+            own, reading = await validator.read_own(authorship.own), await session.reader.read(text)
+            trials = Trials(session.lean, session.checker)
+            return await Patcher(validator.challenge, own, reading, check, authorship.marks, trials).judge(validator)
+        except LeanFailure as failure:
+            return None, unjudged(str(failure))
+
+    def _require_check(self) -> None:
+        if self.state.file.failure:
+            raise LeanFailure("crash", f"Lean could not check the file. {self.state.file.failure}")
+
+    async def report(self, afresh: bool = False) -> str:
+        """The working file's check, as soon as there is one."""
+        check = await self.file.answered()
+        file = self.state.file
+        if file.failure:
+            return f"Lean could not check the file. {file.failure}"
+        self._warm_validator(check)
+        known = () if afresh else set(feedback.texts_of(self.state.told.last.check))
+        self.run.record(events.Reported())
+        text = file.text
+        return feedback.render(text, check, known, await self.advice(check))
+
+    def _warm_validator(self, check: Check) -> None:
+        """A file that has lost a `sorry` and gained no error may be submitted next."""
+        first, validator = self.state.start.first_check, self.session.validator
+        promising = len(check.errors) <= len(first.errors) and len(check.goals) < max(len(first.goals), 1)
+        if promising and validator.done() and not validator.cancelled() and not validator.exception():
+            validator.result().warm(self.file.text)
+
+    async def news(self) -> str:
+        """What has come of earlier edits since the model was last told. Empty if it is as the model expects."""
+        file, told = self.state.file, self.state.told
+        last = (told.on_its_way or told.last).check
+        if not last.settled:
+            # A model usually thinks for longer than this, so the wait is seldom felt.
+            with suppress(TimeoutError):
+                async with asyncio.timeout(told.last.at + RECHECK_GRACE_SECONDS - time.time()):
+                    await self.file.settled()
+        if told.reverts:
+            return f"{self.reverts('An earlier edit of yours')}\n\n{await self.report()}"
+        if not file.settled or file.version != told.last.version or file.failure or told.text is not None:
+            return ""
+        if (file.check.diagnostics, file.check.goals) == (last.diagnostics, last.goals):
+            return ""
+        return f"The recheck after your last edit found a difference further down. {await self.report()}"
+
+    def reverts(self, subject: str) -> str:
+        return "\n".join(f"{subject} was undone. {edit.reason}" for edit in self.state.told.reverts)
+
+    async def advice(self, check: Check) -> dict[str, str]:
+        """For each error about an unknown name, the nearest real ones."""
+        unknown = {error.text: name for error in check.errors if (name := feedback.unknown_name(error))}
+        return {error: await self.nearest_names(name) for error, name in list(unknown.items())[:NAMES_LOOKED_UP]}
+
+    async def nearest_names(self, name: str) -> str:
+        # Without the search tools, a run must not get library search by another door.
+        if "lean_leanexplore" not in self.state.active.tools:
+            return ""
+        hits = (await self.session.library.nearest(name, self.imports)).hits
+        return "\nThe nearest names:" * bool(hits) + "".join(f"\n  {feedback.hit_line(hit)}" for hit in hits)

@@ -1,0 +1,1 @@
+"""The commands, a family a module. Each imports what it needs when it runs."""

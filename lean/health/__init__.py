@@ -1,0 +1,1 @@
+"""The machine's readiness: installing Lean, and the checks of `doctor`."""

@@ -1,0 +1,1 @@
+"""Lean's processes: starting, limiting and ending them."""

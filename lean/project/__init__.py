@@ -1,0 +1,1 @@
+"""A file's project: its toolchain, Lake, and what it imports."""

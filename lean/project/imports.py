@@ -1,0 +1,114 @@
+"""Judging a text's imports without starting Lean, and noticing when they change under a run."""
+
+import hashlib
+import math
+import os
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Self
+
+from coprover.lean.project.lake import Lake
+from coprover.lean.project.modules import modules_under, reach
+from coprover.lean.project.project import Project, import_problem
+from coprover.lean.text.header import Header, parse_header
+
+
+def bad_import(project: Project, header: Header) -> str | None:
+    """What is wrong with the first import that the project's file cannot have, in words for the model."""
+    # The original's imports were checked when the project was opened, and `ImportStamp` watches them.
+    for name in (name for name in header.imports if name not in project.imports):
+        if problem := import_problem(project, name) or _build_problem(project, name):
+            nearest = [] if project.find(name) else _nearest(project, name)
+            return f"{problem} The nearest names: {', '.join(nearest)}." if nearest else problem
+    return None
+
+
+def _build_problem(project: Project, name: str) -> str | None:
+    """Lean trusts whatever it imports, so a module built against older imports could prove anything."""
+    modules = {module.name: project.find(module.name) or module for module in reach(project.packages, [name])}
+    if unbuilt := next((module for module in modules.values() if not module.built), None):
+        return f"The module `{unbuilt.name}` is not built."
+    built_at = {module.name: module.olean.stat().st_mtime_ns for module in modules.values()}
+    moved_at = max((head.stat().st_mtime_ns for package in project.dependencies if (head := package.head)), default=0)
+    suspects = []
+    for module in modules.values():
+        if module.package.revision is None:
+            edited_at = module.source.stat().st_mtime_ns if module.source else math.inf
+            newest = max([edited_at, *(built_at.get(other, math.inf) for other in module.imports())])
+        else:
+            newest = moved_at if module.package in project.dependencies else 0
+        if newest > built_at[module.name]:
+            suspects.append((module.name, newest, built_at[module.name]))
+    if (
+        suspects
+        and project.root
+        and not _up_to_date(Lake(project.toolchain, project.root), project.file, name, *suspects)
+    ):
+        return f"The module `{name}` is out of date: it or its imports have changed since it was built."
+    return None
+
+
+@lru_cache(maxsize=64)
+def _up_to_date(lake: Lake, file: Path, name: str, *_suspects: object) -> bool:
+    """Times only raise the doubt, since git changes them too. Lake compares contents, once for each state."""
+    return lake.is_up_to_date(file, name)
+
+
+def _nearest(project: Project, name: str) -> list[str]:
+    from rapidfuzz import fuzz, process
+
+    names = [module for package in project.packages for module in modules_under(package.library, ".olean")]
+    close = process.extract(name, names, scorer=fuzz.ratio, processor=str.lower, limit=6, score_cutoff=65)
+    return [f"`{module}`" for module, _, _ in close if not import_problem(project, module)][:3]
+
+
+def _status(path: str) -> tuple[int, int, int] | None:
+    try:
+        status = os.stat(path)  # noqa: PTH116 (twice as fast, and a project can have thousands)
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def _digest(path: str) -> bytes | None:
+    try:
+        return hashlib.sha256(Path(path).read_bytes()).digest()
+    except OSError:
+        return None
+
+
+@dataclass(frozen=True)
+class _Watched:
+    module: str
+    path: str
+    status: tuple[int, int, int] | None
+    digest: bytes | None
+    """Of a source, so that saving it unchanged is no change."""
+
+    def changed(self) -> bool:
+        return _status(self.path) != self.status and (self.digest is None or _digest(self.path) != self.digest)
+
+
+@dataclass(frozen=True)
+class ImportStamp:
+    """The state of all that a text imports.
+
+    A pinned package is watched only at the modules through which it is entered, and at its checkout's revision:
+    Lake rebuilds those modules after any change below them.
+    """
+
+    _files: tuple[_Watched, ...]
+
+    @classmethod
+    def take(cls, project: Project, text: str) -> Self:
+        files = []
+        for module in reach(project.packages, parse_header(text).imports):
+            files.append(_Watched(module.name, str(module.olean), _status(str(module.olean)), None))
+            for path in map(str, filter(None, [module.source, module.package.head])):
+                files.append(_Watched(module.name, path, _status(path), _digest(path)))
+        return cls(tuple(files))
+
+    def changed(self) -> list[str]:
+        """The imported modules whose source or build products are no longer as they were."""
+        return list(dict.fromkeys(file.module for file in self._files if file.changed()))

@@ -1,0 +1,1 @@
+"""Lean's language server: checks, goals, and what each command came to."""

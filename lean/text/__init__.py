@@ -1,0 +1,1 @@
+"""Lean source as text: places, edits, commands, and the scanner that guesses."""
