@@ -7,6 +7,7 @@ from hypothesis import settings
 
 from coprover.lean.process.process import open_lean
 from coprover.lean.project.project import open_folder, open_project
+from tests import in_process
 from tests.lean.search.libraries import opened
 from tests.runs import INDEXED
 
@@ -19,6 +20,12 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True, scope="session")
 def no_traces_in_the_home_folder(tmp_path_factory):
     os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
+
+
+@pytest.fixture(autouse=True, scope="session")
+def no_lean_is_left():
+    yield
+    in_process.wait_for(in_process.close_sessions())
 
 
 @pytest.fixture(autouse=True)

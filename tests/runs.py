@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import psutil
@@ -16,6 +16,7 @@ from coprover.agent.client.remote import send
 from coprover.agent.journal.reader import read_events
 from coprover.agent.run.orders import Plan
 from coprover.agent.settings.settings import Settings
+from tests import in_process
 from tests.scripted import call
 
 PATIENCE_SECONDS = 120
@@ -66,8 +67,8 @@ def descendants(pid):
 class Engine:
     """Blocks in every method, so a coroutine calls it through `asyncio.to_thread`."""
 
-    def __init__(self, run):
-        self.run = run
+    def __init__(self, run, place=nullcontext):
+        self.run, self.place = run, place
 
     @property
     def state(self):
@@ -99,19 +100,36 @@ class Engine:
 
     def kill(self, number=signal.SIGKILL):
         if self.run.has_engine():
-            with suppress(ProcessLookupError):
-                os.kill(self.state.steering.engine.pid, number)
+            if (pid := self.state.steering.engine.pid) == os.getpid():
+                in_process.end(self.run, abruptly=number == signal.SIGKILL)
+            else:
+                with suppress(ProcessLookupError):
+                    os.kill(pid, number)
         eventually(lambda: not self.run.has_engine(), "the engine's end")
 
     def resume(self, attended=False, paused=False, **changes):
-        launch.resume(self.run, changes, attended=attended, paused=paused)
+        with self.place():
+            launch.resume(self.run, changes, attended=attended, paused=paused)
 
 
 @contextmanager
 def engine(
-    folder, text=DOUBLE, server=None, *, dialect="compatible", select=(), attended=False, paused=False, **settings
+    folder,
+    text=DOUBLE,
+    server=None,
+    *,
+    dialect="compatible",
+    select=(),
+    attended=False,
+    paused=False,
+    apart=False,
+    **settings,
 ):
-    """A run on `folder / "Main.lean"`, or on `text` if that is a path, with `tactics` unless a server is given."""
+    """A run on `folder / "Main.lean"`, or on `text` if that is a path, with `tactics` unless a server is given.
+
+    The engine has a process and Leans of its own if it is `apart`, or is given a path.
+    """
+    place = nullcontext if apart or isinstance(text, Path) else in_process.engines_here
     file = text if isinstance(text, Path) else folder / "Main.lean"
     if file is not text:
         file.write_text(text, encoding="utf-8", newline="")
@@ -120,7 +138,9 @@ def engine(
         model = {"model": server.choice(dialect).name, "base_url": server.url(dialect), "tools": "scratch,server"}
         settings = model | settings
     chosen = Settings().changed({"runs_dir": folder / ".coprover", "index_modules": INDEXED, **settings})
-    started = Engine(launch.start(Plan(file=file, select=select, settings=chosen), attended=attended, paused=paused))
+    with place():
+        plan = Plan(file=file, select=select, settings=chosen)
+        started = Engine(launch.start(plan, attended=attended, paused=paused), place)
     try:
         yield started
     finally:

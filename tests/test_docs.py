@@ -18,7 +18,7 @@ from coprover.agent.run.folder import list_runs
 from coprover.agent.settings.files import user_file
 from coprover.agent.settings.layers import load_settings
 from coprover.agent.settings.settings import Settings
-from coprover.agent.tools import TOOLS
+from coprover.agent.tools.toolbox import BUILT_IN
 from coprover.cli.main import app
 from tests.lean.search.libraries import may_index_the_toolchain
 from tests.projects import write
@@ -121,7 +121,7 @@ def test_the_commands_of_a_page_run_in_their_order(tmp_path, name, request):
 def test_every_setting_tool_and_event_is_described():
     for name, words in {
         "settings.md": Settings.model_fields,
-        "tools.md": TOOLS,
+        "tools.md": BUILT_IN,
         "journal.md": [event.model_fields["type"].default for event in typing.get_args(events.Event)],
     }.items():
         assert [word for word in words if not re.search(f"`{word}[`(]", text(name))] == []

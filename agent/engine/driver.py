@@ -115,13 +115,14 @@ class Driver:
     async def _in_task(self, move: Coroutine[Any, Any, None], timed: bool = False) -> bool:
         """False if the move ran out of time. One that the person cuts short is no failure."""
         self._move = task = asyncio.create_task(move)
-        while not (in_time := (await asyncio.wait([task], timeout=self._seconds_left() if timed else None))[0]):
-            if (left := self._seconds_left()) is not None and left <= 0:
-                break
-        if not in_time:
-            task.cancel()
-            await asyncio.wait([task])
-        self._move = None
+        try:
+            while not (in_time := (await asyncio.wait([task], timeout=self._seconds_left() if timed else None))[0]):
+                if (left := self._seconds_left()) is not None and left <= 0:
+                    break
+        finally:
+            if task.cancel():
+                await asyncio.wait([task])
+            self._move = None
         if not task.cancelled():
             task.result()
         return bool(in_time)

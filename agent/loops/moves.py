@@ -133,6 +133,8 @@ class Moves:
                 unchanged=earlier is not None and earlier.digest == digest and not earlier.last_look,
             )
         )
+        if verdict.cause == "own text" and not last_look:
+            raise Halt("lean", verdict.reason)
         if self.state.cycle.judged and self.state.cycle.judged.unchanged:
             self.run.record(events.Flagged(text="The file was submitted again without a change."))
         if self.state.steering.breakpoints.on_rejection and not (verdict.accepted or last_look):

@@ -17,6 +17,7 @@ from coprover.lean.text.splices import Splice
 
 PARSER_SECONDS = 10
 """How long to wait for Lean's parser, which comes after every definition above the edit."""
+OWN_TEXT_SECONDS = 60
 NAMED = 5
 
 
@@ -28,10 +29,10 @@ async def not_kept(bench: Workbench) -> str:
         return ""
     before = splices.apply(text, file.undo[-1].splices)
     with suppress(LeanFailure, CoproverError, TimeoutError):
-        validator = await asyncio.shield(bench.session.validator)
+        validator = await bench.validator()
         own = validator.original
         if _touches_later_lines(own.text, own_text, before, edit.splices):
-            own = await validator.read_own(own_text)
+            own = await asyncio.wait_for(validator.read_own(own_text), OWN_TEXT_SECONDS)
         _, changed = await _changed(bench, own, before, text, edit.splices)
         if titles := [own.title(index) for index in changed]:
             listed = ", ".join(titles[:NAMED]) + (" and more" if titles[NAMED:] else "")

@@ -19,6 +19,7 @@ from coprover.lean.server.check import Check
 from coprover.lean.server.worker import Worker
 from coprover.lean.text.header import parse_header
 from coprover.lean.validator.records import Verdict, unjudged
+from coprover.lean.validator.validator import Validator
 
 NAMES_LOOKED_UP = 4
 RECHECK_GRACE_SECONDS = 3
@@ -56,14 +57,23 @@ class Workbench:
         self._require_check()
         return check
 
+    async def validator(self) -> Validator:
+        validator = await asyncio.shield(self.session.validator)
+        validator.seconds = self.state.settings.check_timeout
+        return validator
+
     async def judge(self) -> tuple[str | None, Verdict]:
         """The person's text with the patch of the working file, whose check has settled, and the verdict on that."""
         file, session = self.state.file, self.session
         text, check, authorship = file.text, file.check, file.authorship
+        validator = await self.validator()
+        try:
+            own = await validator.read_own(authorship.own)
+        except LeanFailure as failure:
+            return None, unjudged(f"Lean cannot get through the person's own edits. {failure}", "own text")
         try:
             self._require_check()
-            validator = await asyncio.shield(session.validator)
-            own, reading = await validator.read_own(authorship.own), await session.reader.read(text)
+            reading = await session.reader.read(text)
             trials = Trials(session.lean, session.checker)
             return await Patcher(validator.challenge, own, reading, check, authorship.marks, trials).judge(validator)
         except LeanFailure as failure:

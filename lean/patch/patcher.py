@@ -47,6 +47,9 @@ class Patcher:
             return None, rejection
         text = await self.patched(self._results)
         verdict = await validator.judge(text, self.own)
+        if verdict.cause == "errors" and (titles := self._beyond_the_model()):
+            reason = f"{titles[0]}, which the person edited, has an error outside a proof. Only they can mend that."
+            return text, Verdict(outcome="rejected", cause="own text", reason=f"{reason}\n{verdict.reason}")
         if verdict.cause == "errors" and text != self._parts.working.text:
             verdict = verdict.model_copy(update={"cause": "errors in the patch"})
         if verdict.outcome == "rejected" and (dropped := changes(self.own, self._parts.working)[:CHANGES_NAMED]):
@@ -62,6 +65,15 @@ class Patcher:
         in_doubt = self._parts.closure(index for name, index in results.items() if name not in done)
         confirmed = self._parts.closure(index for name, index in done.items() if name not in holes)
         return [name for name, index in done.items() if name not in holes or index not in in_doubt - confirmed]
+
+    def _beyond_the_model(self) -> list[str]:
+        """The person's commands that have come to be broken, and of which no patch takes any change."""
+        own, parts = self.own, self._parts
+        return [
+            own.title(index)
+            for index in sorted(own.broken - own.unfinished)
+            if own.source(index) not in self._challenge.text and parts.partners.get(index) not in parts.persons
+        ]
 
     def _asked_for(self) -> list[int]:
         """The lemmas that the person stated or worked on during the run, and that are now proved."""

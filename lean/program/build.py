@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import json
 import os
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
@@ -101,9 +102,11 @@ async def spawn(
     """`role` is the program's own arguments, and `flags` are Lean's."""
     folder = await build(lean)
     search_path = os.pathsep.join(filter(None, [str(folder), lean.project.environment.get("LEAN_PATH")]))
+    # By default Formal Conjectures reads `answer(sorry)` as `True`, where it stands for a hole.
+    setup = lean.project.setup | {"options": {**lean.project.setup["options"], "weak.google.answer": "postpone"}}
     return await lean.spawn(
         *(*flags, "--run", "Start.lean", *role),
-        files={"Start.lean": f"prelude\nimport {MODULE}\n", **files},
+        files={"Start.lean": f"prelude\nimport {MODULE}\n", "setup.json": json.dumps(setup), **files},
         readable=[folder],
         environment={"LEAN_PATH": search_path, **environment},
     )

@@ -240,8 +240,6 @@ def _complete(project: Project, header: Header, setup: dict[str, Any], shared: t
     base, module = _place(project, file, setup.get("name", "_unknown"))
     # With Mathlib the list of artifacts has megabytes, which each Lean would parse. The search path finds nearly all.
     setup = _without_links(project, setup, _off_the_path(setup.get("importArts", {}), packages)) | {"name": module}
-    # By default Formal Conjectures reads `answer(sorry)` as `True`, where it stands for a hole.
-    setup["options"] = {**setup["options"], "weak.google.answer": "postpone"}
     libraries = [package.library for package in packages]
     paths = {"LEAN_PATH": libraries, "LEAN_SRC_PATH": [base, *sources], SHARED_LIBRARY_PATH: list(shared)}
     environment = {name: os.pathsep.join(map(str, dict.fromkeys(path))) for name, path in paths.items() if path}

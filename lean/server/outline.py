@@ -37,7 +37,7 @@ def outline(reading: Reading, check: Check) -> list[Entry]:
     entries = []
     for index, state in enumerate(states(reading, check)):
         command, facts = reading.commands[index], reading.facts[index]
-        parts = [(written.keyword, written.name, written.range) for written in command.declarations]
+        parts = [(written.keyword, written.name, written.bare) for written in command.declarations]
         if not parts and facts.declares:
             parts = [(reading.source(index).split()[0], "", command.range)]
         for keyword, name, place in parts:

@@ -8,8 +8,10 @@ from pydantic import Field
 from coprover.lean.record import Record
 
 Outcome = Literal["proved", "disproved", "conditional", "rejected", "unjudged"]
-Cause = Literal["errors", "errors in the patch", "open", "missing", "imports", "sabotage", "strict", "ruling"]
-"""`ruling` is whatever the judge finds: a changed statement, an axiom, a restated question."""
+Cause = Literal[
+    "errors", "errors in the patch", "own text", "open", "missing", "imports", "sabotage", "strict", "ruling"
+]
+"""`own text` is a fault that only the person can mend. `ruling` is whatever the judge finds, such as an axiom."""
 HAS_ERRORS = "The file has errors. Fix them."
 ERRORS_SHOWN = 5
 ERROR_CHARACTERS = 2000
@@ -100,8 +102,10 @@ class Challenge(Record):
         return [(line, text) for line, text in errors if not any(line in lines for lines in tolerated)]
 
 
-def unjudged(cause: str) -> Verdict:
-    return Verdict(outcome="unjudged", reason=f"Could not judge, so the proof may be right or wrong. {cause}")
+def unjudged(why: str, cause: Cause | None = None) -> Verdict:
+    return Verdict(
+        outcome="unjudged", cause=cause, reason=f"Could not judge, so the proof may be right or wrong. {why}"
+    )
 
 
 def rejected_for_errors(errors: Collection[tuple[int, str]]) -> Verdict:

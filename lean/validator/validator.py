@@ -72,7 +72,7 @@ class Validator:
     def __init__(self, lean: Lean, text: str, seconds: float, widening: Widening = ()) -> None:
         self._lean, self._text, self.seconds = lean, text, seconds
         self._widening = widening
-        self._own: OwnFile | None = None
+        self._own: tuple[str, asyncio.Task[OwnFile]] | None = None
         self._latest = text
         self._stamp = ImportStamp.take(lean.project, text)
         self._compilers, self._judges = Standby(), Standby()
@@ -117,9 +117,17 @@ class Validator:
         """The commands of another version of the person's text. Raises `LeanFailure` if Lean cannot read it."""
         if text == self._text:
             return self.original
-        if self._own is None or self._own.text != text:
-            self._own = await read_own(self._lean, text, self.seconds)
-        return self._own
+        if self._own is None or self._own[0] != text or (self._own[1].done() and self._own[1].exception()):
+            await self._forget_own()
+            self._own = text, asyncio.create_task(read_own(self._lean, text, self.seconds))
+        # Whoever gives up waiting leaves the work to the next who asks.
+        return await asyncio.shield(self._own[1])
+
+    async def _forget_own(self) -> None:
+        if self._own:
+            (_, reading), self._own = self._own, None
+            reading.cancel()
+            await asyncio.gather(reading, return_exceptions=True)
 
     async def judge(self, text: str, own: OwnFile | None = None) -> Verdict:
         """Changed commands and code are those that differ from `own`, by default the challenge."""
@@ -140,7 +148,7 @@ class Validator:
 
     async def close(self) -> None:
         owned: list[Standby | Program] = [self._compilers, self._judges, *self._head_starts.values()]
-        await asyncio.gather(*(holder.close() for holder in owned))
+        await asyncio.gather(self._forget_own(), *(holder.close() for holder in owned))
 
     async def __aenter__(self) -> Self:
         return self

@@ -5,7 +5,7 @@ from mcp import Client, StdioServerParameters
 
 from coprover.agent.run import protocol
 from coprover.agent.run.folder import find_run
-from coprover.agent.settings.settings import ALL_TOOLS
+from coprover.agent.tools.toolbox import Toolbox
 from tests.runs import COMMAND, DOUBLE, Engine, coprover
 
 
@@ -22,7 +22,7 @@ async def ask(session, name, failed=False, **arguments):
 async def test_an_outside_agent_proves_a_theorem_while_a_person_helps(tmp_path):
     (tmp_path / "Main.lean").write_text(DOUBLE)
     async with client(tmp_path, "Main.lean") as session:
-        assert tuple(tool.name for tool in (await session.list_tools()).tools) == ALL_TOOLS
+        assert tuple(tool.name for tool in (await session.list_tools()).tools) == Toolbox().chosen(["all"])
         goal, wrong = await asyncio.gather(ask(session, "lean_goal", line=2), ask(session, "lean_goal", failed=True))
         assert ("⊢ n ≤ n + n" in goal, "Field required" in wrong) == (True, True)
         edit = {"old_string": "sorry", "new_string": "rfl", "replace_all": None}

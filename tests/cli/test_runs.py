@@ -113,7 +113,10 @@ def test_a_repaired_statement_is_proved_in_a_restated_run(tmp_path, shell):
 
 
 def test_stop_reaches_a_resume_that_is_starting_and_an_engine_without_its_socket(tmp_path, shell):
-    with ScriptedServer(lambda _: VIEW.held(Gate())) as server, engine(tmp_path, server=server, paused=True) as run:
+    with (
+        ScriptedServer(lambda _: VIEW.held(Gate())) as server,
+        engine(tmp_path, server=server, paused=True, apart=True) as run,
+    ):
         socket = run.run.socket.readlink()
         socket.unlink()
         run.run.socket.unlink()

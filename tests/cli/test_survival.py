@@ -48,7 +48,7 @@ def contents(folder):
 
 def test_git_clean_takes_nothing_during_a_run_or_after_it(project):
     gate = Gate()
-    with ScriptedServer([PROVE.held(gate)]) as server, engine(commit(project), server=server) as run:
+    with ScriptedServer([PROVE.held(gate)]) as server, engine(commit(project), server=server, apart=True) as run:
         server.wait_for_request(1)
         clean(project)
         gate.release()
@@ -93,7 +93,7 @@ def test_git_clean_takes_nothing_of_older_runs_once_they_have_been_seen(tmp_path
 
 @pytest.mark.parametrize("runs_dir", [".coprover", "runs"])
 def test_a_copy_and_a_moved_project_each_apply_to_their_own_file(project, runs_dir, monkeypatch):
-    with engine(project, runs_dir=project / runs_dir) as run:
+    with engine(project, runs_dir=project / runs_dir, apart=True) as run:
         run.finish()
     copy = shutil.copytree(project, project.with_name("copy"))
     before = contents(project)
@@ -108,7 +108,7 @@ def test_a_copy_and_a_moved_project_each_apply_to_their_own_file(project, runs_d
 
 
 def test_a_copy_that_has_lost_its_file_does_not_reach_for_the_originals(project):
-    with engine(project, paused=True) as run:
+    with engine(project, paused=True, apart=True) as run:
         copy = shutil.copytree(project, project.with_name("copy"), symlinks=True)
     (copy / "Main.lean").unlink()
     assert RunFolder(copy / ".coprover" / run.run.id).load().start.file == copy / "Main.lean"
@@ -127,7 +127,7 @@ def test_a_run_that_is_kept_outside_follows_the_project_in_which_it_is_named(tmp
 @pytest.mark.parametrize("copy_file", [shutil.copy, os.link])
 def test_the_copy_of_a_running_project_has_an_engine_and_a_record_of_its_own(project, copy_file):
     prompts = write(project / "prompts", {"prover.md": "Prove it."})
-    with engine(project, paused=True, prompt=str(prompts)) as run:
+    with engine(project, paused=True, prompt=str(prompts), apart=True) as run:
         loan = run.send(protocol.Lend())
         copy = shutil.copytree(project, project.with_name("copy"), symlinks=True, copy_function=copy_file)
         twin, before = Engine(RunFolder(copy / ".coprover" / run.run.id)), run.run.journal.read_bytes()
@@ -146,7 +146,7 @@ def test_the_copy_of_a_running_project_has_an_engine_and_a_record_of_its_own(pro
 @pytest.mark.parametrize("lost", [".coprover", ".coprover/*/journal.jsonl", ".coprover/*/lock"])
 def test_an_engine_writes_a_deleted_record_again(project, lost):
     gate = Gate()
-    with ScriptedServer([PROVE.held(gate)]) as server, engine(project, server=server) as run:
+    with ScriptedServer([PROVE.held(gate)]) as server, engine(project, server=server, apart=True) as run:
         server.wait_for_request(1)
         before = run.run.journal.read_bytes()
         subprocess.run(["rm", "-r", *project.glob(lost)], check=False)
@@ -159,7 +159,10 @@ def test_an_engine_writes_a_deleted_record_again(project, lost):
 @pytest.mark.parametrize("harm", ["cut", "moved", "deleted"])
 def test_an_engine_that_cannot_keep_its_record_in_place_stops_spending(project, harm):
     gate = Gate()
-    with ScriptedServer([call("view_working_file").held(gate)]) as server, engine(project, server=server) as run:
+    with (
+        ScriptedServer([call("view_working_file").held(gate)]) as server,
+        engine(project, server=server, apart=True) as run,
+    ):
         server.wait_for_request(1)
         process = psutil.Process(run.state.steering.engine.pid)
         process.send_signal(signal.SIGSTOP)

@@ -96,7 +96,7 @@ def test_a_model_is_capped_until_the_change_to_a_free_one_takes_effect(tmp_path)
 def test_time_in_which_the_engine_did_not_run_is_not_counted(tmp_path):
     gate = Gate()
     script = [(edit("sorry", "omega") + submit()).held(gate)]
-    with ScriptedServer([VIEW.held(Gate()), *script]) as server, engine(tmp_path, server=server) as run:
+    with ScriptedServer([VIEW.held(Gate()), *script]) as server, engine(tmp_path, server=server, apart=True) as run:
         server.wait_for_request(1)
         used = run.state.active_by(time.time())
         run.send(protocol.ChangeSettings(changes={"time_limit": used + 3}))

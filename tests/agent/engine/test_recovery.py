@@ -37,7 +37,7 @@ def marking(request):
 )
 def test_a_run_killed_at_seeded_points_goes_on_as_if_it_had_not_been(tmp_path, seed, points):
     rng, hints, notes = random.Random(seed), [], []
-    with ScriptedServer(marking) as server, engine(tmp_path, COUNTING, server=server, turns=3) as run:
+    with ScriptedServer(marking) as server, engine(tmp_path, COUNTING, server=server, turns=3, apart=True) as run:
         for point in range(points):
             goal = run.run.journal.stat().st_size + rng.randrange(200, 5000)
             eventually(lambda: run.run.journal.stat().st_size >= goal)  # noqa: B023
@@ -70,7 +70,7 @@ def test_a_run_killed_at_seeded_points_goes_on_as_if_it_had_not_been(tmp_path, s
 
 def test_a_torn_last_line_is_dropped_and_the_same_conversation_goes_on(tmp_path):
     script = [edit("sorry", "skip; sorry"), VIEW.held(Gate()), PROVE]
-    with ScriptedServer(script) as server, engine(tmp_path, server=server) as run:
+    with ScriptedServer(script) as server, engine(tmp_path, server=server, apart=True) as run:
         server.wait_for_request(2)
         run.kill()
         with run.run.journal.open("ab") as journal:
@@ -83,7 +83,7 @@ def test_a_torn_last_line_is_dropped_and_the_same_conversation_goes_on(tmp_path)
 
 def test_on_a_full_disk_the_paid_reply_waits_in_memory_until_there_is_room(tmp_path):
     gate = Gate()
-    with ScriptedServer([PROVE.held(gate)]) as server, engine(tmp_path, server=server) as run:
+    with ScriptedServer([PROVE.held(gate)]) as server, engine(tmp_path, server=server, apart=True) as run:
         server.wait_for_request(1)
         # To the engine, a limit on the size of files is a disk that fills in the middle of a line.
         pid, size = run.state.steering.engine.pid, run.run.journal.stat().st_size + 10
@@ -98,7 +98,7 @@ def test_on_a_full_disk_the_paid_reply_waits_in_memory_until_there_is_room(tmp_p
 
 
 def test_a_run_has_one_engine_even_while_that_is_frozen(tmp_path):
-    with engine(tmp_path, paused=True) as run:
+    with engine(tmp_path, paused=True, apart=True) as run:
         pid = run.state.steering.engine.pid
         os.kill(pid, signal.SIGSTOP)
         try:
@@ -112,7 +112,10 @@ def test_a_run_has_one_engine_even_while_that_is_frozen(tmp_path):
 
 
 def test_checkpoints_can_be_thrown_away_and_a_foreign_journal_is_refused(tmp_path):
-    with ScriptedServer([say("long " * 500_000) + VIEW, PROVE]) as server, engine(tmp_path, server=server) as run:
+    with (
+        ScriptedServer([say("long " * 500_000) + VIEW, PROVE]) as server,
+        engine(tmp_path, server=server, apart=True) as run,
+    ):
         state = run.finish()
     journal = run.run.journal
     [checkpoint] = checkpoints_of(journal).iterdir()

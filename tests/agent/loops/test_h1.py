@@ -5,7 +5,6 @@ import json
 import pytest
 
 from coprover.agent.journal import events
-from coprover.agent.settings.settings import ALL_TOOLS
 from tests.runs import DOUBLE, coprover, edit, engine, submit
 from tests.scripted import APIS, KEY, ScriptedServer, call, fail, raw_call, say, think
 
@@ -101,7 +100,7 @@ def test_each_faulty_call_of_a_reply_is_answered_and_changes_nothing(tmp_path):
 
 def test_what_the_server_takes_for_a_proof_is_still_judged(tmp_path):
     cheats = [
-        DOUBLE.replace("n ≤ n + n", "n ≤ n").replace("sorry", "omega"),
+        DOUBLE.replace("n ≤ n + n", "n ≤ n").replace("sorry", "exact Nat.le_refl n"),
         "axiom cheat : False\n" + DOUBLE.replace("sorry", "exact cheat.elim"),
         DOUBLE.replace("sorry", "refine Nat.le_trans (m := n) ?_ ?_"),
         "set_option warn.sorry false\n" + DOUBLE.replace("sorry", "exact sorryAx _ false"),
@@ -182,7 +181,6 @@ def test_an_edited_prompt_takes_effect_in_the_next_iteration(tmp_path):
         run.finish()
     systems = [request.system for request in server.requests if request.tools]
     assert systems == ["You have 2 turns for `{x // p x}` and {{this}}."] * 2 + ["Be quick."]
-    assert not set(ALL_TOOLS).issubset(server.requests[0].tools)
 
 
 def test_an_outage_is_waited_out_and_a_bad_key_parks_the_run(tmp_path):

@@ -54,7 +54,7 @@ def refining(folder, server, **settings):
     ],
 )
 def test_a_proposal_takes_the_place_of_its_namesakes(code, expected):
-    assert place(FILE, code, "N.t") == expected
+    assert place(FILE, code, ["N.t"]) == expected
 
 
 def test_an_import_is_put_into_a_file_that_has_none():

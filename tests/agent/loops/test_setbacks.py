@@ -18,7 +18,7 @@ def test_the_same_server_error_gets_a_shorter_conversation_and_then_parks_the_ru
     def script(request):
         if not request.tools:
             return say("Notes.")
-        return VIEW if request.number == 1 else fail(500, "Kernel panic.")
+        return VIEW if request.number == 1 else fail(500, "Kernel panic.", retry_after=0)
 
     with ScriptedServer(script) as server, engine(tmp_path, server=server) as run:
         ended = run.finish().ended

@@ -7,12 +7,12 @@ from coprover.lean.errors import BadInput
 
 def filled(folder, template):
     (folder / "prover.md").write_text(template)
-    return system_prompt(Settings(prompt=str(folder)), "prover", None)
+    return system_prompt(Settings(prompt=str(folder)), "prover", None, ())
 
 
 def test_a_copy_of_a_shipped_prompt_gives_the_same_text(tmp_path):
     template = "\ufeff" + prompt_file(Settings(), "prover").read_text().replace("\n", "\r\n")
-    assert filled(tmp_path, template) == system_prompt(Settings(), "prover", None)
+    assert filled(tmp_path, template) == system_prompt(Settings(), "prover", None, ())
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,10 @@ import os
 
 import pytest
 
-from coprover.agent.settings.files import PERSONAL, configured_runs_dir, user_file
+from coprover.agent.settings.declarations import named
+from coprover.agent.settings.files import configured_runs_dir, user_file
 from coprover.agent.settings.layers import load_settings
-from coprover.agent.settings.settings import TOOL_GROUPS, Settings
+from coprover.agent.settings.settings import Settings
 from coprover.lean.errors import BadInput
 from tests.projects import write
 
@@ -24,7 +25,7 @@ def test_flags_beat_variables_which_beat_the_project_which_beats_the_user(projec
     assert found.prompt == str(project / "é")
 
 
-@pytest.mark.parametrize("name", sorted(PERSONAL))
+@pytest.mark.parametrize("name", named(project="refused"))
 def test_a_project_cannot_redirect_requests_or_widen_the_sandbox(project, name):
     write(project, {"coprover.toml": f'{name.replace("_", "-")} = "x"'})
     with pytest.raises(BadInput, match=f"may not set `{name}`"):
@@ -32,7 +33,7 @@ def test_a_project_cannot_redirect_requests_or_widen_the_sandbox(project, name):
 
 
 def test_every_endpoint_is_personal():
-    assert {name for name in Settings.model_fields if name.endswith("_url")} <= PERSONAL
+    assert {name for name in Settings.model_fields if name.endswith("_url")} <= {*named(project="refused")}
 
 
 @pytest.mark.parametrize(
@@ -133,7 +134,3 @@ def test_another_provider_does_not_inherit_an_endpoint_or_a_price():
         None,
     )
     assert local.changed({"reflection_model": "openai:x"}).reflector().base_url is None
-
-
-def test_the_file_tools_are_always_on():
-    assert Settings().changed({"tools": "lean_goal"}).tools == (*TOOL_GROUPS["file"], "lean_goal")

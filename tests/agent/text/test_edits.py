@@ -7,8 +7,11 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from coprover.agent.journal import events
+from coprover.agent.journal.folds.told import Told, ToldCheck
 from coprover.agent.journal.folds.working_text import WorkingText
 from coprover.agent.text.matching import NoUniqueMatch, plan_edit
+from coprover.lean.patch.authorship import Authorship
+from coprover.lean.server.check import Check
 from coprover.lean.text import splices
 from coprover.lean.text.diffs import unified_diff
 from coprover.lean.text.splices import Conflict, Splice
@@ -25,6 +28,10 @@ NESTED = """theorem t : True := by
 
 def edited(text, old, new, **more):
     return splices.apply(text, plan_edit(text, old, new, **more))
+
+
+def working(text):
+    return WorkingText(text=text, authorship=Authorship(own=text))
 
 
 @given(texts, texts)
@@ -81,15 +88,15 @@ def test_changes_to_one_line_conflict(ours, theirs):
 
 @given(st.lists(st.tuples(st.sampled_from(["agent", "person", "undo"]), st.integers(0, 60), st.integers(0, 3))))
 def test_the_agents_undo_never_takes_back_what_the_person_typed(moves):
-    file, typed = WorkingText(text="." * 20), set()
+    file, typed = working("." * 20), set()
     for version, (move, place, length) in enumerate(moves, 1):
         start = place % (len(file.text) + 1)
         splice = Splice(start, min(start + length, len(file.text)), chr(0x4E00 + version))
         if move != "undo":
             typed = typed - set(file.text[splice.start : splice.stop]) | ({splice.text} if move == "person" else set())
-            file.edit(events.Edited(version=version, author=move, splices=(splice,)))
+            file.apply(events.Edited(version=version, author=move, splices=(splice,)))
         elif file.undo:
-            file.edit(events.Edited(version=version, author="agent", splices=file.undo[-1].splices, undoes=True))
+            file.apply(events.Edited(version=version, author="agent", splices=file.undo[-1].splices, undoes=True))
         assert typed <= set(file.text)
 
 
@@ -144,7 +151,7 @@ LINES = "".join(f"line {number}\n" for number in range(6))
 @settings(max_examples=400)
 @given(st.lists(st.tuples(st.sampled_from(["agent", "person", "undo", "revert"]), st.integers(0, 99), texts)))
 def test_edits_undos_and_reverts_by_both_sides_keep_the_file_whole_and_the_authors_apart(moves):
-    file, history, saves = WorkingText(text=LINES), [LINES], []
+    file, told, history, saves = working(LINES), Told(last=ToldCheck(check=Check())), [LINES], []
     for version, (move, place, new) in enumerate(moves, 1):
         before, start = file.text, place % (len(file.text) + 1)
         edit = [Splice(start, min(start + place % 7, len(before)), new)]
@@ -158,13 +165,14 @@ def test_edits_undos_and_reverts_by_both_sides_keep_the_file_whole_and_the_autho
         ends = [0, *(end for splice in edit for end in splice[:2]), len(before)]
         assert ends == sorted(ends)
         author = "agent" if move in ("agent", "undo") else "person"
-        file.edit(events.Edited(version=version, author=author, splices=edit, undoes=move == "undo"))
+        file.apply(event := events.Edited(version=version, author=author, splices=edit, undoes=move == "undo"))
+        told.apply(event, before, file)
         history.append(file.text)
         if author == "person":
             saves.append((before, file.text))
-    assert {old for old, _ in file.edits_untold} <= {old for old, _ in saves}
-    assert {new for _, new in file.edits_untold} <= {new for _, new in saves}
-    assert sum(len(new) - len(old) for old, new in file.edits_untold) == sum(len(new) - len(old) for old, new in saves)
+    assert {old for old, _ in told.edits} <= {old for old, _ in saves}
+    assert {new for _, new in told.edits} <= {new for _, new in saves}
+    assert sum(len(new) - len(old) for old, new in told.edits) == sum(len(new) - len(old) for old, new in saves)
     while file.undo and not saves:
-        file.edit(events.Edited(version=0, author="agent", splices=file.undo[-1].splices, undoes=True))
+        file.apply(events.Edited(version=0, author="agent", splices=file.undo[-1].splices, undoes=True))
     assert saves or file.text == LINES

@@ -6,8 +6,8 @@ import pytest
 
 from coprover.agent.prompts.system import system_prompt
 from coprover.agent.run import protocol
-from coprover.agent.settings.settings import ALL_TOOLS, Settings
-from coprover.agent.tools import TOOLS
+from coprover.agent.settings.settings import Settings
+from coprover.agent.tools.toolbox import BUILT_IN, Toolbox
 from tests.runs import engine
 
 TEXT = """/-- Twice the number. -/
@@ -43,11 +43,13 @@ def ask(run):
 
 
 def test_the_sixteen_tools_are_described_only_when_they_are_on():
-    assert (len(ALL_TOOLS), set(TOOLS) - set(ALL_TOOLS)) == (16, {"propose_proof", "web_search"})
+    offered = Toolbox().offered
+    assert (len(offered(Settings())), BUILT_IN.keys() - offered(Settings())) == (16, {"propose_proof", "web_search"})
+    assert offered(Settings(tools="lean_goal")) == (*Toolbox().groups()["file"], "lean_goal")
     for groups in ("all", "file", "search", "lean_goal"):
         settings = Settings().changed({"tools": groups})
-        prompt = system_prompt(settings, "prover", None)
-        assert {name for name in TOOLS if f"`{name}`" in prompt} == set(settings.tools)
+        prompt = system_prompt(settings, "prover", None, offered(settings))
+        assert {name for name in BUILT_IN if f"`{name}`" in prompt} == set(offered(settings))
 
 
 def test_views(ask):

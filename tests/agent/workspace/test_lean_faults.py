@@ -59,15 +59,25 @@ def test_a_persons_edit_is_never_undone_for_them(tmp_path):
         run.send(protocol.ChangeSettings(changes={"check_timeout": 5}))
         run.send(protocol.Save(base=DOUBLE, text=slow))
         run.send(protocol.Continue())
-        assert run.finish().ended.outcome == "proved"
+        ended = run.finish().ended
     assert "timed out" in server.requests[0].text
+    assert (ended.outcome, run.state.file.authorship.own) == ("error", slow)
+    assert "the person's own edits" in ended.detail
+
+
+def test_an_error_that_only_the_person_can_mend_parks_the_run(tmp_path):
+    with ScriptedServer([edit("Nta", "Nat"), PROVE]) as server, engine(tmp_path, server=server, paused=True) as run:
+        run.send(protocol.Save(base=DOUBLE, text=f"#check Nta.succ\n{DOUBLE}"))
+        run.send(protocol.Continue())
+        assert "Only they can mend" in run.finish().ended.detail
+    assert "will not be kept" in server.requests[1].last_result
     assert [edited.author for edited in run.events(events.Edited)] == ["person", "agent", "agent"]
 
 
 def test_a_good_import_stays_and_a_bad_one_is_undone(tmp_path):
     script = [edit("theorem", "import Std.Data.HashMap\ntheorem"), edit("import", "import Nope\nimport"), PROVE]
     with ScriptedServer(script) as server, engine(tmp_path, server=server) as run:
-        assert run.finish().accepted_text == "import Std.Data.HashMap\n" + DOUBLE.replace("sorry", "omega")
+        assert run.finish().file.text == "import Std.Data.HashMap\n" + DOUBLE.replace("sorry", "omega")
     good, bad = server.requests[-1].results
     assert "1 goal left" in good
     assert "undone" in bad
@@ -91,7 +101,7 @@ def test_a_difference_further_down_reaches_the_model_with_its_next_result(tmp_pa
 def test_lean_can_be_killed_between_calls_and_during_one(tmp_path):
     gate = Gate()
     script = [call("lean_goal", line=2, column=3).held(gate), edit("sorry", "sleep 1500; omega"), submit()]
-    with ScriptedServer(script) as server, engine(tmp_path, TWO, server=server) as run:
+    with ScriptedServer(script) as server, engine(tmp_path, TWO, server=server, apart=True) as run:
         server.wait_for_request(1)
         kill_lean(run)
         gate.release()
@@ -104,7 +114,7 @@ def test_lean_can_be_killed_between_calls_and_during_one(tmp_path):
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_no_process_outlives_the_engine(tmp_path, number):
-    with ScriptedServer([edit("sorry", "sleep 600000")]) as server, engine(tmp_path, server=server) as run:
+    with ScriptedServer([edit("sorry", "sleep 600000")]) as server, engine(tmp_path, server=server, apart=True) as run:
         run.until(lambda state: state.file.version == 1)
         children = psutil.Process(run.state.steering.engine.pid).children(recursive=True)
         assert lean_processes(run)

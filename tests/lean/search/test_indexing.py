@@ -8,12 +8,12 @@ from contextlib import closing, suppress
 import psutil
 import pytest
 
+from coprover.agent.settings.settings import Settings
 from coprover.lean.errors import EnvironmentFault
 from coprover.lean.process.process import open_lean
 from coprover.lean.project.project import open_folder
 from coprover.lean.search.catalog import Catalog
 from coprover.lean.search.indexer import plan
-from coprover.lean.search.records import TOOLCHAIN_MODULES
 from coprover.lean.search.shelves import find_shelves
 from tests.lean.search.libraries import names, opened
 from tests.projects import lake, lake_project, write
@@ -22,12 +22,13 @@ from tests.runs import eventually
 GCD = ("Init.Data.Nat.Gcd",)
 HOST = """
 import asyncio, pathlib
-from coprover.lean.process import open_lean
-from coprover.lean.project import open_folder
+from coprover.lean.process.process import open_lean
+from coprover.lean.project.project import open_folder
 from coprover.lean.search.library import Library
 
 async def main():
-    library = Library(await open_lean(open_folder(pathlib.Path.cwd())), folder=pathlib.Path("index"))
+    lean = await open_lean(open_folder(pathlib.Path.cwd()))
+    library = Library(lean, folder=pathlib.Path("index"), toolchain_modules=("Init", "Std"))
     library.start_indexing((), lambda done, _: print(done, flush=True), background=False)
     await library.wait_indexed()
 
@@ -117,7 +118,7 @@ async def test_one_indexer_serves_all_and_none_starts_once_it_is_cached(lean, tm
 
 def test_the_imports_come_first_and_internals_last(tmp_path):
     project = open_folder(tmp_path)
-    catalog = Catalog(project, find_shelves(project, tmp_path, TOOLCHAIN_MODULES))
+    catalog = Catalog(project, find_shelves(project, tmp_path, Settings().index_modules))
     order = [module for _, modules in plan(catalog, ["Std.Data.HashSet.Lemmas"]) for module in modules]
     assert len(order) == len(set(order)) == catalog.progress()[1]
     marks = ["Init.Prelude", "Std.Data.HashSet.Lemmas", "Std.Data.ExtHashMap.Basic", "Lean.Expr"]

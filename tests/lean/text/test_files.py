@@ -17,7 +17,7 @@ READERS = {
     "A.lean": read_source,
     "keys.toml": lambda path: load_keymap(str(path)),
     "table.json": load_abbreviations,
-    "prover.md": lambda path: system_prompt(Settings(prompt=str(path.parent)), "prover", None),
+    "prover.md": lambda path: system_prompt(Settings(prompt=str(path.parent)), "prover", None, ()),
     "lakefile.toml": lambda path: open_folder(path.parent),
 }
 
