@@ -20,7 +20,7 @@ class Abbreviations:
         return self._table[min(names, key=len)] if names else None
 
     def is_finished(self, typed: str) -> bool:
-        """No further character could make it another abbreviation."""
+        """Whether no further character could make it another abbreviation."""
         return self._beginning_with(typed) == [typed]
 
     def _beginning_with(self, typed: str) -> list[str]:

@@ -27,7 +27,7 @@ class Keymap:
 
 
 def load_keymap(choice: str) -> Keymap:
-    """`choice` is one of `SHIPPED`, or the path of a TOML file."""
+    """The keymap that `choice` names: one of `SHIPPED`, or the path of a TOML file."""
     if choice not in SHIPPED and not choice.lower().endswith(".toml"):
         raise BadInput(f"`{choice}` is neither a keymap nor a .toml file. {nearest(choice, SHIPPED)}")
     path = Path(__file__).with_name(f"{choice}.toml") if choice in SHIPPED else Path(choice)

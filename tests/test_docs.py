@@ -15,6 +15,7 @@ import typer
 
 from coprover.agent.journal import events
 from coprover.agent.run.folder import list_runs
+from coprover.agent.settings.declarations import RULES, flag_of
 from coprover.agent.settings.files import user_file
 from coprover.agent.settings.layers import load_settings
 from coprover.agent.settings.settings import Settings
@@ -118,9 +119,14 @@ def test_the_commands_of_a_page_run_in_their_order(tmp_path, name, request):
             assert done.returncode == is_demo, (words, done.stdout[-2000:], done.stderr)
 
 
-def test_every_setting_tool_and_event_is_described():
+def test_the_settings_page_gives_the_rules_of_each_setting():
+    rows = [[cell.strip(" `") for cell in line.split("|")[1:-1]] for line in text("settings.md").splitlines()]
+    given = [(name, flag, *rules) for name, flag, _, *rules, _ in (row for row in rows if len(row) == 7)][2:]
+    assert given == [(name, flag_of(name), rule.project, rule.changes, rule.batch) for name, rule in RULES.items()]
+
+
+def test_every_tool_and_event_is_described():
     for name, words in {
-        "settings.md": Settings.model_fields,
         "tools.md": BUILT_IN,
         "journal.md": [event.model_fields["type"].default for event in typing.get_args(events.Event)],
     }.items():
@@ -135,6 +141,6 @@ def test_the_sample_settings_load(tmp_path):
 
 def test_the_python_samples_run(tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path, dirs_exist_ok=True)
-    for arguments in (["prove_and_verify.py"], ["-c", *blocks("integrations.md", ["python"])]):
+    for arguments in (["prove_and_verify.py"], ["-c", blocks("integrations.md", ["python"])[-1]]):
         done = subprocess.run([sys.executable, *arguments], cwd=tmp_path, capture_output=True, text=True, timeout=240)
         assert done.stdout.startswith("proved"), done.stderr

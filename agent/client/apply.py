@@ -68,7 +68,7 @@ class Change:
 
 
 async def prepare(run: RunFolder, partial: bool = False, public: bool = False, progress: Progress = print) -> Change:
-    """Raises `NotApplied` unless there is a patch for the file as it is now. It writes nothing."""
+    """The change to the file as it is now, not yet written. Raises `NotApplied` if there is none."""
     state = await asyncio.to_thread(run.load)
     if state.accepted_text is None and not partial:
         raise NotApplied(
@@ -115,7 +115,7 @@ async def _patched(lean: Lean, state: RunState, own: str, public: bool) -> tuple
 
 
 def _still_wanted(target: str, own: OwnFile, state: RunState) -> bool:
-    """False if the file has the run's proof of it already. One that the person has worked on is not overwritten."""
+    """Whether the file still lacks the run's proof of it. One that the person has worked on is not overwritten."""
     if target not in own.places:
         raise BadInput(f"`{target}` is missing, or its statement does not compile.")
     bodies = [written.body.of(own.text) for written in own.commands[own.places[target]].declarations if written.body]

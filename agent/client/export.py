@@ -67,7 +67,7 @@ def transcript(run: RunFolder) -> Iterator[str]:
 
 
 def _quoted(title: str, text: str, language: str = "text") -> Iterator[str]:
-    """In a fence longer than any within, so that nothing in the text is read as Markdown or HTML."""
+    """The text in a fence longer than any within, so that nothing in it is read as Markdown or HTML."""
     if text:
         fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall(r"`+", text))])
         yield f"**{title}**\n\n{fence}{language}\n{text.rstrip()}\n{fence}"

@@ -23,7 +23,7 @@ from coprover.lean.text.source import read_source
 
 
 def parse_target(target: str) -> tuple[Path, tuple[str, ...]]:
-    """`File.lean`, `File.lean:Name` or `File.lean:LINE`. Commas separate several."""
+    """The file and the targets of `File.lean`, `File.lean:Name` or `File.lean:LINE`. Commas separate several."""
     file, separator, names = target.rpartition(".lean:")
     if not separator or Path(target).exists():
         return Path(target), ()
@@ -31,7 +31,7 @@ def parse_target(target: str) -> tuple[Path, tuple[str, ...]]:
 
 
 def start(plan: Plan, *, attended: bool = False, paused: bool = False, progress: Progress | None = None) -> RunFolder:
-    """Blocks until the challenge has been checked. If that fails, it raises the cause and leaves no run behind."""
+    """Starts a run, and blocks until its challenge is checked. If that fails, it raises the cause and leaves no run."""
     read_source(plan.file)
     check_models(plan.settings)
     home = plan.restated_from.parent if plan.restated_from else runs_folder(plan.file, plan.settings.runs_dir)
@@ -54,7 +54,7 @@ def resume(
     progress: Progress | None = None,
     asked_at: float | None = None,
 ) -> None:
-    """Blocks until the engine is ready. `changes` are settings, and apply at once."""
+    """Starts a run's engine again, and blocks until it is ready. `changes` are settings, and apply at once."""
     asked_at, changes = asked_at or time.time(), changes or {}
     if "model" in changes:
         changes = with_takeover(run.load(), changes)
@@ -81,7 +81,7 @@ def stopped_by_interrupt(run: RunFolder) -> Iterator[None]:
 def spawn(
     nursery: Nursery, run: RunFolder, orders: Orders, progress: Progress | None, call_off: ExitStack | None = None
 ) -> None:
-    """Closing `call_off`, from any thread, gives up a start that is still under way."""
+    """Starts an engine and waits until it is ready. Closing `call_off`, from any thread, gives the start up."""
     _require_unicode(orders)
     (stdin, to_engine), (from_engine, stdout) = _pipe(), _pipe()
     # The pipe stays open. If it closes before the engine is ready, nobody wants the run any more.

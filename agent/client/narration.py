@@ -7,12 +7,12 @@ WIDTH = 110
 
 
 def narrate(event: events.Event) -> str | None:
-    """None for an event that says nothing to someone who follows a run."""
+    """The event's line. None for one that says nothing to someone who follows a run."""
     match event:
         case events.IterationStarted():
             return f"Iteration {event.number}"
         case events.Replied() if event.reply.stop != "exhausted":
-            said = [f"  {_brief(event.reply.text)}"] * bool(event.reply.text.strip())
+            said = [f"  {_brief(event.reply.text)}"] if event.reply.text.strip() else []
             return "\n".join([*said, *(f"  {_brief(describe_call(call))}" for call in event.reply.calls)]) or None
         case events.ToolFinished():
             return f"    {_brief(event.result.text.partition(chr(10))[0])} ({event.seconds:.2f} s)"

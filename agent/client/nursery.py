@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 
 class Nursery:
-    """It starts on first use, and again if it has died. Its engines outlive it."""
+    """A handle on the nursery, which starts on first use and again if it has died. Its engines outlive it."""
 
     def __init__(self, preload: Sequence[str] = ()) -> None:
         """`preload` names modules that every engine would import."""

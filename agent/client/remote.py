@@ -55,7 +55,7 @@ class Remote:
         self._waiting: dict[int, asyncio.Future[Answer | None]] = {}
 
     async def send(self, request: Request[T]) -> T:
-        """Raises `BadInput` with the engine's reason if it refuses, and `NoEngine` if there is none."""
+        """The engine's answer. Raises `BadInput` with its reason if it refuses, and `NoEngine` if there is none."""
         number = next(self._numbers)
         line = encode_request(number, request)
         async with self._connecting:

@@ -32,7 +32,7 @@ T = TypeVar("T")
 
 
 class Engine:
-    """Everything that it opens is closed with `stack`."""
+    """What drives one run and answers its viewers. All that it opens is closed with `stack`."""
 
     def __init__(self, run: Run, session: Session, orders: Orders, stack: AsyncExitStack) -> None:
         catalog = Catalog.of(run.state.settings)

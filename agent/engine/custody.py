@@ -49,7 +49,7 @@ class Custody:
         return f"The run's folder is gone, and its record is now in {refuge}."
 
     def _settle(self, run: Run, place: Path) -> None:
-        """Raises `BadInput` if another engine has taken the place."""
+        """Makes `place` the run's folder. Raises `BadInput` if another engine has taken the place."""
         assert run.journal
         folder = RunFolder(place)
         make_home(place.parent)
@@ -71,7 +71,7 @@ class Custody:
 
 
 def _current_folder() -> Path | None:
-    """None if it has been deleted."""
+    """The current folder. None if it has been deleted."""
     try:
         return Path.cwd()
     except FileNotFoundError:

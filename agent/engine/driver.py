@@ -2,13 +2,16 @@
 
 import asyncio
 import time
+import traceback
 from collections.abc import Callable, Coroutine, Mapping
 from typing import Any, cast
 
 from coprover.agent.engine.proof_files import keep_proof
 from coprover.agent.journal import events
+from coprover.agent.loops.catalog import BUILT_IN_LOOPS
 from coprover.agent.loops.definition import Loop
 from coprover.agent.loops.moves import Moves
+from coprover.agent.plugins.loading import describe
 from coprover.agent.run.halt import Halt, enforce_progress
 from coprover.agent.run.protocol import Activity, Doing
 from coprover.agent.workspace.session import Session
@@ -94,7 +97,13 @@ class Driver:
 
     async def _next_move(self) -> None:
         offset, name = self._state.offset, self._state.active.strategy
-        await self._loops[name](self._moves)
+        try:
+            await self._loops[name](self._moves)
+        except (Exception, SystemExit) as fault:
+            if name in BUILT_IN_LOOPS or isinstance(fault, Halt | CoproverError):
+                raise
+            traceback.print_exc()
+            raise Halt("provider", f"The loop `{name}` failed. {describe(fault)}") from None
         self._idle_moves = self._idle_moves + 1 if self._state.offset == offset else 0
         if self._idle_moves >= MAX_IDLE_MOVES:
             raise Halt("provider", f"The loop `{name}` makes no move in the stage `{self._state.stage}`.")
@@ -113,7 +122,7 @@ class Driver:
         return limit and limit - self._state.active_by(now - 0.001)
 
     async def _in_task(self, move: Coroutine[Any, Any, None], timed: bool = False) -> bool:
-        """False if the move ran out of time. One that the person cuts short is no failure."""
+        """Makes the move, and tells whether it was in time. One that the person cuts short counts as in time."""
         self._move = task = asyncio.create_task(move)
         try:
             while not (in_time := (await asyncio.wait([task], timeout=self._seconds_left() if timed else None))[0]):

@@ -17,7 +17,7 @@ def keep_proof(folder: RunFolder, state: RunState, project: Project) -> None:
     command = ["coprover", "verify", str(challenge), str(folder.proof), "--as", str(start.file)]
     for flag, names in (("--target", task.select), ("--assume", task.assume)):
         command += [word for name in names for word in (flag, name)]
-    command += ["--allow-disproof"] * task.allow_disproof + ["--strict"] * task.strict
+    command += [flag for flag, is_on in (("--allow-disproof", task.allow_disproof), ("--strict", task.strict)) if is_on]
     certificate = certify(
         project,
         start.challenge,

@@ -52,7 +52,7 @@ def continue_if_stuck(bench: Workbench) -> None:
 
 
 class Copies:
-    """Each loan is a folder with the copy and the text it was last in step with, so that a late save still merges."""
+    """The copies lent to outside editors. Each keeps the text it was last in step with, so that a late save merges."""
 
     def __init__(self, bench: Workbench) -> None:
         self._bench = bench

@@ -9,7 +9,7 @@ from coprover.agent.journal.folds.base import Folded
 from coprover.agent.journal.state import RunState
 from coprover.agent.system.atomic import write_atomically
 
-FOLD_VERSION = 3
+FOLD_VERSION = 4
 """Raise it when the fold of existing events changes. A change to the state's fields is noticed without that."""
 _FIELDS = [list(part.model_fields) for part in Folded.__subclasses__()]
 SUFFIX = f".v{FOLD_VERSION}-{zlib.crc32(repr(_FIELDS).encode()):08x}"
@@ -21,7 +21,7 @@ def checkpoints_of(journal: Path) -> Path:
 
 
 def list_checkpoints(journal: Path) -> list[tuple[int, Path]]:
-    """Each of this fold's, with the journal's length at its time, oldest first."""
+    """The checkpoints of this version of the fold, each with the journal's length at its time, oldest first."""
     return sorted((int(path.stem), path) for path in checkpoints_of(journal).glob(f"[0-9]*{SUFFIX}"))
 
 

@@ -354,7 +354,7 @@ class Continued(BaseEvent):
 
 
 class Ended(BaseEvent):
-    """Unless a proof was accepted, the run can be resumed."""
+    """The engine has stopped. Unless a proof was accepted, the run can be resumed."""
 
     type: Literal["ended"] = "ended"
     outcome: Outcome

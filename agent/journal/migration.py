@@ -28,7 +28,7 @@ _SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
 def migrated_start(start: events.RunStarted) -> events.RunStarted:
-    """Format 1 tells where its run was kept only if the person chose the place, and never whose text is whose."""
+    """The start in today's terms. Format 1 seldom tells where its run was kept, and never whose text is whose."""
     if start.format != 1:
         return start
     update: dict[str, Any] = {"home": Path(chosen).resolve()} if (chosen := start.settings.get("runs_dir")) else {}
@@ -53,7 +53,7 @@ def _approved(saved: str, challenge: str) -> Iterator[Range]:
 
 
 def with_values(event: events.Event, settings: dict[str, Any]) -> events.Event:
-    """`settings` are the values just before the event. An event of today's format is left as it is."""
+    """The event with the values that a change of format 1 gave to `settings`, which are those just before it."""
     if isinstance(event, events.SettingsChanged) and event.values is None:
         given = {name: _value(name, text) for name, text in event.changes.items()}
         return event.model_copy(update={"values": dict.fromkeys(_outdated(settings["model"], given)) | given})
@@ -61,7 +61,7 @@ def with_values(event: events.Event, settings: dict[str, Any]) -> events.Event:
 
 
 def with_codes(event: events.Event) -> events.Event:
-    """Format 1 has only words where there are codes now. An event that has its code is left as it is."""
+    """The event with a code where format 1 has only words. One that has its code is left as it is."""
     match event:
         case events.ToolFinished(result=ToolResult(failed=True, fault=None) as result):
             fault = "bad import" if _REFUSED_IMPORT in result.text else "other"

@@ -34,7 +34,7 @@ class Relocation:
 
     @classmethod
     def find(cls, file: Path, old_home: Path | None, home: Path, near: Path = Path()) -> Self:
-        """For a record about `file`. One that is kept outside its project follows the project of `near`."""
+        """The relocation of a record about `file`. One kept outside its project follows the project of `near`."""
         project, folders = project_of(home), []
         if old_home and old_home != home:
             folders = _moved_together(old_home, home)

@@ -36,7 +36,7 @@ class JournalWriter:
 
     @property
     def in_place(self) -> bool:
-        """False once the journal is deleted, replaced or moved, or a copy of the project shares it by a hard link."""
+        """Whether the journal is still at its path, and is shared with no copy of the project by a hard link."""
         return is_only_name(self.path, self._file)
 
     @property
@@ -61,7 +61,7 @@ class JournalWriter:
         self.path = path
 
     def append(self, line: bytes, durable: bool) -> None:
-        """Never raises. What does not fit on the disk waits in memory."""
+        """Writes a line, and never raises: what does not fit on the disk waits in memory."""
         self._unwritten += line
         self.owes |= durable
         if not self._flush():

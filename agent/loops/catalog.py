@@ -11,6 +11,8 @@ from coprover.agent.settings.settings import Settings, nearest
 from coprover.agent.tools.toolbox import Toolbox
 from coprover.lean.errors import BadInput
 
+BUILT_IN_LOOPS = {found.function.__name__: found for module in (h1, refine) for found in defined_in(module, Loop)}
+
 
 @dataclass(frozen=True)
 class Catalog:
@@ -19,11 +21,11 @@ class Catalog:
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
-        plugins, loops = load_plugins(settings.plugins), dict[str, Loop]()
-        for module in (h1, refine, *(plugin.module for plugin in plugins)):
-            for found in defined_in(module, Loop):
+        plugins, loops = load_plugins(settings.plugins), dict(BUILT_IN_LOOPS)
+        for plugin in plugins:
+            for found in defined_in(plugin.module, Loop):
                 if loops.setdefault(name := found.function.__name__, found) != found:
-                    raise BadInput(f"A plug-in defines `{name}`, which is a loop already. Rename it.")
+                    raise BadInput(f"The plug-in {plugin.name} defines `{name}`, which is a loop already. Rename it.")
         return cls(Toolbox(plugins), loops)
 
     def pinned(self, settings: Settings, earlier: Settings | None = None) -> Settings:

@@ -60,7 +60,7 @@ def _first_code_line(text: str, target: Target) -> int:
 
 
 async def progress(bench: Workbench) -> str:
-    """Empty if nothing has happened yet."""
+    """The part of an opening that tells what has been done. Empty at first."""
     state = bench.state
     await bench.file.settled()
     report = await bench.report(afresh=True)
@@ -83,7 +83,7 @@ async def progress(bench: Workbench) -> str:
 
 
 def describe_submission(state: RunState) -> str:
-    """It follows Lean's report on the file, so it does not list the same errors again."""
+    """How the last iteration ended. It follows Lean's report on the file, so it does not list the errors again."""
     submission, judged = state.cycle.submission, state.cycle.judged
     assert submission
     assert judged
@@ -95,7 +95,7 @@ def describe_submission(state: RunState) -> str:
         "server failure": "The model's server kept failing, so the file was submitted as a checkpoint.",
         "full context": "The conversation grew too long, so the file was submitted as a checkpoint.",
     }[submission.by]
-    lines = [how + f" Its reason: {cut_middle(submission.reason, 4_000)}" * bool(submission.reason)]
+    lines = [f"{how} Its reason: {cut_middle(submission.reason, 4_000)}" if submission.reason else how]
     if judged.unchanged:
         lines.append("The file was exactly the same as at the submission before. The verdict changes only if it does.")
     outcome = "could not judge it" if judged.verdict.outcome == "unjudged" else "rejected it"
@@ -106,7 +106,7 @@ def describe_submission(state: RunState) -> str:
 
 
 async def changes(bench: Workbench) -> str:
-    """Empty unless the file has changed since the last tool result."""
+    """The news of changes to the file since the last tool result. Empty if there are none."""
     await bench.file.answered()
     report = await bench.report()
     told, parts = bench.state.told, []
@@ -118,7 +118,7 @@ async def changes(bench: Workbench) -> str:
 
 
 def countdown(state: RunState) -> str:
-    """Empty until the turn limit is near."""
+    """The warning that the turn limit is near. Empty until it is."""
     left = state.active.turns - state.turn
     if state.active.strategy == "refine" or left not in (1, 5):
         return ""
@@ -137,7 +137,7 @@ def nudge(settings: Settings) -> str:
 def hint_message(number: int, hint: Hint) -> str:
     if hint.text is None:
         return f"I withdraw my hint {number}."
-    return f"Hint {number} from the person{', reworded' * (hint.told is not None)}:\n{hint.text}"
+    return f"Hint {number} from the person{'' if hint.told is None else ', reworded'}:\n{hint.text}"
 
 
 def show_file(text: str, check: Check, focus: list[tuple[int, int]] | None = None, size: int = VIEW_BYTES) -> list[str]:

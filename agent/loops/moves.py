@@ -72,13 +72,12 @@ class Moves:
 
     async def run_tool(self) -> None:
         state, call, started = self.state, self.state.dialogue.pending_calls[0], time.monotonic()
-        if call.name in state.steering.breakpoints.before_tools and not (
-            state.steering.call_allowed or state.dialogue.call_has_edited
-        ):
+        has_begun = state.dialogue.call_has_edited or state.dialogue.call_has_submitted
+        if call.name in state.steering.breakpoints.before_tools and not (state.steering.call_allowed or has_begun):
             self.run.record(events.Paused(reason="tool", detail=f"The model is about to call {call.name}."))
             return
         writes = call.name in self.toolbox.tools and self.toolbox.tools[call.name].writes
-        if writes and not (state.dialogue.call_has_edited or await self.may_edit()):
+        if writes and not (has_begun or await self.may_edit()):
             return
         self.run.announce(Activity(kind=Doing.TOOL, detail=call.name))
         self.bench.submission = None
@@ -90,7 +89,7 @@ class Moves:
         if len(state.dialogue.pending_calls) == 1 and self.bench.submission is None:
             notes.append(messages.countdown(state))
         result = result.model_copy(update={"text": "\n\n".join(filter(None, notes))})
-        if submission := self.bench.submission:
+        if (submission := self.bench.submission) and not state.dialogue.call_has_submitted:
             self.run.record(events.Submitted(by="model", reason=submission.reason, fault=submission.fault))
         self.run.record(
             events.ToolFinished(result=result, seconds=round(time.monotonic() - started, 3), repeated=repeated)
@@ -101,7 +100,7 @@ class Moves:
             self.run.record(events.Paused(reason="breakpoint", detail=f"{call.name} ended in an error."))
 
     async def may_edit(self) -> bool:
-        """False, after a wait, if the person was editing."""
+        """Whether the model may edit now. If the person is editing, it waits for them and is False."""
         if not self.run.held:
             return True
         self.run.announce(Activity(kind=Doing.HELD, detail="The agent's edit waits for yours."))
@@ -112,6 +111,8 @@ class Moves:
         self.run.record(events.Submitted(by=by, reason=reason))
 
     async def judge(self, last_look: bool = False) -> None:
+        if self.state.dialogue.call_has_submitted:
+            await self.run_tool()
         self.run.announce(Activity(kind=Doing.VALIDATING))
         await self.bench.file.settled()
         file, earlier = self.state.file, self.state.cycle.judged

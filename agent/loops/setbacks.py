@@ -19,7 +19,7 @@ class Setbacks:
         self._iterations: dict[events.Role, list[int]] = {}
 
     def of_prover(self, failure: RequestFailed) -> None:
-        """Raises `Halt` unless a fresh conversation is worth trying."""
+        """Notes a failed turn. Raises `Halt` unless a fresh conversation is worth trying."""
         turn = self._run.state.turn
         if turn == 0 or isinstance(failure, Refused):
             raise Halt("provider", str(failure)) from None
@@ -28,7 +28,7 @@ class Setbacks:
         self._run.record(events.Flagged(text=f"{failure.cause} The run goes on with a shorter conversation."))
 
     def of_reflection(self, failure: RequestFailed) -> None:
-        """Raises `Halt` unless the run should go on without new notes."""
+        """Notes a failed reflection. Raises `Halt` unless the run should go on without new notes."""
         if not isinstance(failure, Refused):
             self._count("reflection", failure)
         self._run.record(events.Flagged(text=f"No reflection was made, so the earlier notes stay. {failure.cause}"))

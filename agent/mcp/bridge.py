@@ -74,7 +74,7 @@ class _Line:
                     self._updates = updates
                     break
         if ended := state.ended:
-            kept = f"\nThe proof is in {run.proof}." * (ended.outcome in ACCEPTED)
+            kept = f"\nThe proof is in {run.proof}." if ended.outcome in ACCEPTED else ""
             said.append(f"The run has ended, {ended.outcome}. {ended.detail}{kept}")
         return "\n\n".join(said) or f"The engine is gone. See {run.log}.", failed
 

@@ -26,7 +26,7 @@ class ToolCall(Record):
 
 
 def json_object(arguments: str) -> dict[str, Any] | None:
-    """None if a call's arguments are malformed, nested too deeply, or not valid Unicode."""
+    """A call's arguments. None if they are malformed, nested too deeply, or not valid Unicode."""
     try:
         value = from_json(arguments, allow_inf_nan=False)
     except ValueError:

@@ -17,7 +17,7 @@ UNSTATED = "unstated"
 
 
 class PartialReply(ABC):
-    """Each API folds its own events. They are plain JSON: the SDKs' helpers lose or invent parts of a reply."""
+    """A reply so far. Each API folds its own events as plain JSON, since the SDKs' helpers lose or invent parts."""
 
     def __init__(self, listener: Listener) -> None:
         self._listener = listener

@@ -91,7 +91,7 @@ def _lemma_names(hint: str, known: list[str]) -> list[str]:
 
 
 def _recurses(text: str, definition: Declaration) -> bool:
-    """`left.size` calls `Tree.size`, and `List.size` does not."""
+    """Whether the definition calls itself. `left.size` calls `Tree.size`, and `List.size` does not."""
     namesakes = re.findall(
         rf"((?:[A-Z]\w*\.)*)\b{re.escape(_short(definition.name))}(?![\w'!?])", _code(text, definition)
     )

@@ -120,7 +120,7 @@ class RemoteModel(ABC):
         return not self.endpoint.is_custom or self.endpoint.url in _proven_urls or history.has_replies
 
     def _meet(self, objection: Declined, history: History) -> bool:
-        """True if the request has been changed to meet the objection. Raises if waiting cannot help either."""
+        """Changes the request to meet the objection, and tells whether it could. Raises if waiting cannot help."""
         if objection.rejects_thinking and history.has_own_replies:
             # Thinking that was signed for another account or gateway: go on with the text and calls alone.
             self._disownings += 1

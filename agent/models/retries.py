@@ -20,7 +20,7 @@ class Retries:
         self._attempts = self._doubtful = self._billed = 0
 
     def count(self, fault: Fault, *, billed: bool, proven: bool) -> None:
-        """Raises unless the request should be sent again. `proven`: the address has spoken its API."""
+        """Counts a failure, and raises unless another try is due. `proven`: the address has spoken its API."""
         endpoint, declined = self._endpoint, fault if isinstance(fault, Declined) else None
         self._attempts += 1
         if not proven and self._attempts >= TRIES_OF_A_NEW_ADDRESS:

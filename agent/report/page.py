@@ -31,7 +31,7 @@ def _cell(attempts: list[Tally]) -> tuple[str, str]:
     if not attempts:
         return "", tables.NONE
     states = [tally.state + " (helped)" * tally.helped for tally in attempts]
-    counted = [f"{states.count(state)} " * (len(states) > 1) + state for state in dict.fromkeys(states)]
+    counted = [f"{states.count(state)} {state}" if len(states) > 1 else state for state in dict.fromkeys(states)]
     proofs = [tally.helped for tally in attempts if tally.accepted]
     style = "" if not proofs else "helped" if all(proofs) else "solved"
     return style, f"{', '.join(counted)} · {tables.dollars(sum(tally.cost_usd for tally in attempts))}"

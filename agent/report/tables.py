@@ -81,7 +81,7 @@ def sections(report: Report) -> dict[str, Table]:
 
 
 def comparisons(report: Report) -> Table:
-    """Empty if there are none."""
+    """The table of paired comparisons. Empty if there are none."""
     rows = [
         [
             f"{found.batch} − {found.baseline}",

@@ -218,7 +218,7 @@ def list_runs(home: Path) -> list[RunFolder]:
 
 
 def find_run(home: Path, name: str) -> RunFolder:
-    """`name` is an id, a unique prefix, `last`, or the path of a run's folder."""
+    """The run that an id, a unique prefix, `last` or a folder's path names."""
     if run := _at_path(name) or _with_id(home, name):
         adopt(next((folder for folder in run.path.parents if folder.name == HOME_NAME), home))
         return run

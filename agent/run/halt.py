@@ -9,7 +9,7 @@ FREE_REPEATS = 8
 
 
 class Halt(Exception):
-    """If a person is watching, the run pauses for them. If not, it ends, and can be resumed."""
+    """Why a run cannot go on. If a person is watching, it pauses for them. If not, it ends and can be resumed."""
 
     def __init__(self, reason: PauseReason, detail: str) -> None:
         super().__init__(detail)
@@ -33,7 +33,7 @@ def enforce_limits(state: RunState) -> None:
 
 
 def enforce_progress(state: RunState) -> None:
-    """No budget ends a run whose model is free. `tactics` and an outside agent stop by themselves."""
+    """Halts a free model that goes in circles, as no budget will. `tactics` and an outside agent stop by themselves."""
     repeats = state.repeats.in_a_row >= FREE_REPEATS and state.stage in ("reflecting", "opening")
     if repeats and state.settings.model not in (TACTICS, OUTSIDE):
         raise Halt(

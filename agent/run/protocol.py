@@ -28,7 +28,7 @@ T = TypeVar("T")
 
 
 class Request(Record, Generic[T]):
-    """`T` is the type of the answer."""
+    """A message to the engine, whose answer has the type `T`."""
 
     @classmethod
     @cache

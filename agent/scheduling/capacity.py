@@ -21,7 +21,7 @@ BYTES_IN_A_PROJECT = 3 << 30
 
 
 def is_free(settings: Settings) -> bool:
-    choices = [settings.prover(), *[settings.reflector()] * (settings.reflection != "off")]
+    choices = [settings.prover()] if settings.reflection == "off" else [settings.prover(), settings.reflector()]
     tariffs = [find_tariff(choice, find_endpoint(choice)) for choice in choices if choice.name != TACTICS]
     return not any(tariff.given or tariff.listed for tariff in tariffs)
 

@@ -57,7 +57,7 @@ def find_problems(
 
 
 def _name(file: Path, select: tuple[str, ...]) -> str:
-    return str(file).removesuffix(".lean") + f":{','.join(select)}" * bool(select)
+    return str(file).removesuffix(".lean") + (f":{','.join(select)}" if select else "")
 
 
 class _Finder:

@@ -56,7 +56,7 @@ class _Active:
 
 
 class Scheduler:
-    """`tallies` is in the order of `slots`, and may be read from any thread."""
+    """What starts and follows a batch's attempts. `tallies` is in the order of `slots`, and any thread may read it."""
 
     def __init__(self, batch: Batch, executor: Executor, jobs: int, free: bool, paused: bool = False) -> None:
         """The models are `free` if no call costs anything. If `paused`, each attempt waits to be continued."""

@@ -201,6 +201,12 @@ class Declared:
 RULES: dict[str, Rule] = {name: annotation.__metadata__[-1] for name, annotation in Declared.__annotations__.items()}
 
 
+def flag_of(name: str) -> str:
+    """How a setting is spelled on the command line. Empty if it has no flag."""
+    flag = RULES[name].flag
+    return flag.name or f"--{name.replace('_', '-')}" if flag else ""
+
+
 def named(**rule: object) -> list[str]:
     """The settings whose rule has these values."""
     return [name for name, own in RULES.items() if all(getattr(own, key) == value for key, value in rule.items())]

@@ -62,7 +62,7 @@ def configured_runs_dir(near: Path) -> Path | None:
 
 @contextmanager
 def naming_origin(near: Path, name: str, value: object) -> Iterator[None]:
-    """For a setting that only its user can check: a complaint then names the file that gave it this value."""
+    """Makes a complaint about a setting that only its user can check name the file that gave it this value."""
     try:
         yield
     except BadInput as mistake:

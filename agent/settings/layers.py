@@ -24,7 +24,7 @@ class _Layer:
 
 
 def load_settings(near: Path, flags: dict[str, Any] | None = None) -> Settings:
-    """`near` is a Lean file or a folder, which decides the project. A flag that is None was not given."""
+    """The settings for the project of `near`, a Lean file or a folder. A flag that is None was not given."""
     user, *projects = (_layer(f"{path}: ", table, path.parent) for path, table in setting_files(near).items())
     variables = _layer(IN_VARIABLES, {name: variable(name) for name in Settings.model_fields}, Path.cwd())
     above = [variables, _layer("", flags or {}, Path.cwd())]

@@ -33,7 +33,7 @@ class Settings(Declared, Record):
         return RULES[field.field_name or ""].parse(value)
 
     def changed(self, changes: dict[str, Any], origin: str = "") -> Self:
-        """Raises `BadInput`, which begins with `origin`."""
+        """These settings with the changes. Raises `BadInput`, which begins with `origin`."""
         for name in changes.keys() - type(self).model_fields.keys():
             raise BadInput(f"{origin}`{name}` is not a setting. {nearest(name, type(self).model_fields)}")
         _refuse_flaws(changes, origin)

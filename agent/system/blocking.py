@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 
 def block_on(work: Coroutine[Any, Any, T], on_interrupt: Callable[[], object] = lambda: None) -> T:
-    """In a thread of its own, since a notebook's thread already has an event loop."""
+    """Runs a coroutine in a thread of its own, since a notebook's thread already has an event loop."""
     with ThreadPoolExecutor(1) as thread:
         try:
             return thread.submit(asyncio.run, work).result()

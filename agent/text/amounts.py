@@ -2,7 +2,7 @@
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def duration(seconds: float) -> str:
@@ -19,7 +19,7 @@ def latency(seconds: float) -> str:
 
 
 def dollars(usd: float, finely_below: float = 0.01) -> str:
-    return "-" * (usd < 0) + (f"${abs(usd):.4f}" if 0 < abs(usd) < finely_below else f"${abs(usd):,.2f}")
+    return ("-" if usd < 0 else "") + (f"${abs(usd):.4f}" if 0 < abs(usd) < finely_below else f"${abs(usd):,.2f}")
 
 
 def thousands(count: int) -> str:

@@ -52,7 +52,9 @@ def around(text: str, spans: Iterable[tuple[int, int]], size: int) -> str:
             chosen |= added
     rows = []
     for number in sorted(chosen):
-        rows += ["…"] * (number > 1 and number - 1 not in chosen) + [f"{number}\t{lines[number - 1]}"]
+        if number > 1 and number - 1 not in chosen:
+            rows.append("…")
+        rows.append(f"{number}\t{lines[number - 1]}")
     return "\n".join(rows)
 
 

@@ -27,7 +27,7 @@ def plan_edit(text: str, old: str, new: str, replace_all: bool = False) -> list[
     if len(edit) > 1 and not replace_all:
         lines = ", ".join(str(position_at(text, splice.start).line) for splice in edit[:LISTED_PLACES])
         raise NoUniqueMatch(
-            f"old_string occurs {len(edit)} times (lines {lines}{', …' * (len(edit) > LISTED_PLACES)}). "
+            f"old_string occurs {len(edit)} times (lines {lines}{', …' if len(edit) > LISTED_PLACES else ''}). "
             "Quote more of the text around the one you mean, or set replace_all."
         )
     return [narrowed(text, splice) for splice in edit]

@@ -124,7 +124,7 @@ async def lean_references(
     if uses.imported_name:
         found = islice(navigation.library_uses(bench.session.lean.project, uses.imported_name), LIBRARY_USES + 1)
         rows = [f"{module}:{line} {owner}" for module, line, owner in await asyncio.to_thread(list, found)]
-        more = ["[Cut: there are more.]"] * (len(rows) > LIBRARY_USES)
+        more = ["[Cut: there are more.]"] if len(rows) > LIBRARY_USES else []
         parts.append("\n".join(["In the libraries:", *rows[:LIBRARY_USES], *more]))
     return "\n\n".join(parts)
 

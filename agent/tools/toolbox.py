@@ -58,11 +58,13 @@ class Toolbox:
 
     def offered(self, settings: Settings) -> tuple[str, ...]:
         """What the model can call. A tool of a package that has since been removed is left out."""
-        names = [*self.chosen(self.groups().keys() & set(settings.tools)), *["web_search"] * settings.web_search]
+        names = self.chosen(self.groups().keys() & set(settings.tools))
+        if settings.web_search:
+            names += (web.web_search.name,)
         if settings.strategy == "refine":
             searches = (name for name in names if name not in BUILT_IN or BUILT_IN[name].group in ("search", "web"))
             return (*searches, proposal.propose_proof.name)
-        return tuple(names)
+        return names
 
     async def call(self, bench: Workbench, call: ToolCall, enabled: Collection[str]) -> ToolResult:
         """The call's result. One that goes wrong has a result like any other."""

@@ -71,7 +71,7 @@ def render(
     advice: Mapping[str, str] = {},
     limit: int = FEEDBACK_CHARACTERS,
 ) -> str:
-    """`known` are the texts of findings that the model has read. `advice` follows the error with that text."""
+    """A check as the model reads it. It has read the findings in `known`. `advice` follows the error with that text."""
     others = [found for found in check.diagnostics if found.severity != "error"]
     brief = set(known) if sum(len(said) for said in texts_of(check) if said in known) > REPEAT_CHARACTERS else set()
     size = min(FINDING_CHARACTERS, limit // 3)
@@ -134,7 +134,8 @@ def describe_hits(results: Results) -> str:
     parts = []
     for hit in results.hits:
         doc = textwrap.shorten(hit.doc, 300, placeholder="…")
-        parts.append(hit_line(hit) + f"  -- {hit.module}" * hit.imported + f"\n  {doc}" * bool(doc))
+        line = f"{hit_line(hit)}  -- {hit.module}" if hit.imported else hit_line(hit)
+        parts.append(f"{line}\n  {doc}" if doc else line)
     if results.total is not None and results.total > len(results.hits):
         parts.append(f"[Cut: {results.total} match in all. Add a filter to narrow them.]")
     return "\n".join([*(parts or ["No hits."]), *results.notices])

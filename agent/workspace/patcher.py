@@ -12,7 +12,7 @@ from coprover.lean.validator.validator import read_own
 
 
 async def open_patcher(lean: Lean, state: RunState, own: str, stack: AsyncExitStack) -> Patcher:
-    """For the person's text `own`, which may have changed since the run. Its Lean is closed with `stack`."""
+    """A patcher for the person's text `own`, which may have changed since the run. Its Lean is closed with `stack`."""
     seconds, (text, marks) = state.settings.check_timeout, state.result
     checker = Checker(lean, seconds)
     stack.push_async_callback(checker.close)

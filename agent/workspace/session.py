@@ -46,7 +46,7 @@ class Session:
         working: str,
         stack: AsyncExitStack,
     ) -> "Session":
-        """Everything is closed with `stack`. The working text is being checked by the time this returns."""
+        """A session that is checking the working text already. Everything is closed with `stack`."""
         imports = await asyncio.to_thread(ImportStamp.take, lean.project, challenge)
         checker, scratch = Checker(lean, settings.check_timeout), Scratch(lean, scratch_seconds(settings))
         library = open_library(lean, settings)

@@ -42,7 +42,7 @@ class Workbench:
         return parse_header(self.file.text).imports
 
     def start_indexing(self) -> None:
-        """Does nothing if it has begun."""
+        """Has the library indexed in the background, unless that has begun."""
         self.session.library.start_indexing(
             self.imports, lambda done, total: self.run.announce(Indexing(done=done, total=total))
         )
@@ -132,4 +132,4 @@ class Workbench:
         if "lean_leanexplore" not in self.state.active.tools:
             return ""
         hits = (await self.session.library.nearest(name, self.imports)).hits
-        return "\nThe nearest names:" * bool(hits) + "".join(f"\n  {feedback.hit_line(hit)}" for hit in hits)
+        return "\n  ".join(["\nThe nearest names:", *map(feedback.hit_line, hits)]) if hits else ""

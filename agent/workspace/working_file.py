@@ -50,9 +50,9 @@ class WorkingFile:
     def resume(self) -> None:
         """Goes on from an earlier engine's check, so that the model is answered as it would have been."""
         file = self._file
-        if is_sound := file.answered and not file.failure:
-            self._checker.assume(file.text, file.check)
-        self.retry(keeps_answer=is_sound)
+        if file.checked_version >= 0:
+            self._checker.assume(file.text if file.checked_text is None else file.checked_text, file.check)
+        self.retry(keeps_answer=file.answered and not file.failure)
 
     def _undoing(self, **fields: Any) -> events.Edited:
         edit = tuple(self._file.undo[-1].splices)

@@ -25,7 +25,7 @@ from coprover.agent.scheduling.tally import FINISHED, Tally
 from coprover.agent.settings.checks import check_models
 from coprover.agent.settings.layers import anchored, load_settings
 from coprover.agent.settings.settings import Settings
-from coprover.agent.text.amounts import latency
+from coprover.agent.text.amounts import counted, latency
 from coprover.agent.text.cleaning import Answers
 from coprover.cli.flows.headless import conclude
 from coprover.cli.shell import options as o
@@ -56,10 +56,11 @@ def run_batch(context: typer.Context) -> NoReturn:
         say_json(totals | {"states": states, "cost_usd": round(scheduler.spent, 9)})
     else:
         helped = sum(tally.accepted and tally.helped for tally in scheduler.tallies)
-        aside = f" A person helped with {helped:,} of the proofs." * bool(helped)
+        aside = f" A person helped with {helped:,} of the proofs." if helped else ""
         say(f"Solved {solved:,} of {len(manifest.problems):,}, for ${scheduler.spent:,.2f}.{aside}")
         say(f"Attempts: {', '.join(f'{count:,} {state}' for state, count in states.most_common())}.")
-        say(f"`coprover report {_short(batch.path)}` has the figures." + " The same command resumes it." * bool(left))
+        going_on = " The same command resumes it." if left else ""
+        say(f"`coprover report {_short(batch.path)}` has the figures.{going_on}")
     if scheduler.out_of_money:
         warn(f"The batch's budget of ${manifest.total_budget:g} is spent. Raise --total-budget to go on.")
     raise typer.Exit(0 if solved == len(manifest.problems) else _failure_status(scheduler))
@@ -74,7 +75,7 @@ def race(context: typer.Context, file: Path, select: tuple[str, ...]) -> NoRetur
     _check(settings, given)
     offer_missing_tools(file.parent, settings, given["yes"])
     problem = Problem(
-        name=file.name + f":{','.join(select)}" * bool(select), file=file.absolute(), select=select, text=text
+        name=f"{file.name}:{','.join(select)}" if select else file.name, file=file.absolute(), select=select, text=text
     )
     home = runs_folder(file, settings.runs_dir)
     manifest = Manifest(settings=settings, sealed=False, attempts=attempts, problems=(problem,))
@@ -153,9 +154,10 @@ def _rehearse(batch: Batch, json: bool) -> NoReturn:
         counts = {"batch": str(batch.path), "problems": listed, "attempts": len(scheduler.slots), "left": len(due)}
         say_json(counts | {"spent_usd": spent, "most_usd": most, "most_to_finish_usd": to_finish})
         raise typer.Exit
-    say("\n".join(p.name + f"  (refused: {p.fault})" * bool(p.fault) for p in manifest.problems))
+    say("\n".join(f"{p.name}  (refused: {p.fault})" if p.fault else p.name for p in manifest.problems))
     say(f"{_size(manifest)} with {settings.model}; {len(due):,} left to do.")
-    more, overshoot = " more" * bool(spent), ", plus the calls in flight when a budget runs out" * bool(most)
+    more = " more" if spent else ""
+    overshoot = ", plus the calls in flight when a budget runs out" if most else ""
     say(f"It can cost at most ${most:,.2f}{more}{overshoot}.")
     if most < to_finish:
         say(f"That is --total-budget. Finishing can take up to ${to_finish:,.2f}, at ${settings.budget:g} an attempt.")
@@ -244,7 +246,7 @@ def _failure_status(scheduler: Scheduler) -> int:
 def _size(manifest: Manifest) -> str:
     problems = len(manifest.problems)
     attempts = problems * manifest.attempts
-    return f"{attempts:,} attempt{'s' * (attempts != 1)} at {problems:,} problem{'s' * (problems != 1)}"
+    return f"{counted(attempts, 'attempt')} at {counted(problems, 'problem')}"
 
 
 def _short(path: Path) -> Path:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def offer_missing_tools(folder: Path, settings: "Settings", yes: bool) -> None:
-    """Without Lean nothing works. Without bubblewrap another sandbox may, so that alone is no reason to ask."""
+    """Offers to install Lean if it is missing. Without bubblewrap alone it does not ask: another sandbox may work."""
     from coprover.lean.health.install import missing_tools
 
     missing = [tool for tool in missing_tools(folder) if tool == "lean" or settings.sandbox != "none"]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Context, Option
 
-from coprover.agent.settings.declarations import RULES
+from coprover.agent.settings.declarations import RULES, flag_of
 from coprover.agent.settings.rules import Flag
 
 if TYPE_CHECKING:
@@ -56,8 +56,7 @@ def with_settings(*names: str, changing: Collection[str] = ()) -> Callable[[Comm
 def _option(name: str, flag: Flag) -> Any:
     """Its value stays text, since the setting parses it."""
     kind: Any = bool if flag.metavar is None else list[str] | None if flag.repeats else str | None
-    spelling = flag.name or f"--{name.replace('_', '-')}"
-    return Annotated[kind, Option(spelling, metavar=flag.metavar, help=flag.help, show_default=False)]
+    return Annotated[kind, Option(flag_of(name), metavar=flag.metavar, help=flag.help, show_default=False)]
 
 
 def flags(context: Context) -> dict[str, Any]:

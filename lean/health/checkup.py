@@ -31,7 +31,7 @@ class Diagnosis:
 
 
 async def checkup(folder_or_file: Path, sandbox: str = "auto", allow_read: Sequence[Path] = ()) -> list[Diagnosis]:
-    """Without a toolchain nothing else can be tried. A broken project still lets the sandbox be tried."""
+    """The diagnoses of Lean's side. Without a toolchain there is only one; a broken project stops no other."""
     folder = (folder_or_file if folder_or_file.is_dir() else folder_or_file.parent).resolve()
     root = find_root(folder)
     try:

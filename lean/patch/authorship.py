@@ -16,7 +16,7 @@ class Authorship(Record):
     """Where in the working file they have edited among the model's text, which has no place in `own`."""
 
     def after(self, before: str, edit: Sequence[Splice], by_person: bool) -> Self:
-        """`before` is the working text that was edited."""
+        """The authorship after an edit of the working text `before`."""
         if not by_person:
             return self.model_copy(update={"marks": tuple(_moved(self.marks, edit))}) if self.marks else self
         after = splices.apply(before, edit)

@@ -53,7 +53,8 @@ async def first_breakage(
     before = await failures(old, {name: graph[name] for name in below}, "Building without it:")
     unbuildable = [*before]
     for name in TopologicalSorter(graph).static_order():
-        unbuildable += [name] * (not graph[name].isdisjoint(unbuildable))
+        if not graph[name].isdisjoint(unbuildable):
+            unbuildable.append(name)
     return next((Breakage(name, errors) for name, errors in failed.items() if name not in unbuildable), None)
 
 

@@ -56,7 +56,8 @@ class _Renderer:
         edit, waiting = list(self._imports()), list[int]()
         for index, command in enumerate(self._working.commands):
             if self._parts.is_added(index):
-                waiting += [index] * (command.role not in ("header", "import"))
+                if command.role not in ("header", "import"):
+                    waiting.append(index)
             elif command.role in ("header", "import"):
                 edit += self._typed_comments(index, self._parts.origins[index])
             elif command.role != "prefix":
@@ -79,7 +80,7 @@ class _Renderer:
                 # A licence stays on top, and a comment on the first command stays with it.
                 licence = re.match(r"/-.*?-/\n", self._own.gap_before(0).of(self._own.text), re.DOTALL)
                 at = licence.end() if licence and not code_only(licence[0] + "x")[:-1].strip() else 0
-                yield Splice(at, at, f"{lines}\n" + "\n" * (not self._own.text.startswith("\n", at)))
+                yield Splice(at, at, f"{lines}\n" if self._own.text.startswith("\n", at) else f"{lines}\n\n")
 
     def _block(self, added: Sequence[int], anchor: int | None) -> Iterator[Splice]:
         """The model's commands above one of the person's, and that one. All that they put in force ends with them."""
@@ -111,9 +112,9 @@ class _Renderer:
             yield Splice(at, at, f"{self._take(self._working.commands[prefix].range)}\n")
         if is_taken or anchor in self._parts.restated:
             yield from self._filled(anchor, is_open=is_taken and own_anchor in own.unfinished)
-        if is_taken:
+        if is_taken and closing:
             at = self._end_of_line(own_anchor)
-            yield from [Splice(at, at, closing)] * bool(closing)
+            yield Splice(at, at, closing)
         self._follow_scopes(anchor)
 
     def _written(self, added: Sequence[int]) -> tuple[list[str], bool]:
@@ -122,7 +123,8 @@ class _Renderer:
         for index in added:
             command, gap = self._working.commands[index], self._working.gap_before(index)
             if index not in self._kept:
-                pieces += [self._comments(index)] * (self._parts.is_marked(gap) and bool(self._comments(index)))
+                if self._parts.is_marked(gap) and (typed := self._comments(index)):
+                    pieces.append(typed)
                 continue
             text = self._take(command.range)
             is_loose = command.role in SCOPE_ROLES and not self._is_paired(index)
@@ -203,7 +205,7 @@ class _Renderer:
 
     @staticmethod
     def _spaced(text: str, body: Range) -> Range:
-        """With the space before it, as alternatives begin on a new line. A comment there keeps its line end."""
+        """The range with the space before it, as alternatives begin on a new line. A comment keeps its line end."""
         start = len(text[: body.start].rstrip())
         return body if "--" in text[text.rfind("\n", 0, start) + 1 : start] else Range(start, body.stop)
 
@@ -231,9 +233,8 @@ class _Renderer:
         is_below = bool(added) and comments in self._working.gap_before(added[0]).of(self._working.text)
         if own_index and not (comments and is_below and own_index < len(own.commands)):
             at = self._end_of_line(own_index - 1)
-            return Splice(
-                at, at, f"\n\n{text}" + "\n" * (not own.text.startswith("\n\n", at) and at + 1 < len(own.text))
-            )
+            is_set_off = own.text.startswith("\n\n", at) or at + 1 >= len(own.text)
+            return Splice(at, at, f"\n\n{text}" if is_set_off else f"\n\n{text}\n")
         at = gap.stop if is_below else 0
         return Splice(at, at, f"{text}\n\n")
 

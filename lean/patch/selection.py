@@ -82,7 +82,7 @@ def _remembering(parts: Parts, trials: Trials) -> Callable[[Selection], Awaitabl
 
 
 async def _visibilities(parts: Parts, choice: Selection, trials: Trials) -> AsyncIterator[Selection]:
-    """With every helper private, then with those public that a definition shows, and then with all of them."""
+    """The selection with every helper private, then with those public that a definition shows, then with all public."""
     yield choice
     for helpers in (parts.exposed(choice.kept), frozenset(filter(parts.is_added, choice.kept))):
         if helpers - choice.public:

@@ -99,7 +99,7 @@ async def spawn(
     files: Mapping[str, str] = {},
     environment: Mapping[str, str] = {},
 ) -> LeanProcess:
-    """`role` is the program's own arguments, and `flags` are Lean's."""
+    """Starts the program. `role` is its own arguments, and `flags` are Lean's."""
     folder = await build(lean)
     search_path = os.pathsep.join(filter(None, [str(folder), lean.project.environment.get("LEAN_PATH")]))
     # By default Formal Conjectures reads `answer(sorry)` as `True`, where it stands for a hole.

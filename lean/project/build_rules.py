@@ -54,7 +54,7 @@ class BuildRules:
 
     @classmethod
     def parse(cls, root: Path, translated: str) -> Self:
-        """`translated` is from `lake translate-config toml`."""
+        """The rules in what `lake translate-config toml` wrote."""
 
         # Lake writes `pp.proofs` and `pp.proofs.withType` side by side, which TOML forbids unless they are quoted.
         def whole_key(found: re.Match[str]) -> str:

@@ -124,7 +124,7 @@ class Lake:
         return True
 
     def advice(self, command: str) -> str:
-        """Without elan, the `lake` that fits may not be on the person's PATH."""
+        """A command to suggest. Without elan, the `lake` that fits may not be on the person's PATH."""
         on_path = any(Path(folder, "lake").exists() for folder in os.get_exec_path())
         return f"Run `{command}` in {self.root}" + (
             "." if on_path else f" (`lake` is in {self.toolchain.lake.parent})."

@@ -21,14 +21,14 @@ FILES = {"Trial": _SCRIPT, "Runs": "#!/bin/sh\n", "Empty.lean": "prelude\n"}
 
 
 def arguments(project: Project) -> list[str]:
-    """For /bin/sh, in a folder that holds `FILES`."""
+    """The trial's arguments for /bin/sh, in a folder that holds `FILES`."""
     oleans = [module.olean for name in ("Init", *project.imports) if (module := project.find(name))]
     native = project.native_libraries
     return ["Trial", "yes" if native else "", *map(str, [project.toolchain.lean, *oleans, *native])]
 
 
 def judge(project: Project, sandbox: Sandbox, status: int, printed: str) -> None:
-    """Raises `Unavailable` if the sandbox did not start, and `EnvironmentFault` if the project does not work in it."""
+    """Reads the trial. Raises `Unavailable` if no sandbox started, and `EnvironmentFault` if Lean fails in it."""
     if not printed.startswith("inside"):
         raise Unavailable(f"{printed or f'it ended with status {status}'}. {sandbox.advice}".strip())
     printed = printed.removeprefix("inside").strip()

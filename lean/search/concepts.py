@@ -58,7 +58,7 @@ class Query:
 
 
 def read_query(text: str, known: Collection[str]) -> Query:
-    """`known` holds every word that occurs in a name."""
+    """A query's concepts. `known` holds every word that occurs in a name."""
     text = _as_lean(text.strip().strip("`"))
     if re.fullmatch(NAME, text) and (len(atoms(text)) > 1 or not text.islower()):
         return read_name(text, known)
@@ -145,7 +145,7 @@ def _sentence(text: str, known: Collection[str]) -> Iterator[Concept]:
 
 
 def _word(word: str, known: Collection[str], trust: float) -> Concept:
-    """`trust` is how much a synonym counts beside the word itself."""
+    """A word's concept. `trust` is how much a synonym counts beside the word itself."""
     listed = meanings([word])
     spellings = {spelling: weight * trust for spelling, weight in listed.items()}
     for form in (*base_forms(word), *([word + "s", word + "ed"] if len(word) > 3 else [])):

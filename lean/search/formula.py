@@ -55,7 +55,7 @@ class Statement:
 
 
 def last_part(head: str) -> str:
-    """`List.map`, `.map` and `map` are all `map`."""
+    """A name's last part: `List.map`, `.map` and `map` are all `map`."""
     return head.rpartition(".")[2] if head[-1] != "." else head
 
 
@@ -91,7 +91,7 @@ def guess_statement(text: str) -> Statement:
 
 @lru_cache(maxsize=2048)
 def parse_signature(signature: str) -> Statement:
-    """`signature` is what follows the name: binders, a colon and a type."""
+    """The statement in what follows a name: binders, a colon and a type."""
     parser = _Parser(signature, set())
     return parser.statement(parser.binders())
 
@@ -270,7 +270,7 @@ class _Parser:
             operand = self.term(PREFIX[token])
             if token == "¬" and operand[0] == "=":
                 return ("≠", *operand[1:])
-            return (token + "·" * (token in "-!"), operand)
+            return (f"{token}·" if token in "-!" else token, operand)
         if token in INFIX:
             self.fault(f"a term is missing before `{token}`")
         elif token in "↑⇑↥" or (token in "#@" and self.peek() not in _STOPS):

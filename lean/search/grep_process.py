@@ -25,7 +25,7 @@ def sources(roots: Sequence[str], hidden: Sequence[str]) -> Iterator[tuple[str, 
 
 
 def is_chosen(name: str, wanted: str) -> bool:
-    """`wanted` is a file, a folder, a glob or a module, from any level down."""
+    """Whether `wanted` names the file. It is a file, a folder, a glob or a module, from any level down."""
     spellings = (wanted, wanted.replace(".", "/"))
     return any(fnmatch.fnmatchcase(f"/{name}", f"*/{s}{end}") for s in spellings for end in ("", "/*", ".lean"))
 
@@ -54,7 +54,7 @@ def scan(order: dict[str, Any]) -> dict[str, Any]:
         for line in sorted({n for at in found for n in range(max(0, at - context), min(len(lines), at + context + 1))}):
             if not room:
                 return {"text": "\n".join(shown), "cut": True}
-            mark, more = ":" if line in found else "-", "…" * (len(lines[line]) > MAX_LINE)
+            mark, more = ":" if line in found else "-", "…" if len(lines[line]) > MAX_LINE else ""
             shown.append(f"{name}{mark}{line + 1}{mark}{lines[line][:MAX_LINE]}{more}")
             room -= 1
     if order["path"] and not searched:

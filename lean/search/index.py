@@ -118,7 +118,7 @@ class Index:
         return mask
 
     def declarations(self, numbers: Collection[int]) -> dict[int, IndexedDeclaration]:
-        """In the order of `numbers`."""
+        """The declarations with these numbers, in their order."""
         found: dict[int, IndexedDeclaration] = {}
         for store, _, start, size in self._parts:
             if here := [number - start for number in numbers if start <= number < start + size]:

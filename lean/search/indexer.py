@@ -46,7 +46,7 @@ class Writer:
         self._patience, self._saved = FIRST_SAVE_SECONDS, time.monotonic()
 
     def add(self, module: str, printed: list[Any] | None) -> None:
-        """`printed` is None for a module that Lean cannot read."""
+        """Indexes a module. `printed` is None for a module that Lean cannot read."""
         batch, first = self._batch, self._batch.end
         for declaration in printed or ():
             self._numbers[declaration[0]] = batch.end
@@ -55,7 +55,8 @@ class Writer:
             if uses and name in self._numbers:
                 batch.uses[self._numbers[name]] += uses
         stamp, imports = self.shelf.stamps[module], self.shelf.imports(module)
-        batch.modules[module] = IndexedModule(stamp, imports, first, batch.end - first, time.time() * (printed is None))
+        failed_at = time.time() if printed is None else 0
+        batch.modules[module] = IndexedModule(stamp, imports, first, batch.end - first, failed_at)
         if time.monotonic() - self._saved > self._patience:
             self._save()
             self._patience = min(2 * self._patience, LONGEST_SAVE_SECONDS)

@@ -64,7 +64,7 @@ class Library:
             self._indexing = asyncio.create_task(self._index(tuple(imports), progress, background))
 
     async def wait_indexed(self) -> None:
-        """Raises `EnvironmentFault` if indexing stopped short."""
+        """Waits for the index. Raises `EnvironmentFault` if indexing stopped short."""
         if self._indexing is None:
             self.start_indexing((), background=False)
         assert self._indexing
@@ -90,7 +90,7 @@ class Library:
     async def grep(
         self, pattern: str, *, ignore_case: bool = False, path: str | None = None, context: int = 0, limit: int = 50
     ) -> Matches:
-        """`pattern` is a Python regular expression, and `limit` counts all lines shown."""
+        """The lines that match a Python regular expression. `limit` counts all lines shown."""
         check_query(pattern, 1, "`theorem \\w+_comm`")
         return await grep(self._lean.project, pattern, ignore_case, path, context, max(limit, 1))
 

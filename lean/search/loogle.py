@@ -122,7 +122,7 @@ def _mentioning(index: Index, name: str, imports: Sequence[str], *, alone: bool,
     may_be_short = "." not in name and (not alone or name in ("true", "false", "some", "none", "Type", "Prop"))
     if not numbers:
         # A generated constant has no entry of its own, but statements may use it.
-        for terms in ([f"e:{name}", f"b:{name}"] * may_be_short, [f"c:{name}"]):
+        for terms in ([f"e:{name}", f"b:{name}"] if may_be_short else [], [f"c:{name}"]):
             if (mask := index.having(*terms)).any():
                 return mask
         if not complete:

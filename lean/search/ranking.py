@@ -241,7 +241,7 @@ class Ranking:
 
 
 def nearest(index: Index, name: str, imports: Sequence[str], limit: int) -> tuple[Hit, ...]:
-    """Only names that are really near: a mistyped hypothesis has none, and a guess would mislead."""
+    """The names that are really near. A mistyped hypothesis has none, and a guess would mislead."""
 
     def is_near(signals: dict[str, float]) -> bool:
         if signals["is_internal"] and not signals["namespace explained"] > 0.5:

@@ -41,7 +41,8 @@ class Searcher:
         for row in zip_longest(*(filter(None, hits) for hits in remote), local.hits):
             merged |= {hit.name: hit for hit in row if hit and hit.name not in merged}
         notices = [*local.notices, *(notice for answer in answers for notice in answer.notices)]
-        notices += [f"Online hits left out because this project does not have them: {dropped}."] * bool(dropped)
+        if dropped:
+            notices.append(f"Online hits left out because this project does not have them: {dropped}.")
         total = local.total if len(merged) == len(local.hits) else None
         return Results(hits=tuple(merged.values())[:limit], total=total, notices=tuple(notices))
 

@@ -78,7 +78,7 @@ def find_shelves(project: Project, folder: Path, toolchain_modules: Sequence[str
 
 
 def _stamp(package: Package, module: str) -> str | None:
-    """None for what Lake left behind of a module that is deleted, or no longer builds."""
+    """What changes when a module is rebuilt. None for what Lake left of one that is deleted, or no longer builds."""
     if package.revision:
         return ""
     try:

@@ -31,7 +31,7 @@ STOP_WORDS = word_set(
 
 @lru_cache(maxsize=8192)
 def atoms(name: str) -> tuple[tuple[str, ...], ...]:
-    """`natAbs_neg` is `(nat, abs), (neg,)`."""
+    """A name's words: `natAbs_neg` is `(nat, abs), (neg,)`."""
     return tuple(tuple(part.lower() for part in _PART.findall(atom)) for atom in _ATOM.findall(name))
 
 

@@ -12,7 +12,7 @@ _FOR_EVERY_GOAL = re.compile(r"(?:<;>|all_goals|any_goals|repeat'?)\s*\Z")
 
 
 async def tactic_goals(worker: Worker, position: Position) -> list[str] | None:
-    """None outside a tactic proof."""
+    """The goals at a place. None outside a tactic proof."""
     answer = await worker.ask("$/lean/plainGoal", position)
     return list(answer["goals"]) if answer else None
 

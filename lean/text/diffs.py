@@ -14,7 +14,7 @@ Stretch = tuple[Literal["replace", "delete", "insert", "equal"], int, int, int, 
 
 
 def stretches(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Stretch]:
-    """`equal` and `replace` by turns. difflib's own matching takes quadratic time on the repeated lines of proofs."""
+    """The texts as `equal` and `replace` by turns. difflib takes quadratic time on the repeated lines of proofs."""
     numbers: dict[Hashable, int] = {}
     keys = [[numbers.setdefault(line, len(numbers)) for line in lines] for lines in (old, new)]
     metric = Indel if len(old) * len(new) <= EXACT_LINE_PAIRS else Levenshtein
@@ -36,7 +36,7 @@ class _Matcher(difflib.SequenceMatcher[str]):
 
 
 def unified_diff(old: str, new: str, context: int = 2) -> str:
-    """Without the two lines that name files."""
+    """A unified diff, without the two lines that name files."""
     return "\n".join(_rows(old.split("\n"), new.split("\n"), context, end=""))
 
 

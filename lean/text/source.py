@@ -79,7 +79,7 @@ def _write(path: Path, mode: str, data: bytes) -> None:
 
 
 def reads_as(path: Path, text: str | None) -> bool:
-    """False also for a file that cannot be read."""
+    """Whether the file has this text. False if it cannot be read."""
     with suppress(BadInput):
         return text is not None and read_source(path).text == text
     return False

@@ -61,7 +61,7 @@ def rebase(edit: Sequence[Splice], over: Sequence[Splice]) -> list[Splice]:
 
 
 def lines(text: str) -> list[str]:
-    """Each with its end."""
+    """The text's lines, each with its end."""
     *whole, last = text.split("\n")
     return [line + "\n" for line in whole] + ([last] if last else [])
 
@@ -83,7 +83,7 @@ def between(old: str, new: str, units: Callable[[str], list[str]] = lines) -> li
 
 
 def narrowed(text: str, splice: Splice) -> Splice:
-    """Without the ends that it leaves as they were, which need not be stored or be in anybody's way."""
+    """The splice without the ends that it leaves as they were, which need not be stored or be in anybody's way."""
     start, old_stop, new_stop = changed_span(text[splice.start : splice.stop], splice.text)
     return Splice(splice.start + start, splice.start + old_stop, splice.text[start:new_stop])
 

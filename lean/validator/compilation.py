@@ -52,7 +52,7 @@ class Compilation:
         return found
 
     def as_own(self) -> OwnFile:
-        """For a text that was compiled as a challenge."""
+        """The commands as the person's, for a text that was compiled as a challenge."""
         places, originals = self.places(), self.survey.originals
         commands = self.parsed.commands
         written = {

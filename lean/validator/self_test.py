@@ -65,7 +65,7 @@ async def run_group(lean: Lean, group: Group, report: Report) -> bool:
         for case in sorted(group.case, key=lambda case: parse_header(case.submission(group.text)).imports):
             verdict = await validator.judge(case.submission(group.text))
             right = verdict.outcome == case.verdict and case.says in verdict.reason
-            expected = case.verdict + f" with {case.says!r}" * bool(case.says)
+            expected = f"{case.verdict} with {case.says!r}" if case.says else case.verdict
             report(case.name, right, f"expected {expected}, and got {verdict.outcome}: {verdict.reason}")
             passed &= right
     return passed

@@ -47,7 +47,7 @@ def _header_words(text: str) -> list[str]:
 
 
 def _rejected(cause: Cause, reason: str) -> Verdict:
-    cut = "\n(cut short)" * (len(reason) > REASON_CHARACTERS)
+    cut = "\n(cut short)" if len(reason) > REASON_CHARACTERS else ""
     return Verdict(outcome="rejected", cause=cause, reason=reason[:REASON_CHARACTERS].strip() + cut)
 
 
@@ -166,7 +166,7 @@ class Validator:
         """The judge has the challenge's imports too, so a submission cannot drop one and redefine what it held."""
         original = parse_header(self._text)
         imports = [f"import {name}" for name in dict.fromkeys([*original.imports, *parse_header(text).imports])]
-        header = "\n".join(["prelude"] * ("prelude" in _header_words(self._text)) + imports)
+        header = "\n".join(["prelude", *imports] if "prelude" in _header_words(self._text) else imports)
 
         async def start() -> Program:
             judge = await Program.start(self._lean, "judge", header)
@@ -292,11 +292,12 @@ async def _ruling(judge: Program) -> Verdict:
         for verb, names in (("Proved", ruling.proved), ("Disproved", ruling.disproved))
         if names
     ]
-    assuming = [f"This assumes {_listed(ruling.assumed)}."] * bool(ruling.assumed)
+    if ruling.assumed:
+        settled.append(f"This assumes {_listed(ruling.assumed)}.")
     answers = [f"\nAnswer for a person to review: {name} := {answer}" for name, answer in ruling.answers]
     return Verdict(
         outcome="conditional" if ruling.assumed else "disproved" if ruling.disproved else "proved",
-        reason=" ".join(settled + assuming) + "".join(answers),
+        reason=" ".join(settled) + "".join(answers),
         axioms=ruling.axioms,
         assumed=ruling.assumed,
         answers=dict(ruling.answers),

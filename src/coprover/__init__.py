@@ -13,7 +13,19 @@ if TYPE_CHECKING:
     from coprover.agent.tools.definition import ToolError, tool
     from coprover.agent.workspace.workbench import Workbench
 
-__all__ = ["BadInput", "CoproverError", "EnvironmentFault", "Moves", "ToolError", "Workbench", "h1", "loop", "prove", "tool", "verify"]
+__all__ = [
+    "BadInput",
+    "CoproverError",
+    "EnvironmentFault",
+    "Moves",
+    "ToolError",
+    "Workbench",
+    "h1",
+    "loop",
+    "prove",
+    "tool",
+    "verify",
+]
 _HOMES = {
     **dict.fromkeys(["prove", "verify"], "api"),
     **dict.fromkeys(["tool", "ToolError"], "tools.definition"),

@@ -11,6 +11,8 @@ class Dialogue(Folded):
     messages: list[Message] = []
     pending_calls: list[ToolCall] = []
     call_has_edited: bool = False
+    call_has_submitted: bool = False
+    """These two are of the first pending call, which is made again if the engine dies before its result."""
     calls_on_this_text: dict[str, int] = {}
     silent_replies: int = 0
     context_used: int = 0
@@ -44,9 +46,11 @@ class Dialogue(Folded):
             case events.Edited():
                 self.calls_on_this_text = {}
                 self.call_has_edited |= event.author == "agent"
+            case events.Submitted(by="model"):
+                self.call_has_submitted = bool(self.pending_calls)
             case events.ToolFinished():
                 self.messages.append(event.result)
-                call, self.call_has_edited = self.pending_calls.pop(0), False
+                call, self.call_has_edited, self.call_has_submitted = self.pending_calls.pop(0), False, False
                 self.calls_on_this_text[f"{call.name} {call.arguments}"] = self.times_made(call) + 1
             case events.Judged(last_look=False):
-                self.pending_calls = []
+                self.pending_calls, self.call_has_submitted = [], False

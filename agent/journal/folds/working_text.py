@@ -24,6 +24,8 @@ class WorkingText(Folded):
     """For each of the agent's edits, oldest first, the edit that takes it back."""
     check: Check = Check()
     checked_version: int = 0
+    checked_text: str | None = None
+    """The text that `check` is about, where that is an earlier one."""
     rechecking: bool = False
     """The check is an earlier engine's. It serves as an answer until Lean has confirmed it."""
     failure: str | None = None
@@ -48,7 +50,7 @@ class WorkingText(Folded):
                 self.authorship = self.authorship.model_copy(update={"own": event.own_text})
             case events.Checked():
                 self.check, self.checked_version = event.whole(self.check), event.version
-                self.failure, self.rechecking = None, False
+                self.checked_text, self.failure, self.rechecking = None, None, False
                 if self.check.settled:
                     self.good_version = event.version
             case events.CheckFailed():
@@ -59,6 +61,8 @@ class WorkingText(Folded):
                 self.checked_version, self.failure = -1, None
 
     def _edit(self, event: events.Edited) -> None:
+        if self.checked_text is None:
+            self.checked_text = self.text
         if event.undoes:
             self.undo.pop()
         elif event.author == "agent":
