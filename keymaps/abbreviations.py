@@ -15,12 +15,12 @@ class Abbreviations:
         self._table = table
 
     def expansion(self, typed: str) -> str | None:
-        """Of the shortest abbreviation that begins so. `CURSOR` marks where the cursor goes."""
+        """The text of the shortest abbreviation that begins so. `CURSOR` marks where the cursor goes."""
         names = self._beginning_with(typed) if typed else []
         return self._table[min(names, key=len)] if names else None
 
     def is_finished(self, typed: str) -> bool:
-        """Whether no further character could make it another abbreviation."""
+        """Whether this is an abbreviation that no further character could make another."""
         return self._beginning_with(typed) == [typed]
 
     def _beginning_with(self, typed: str) -> list[str]:
@@ -28,7 +28,7 @@ class Abbreviations:
 
 
 def load_abbreviations(path: Path | None = None) -> Abbreviations:
-    """Those that ship, overridden by an editor's JSON table."""
+    """The abbreviations that ship, overridden by an editor's JSON table."""
     return Abbreviations(_shipped() | (_read_table(path) if path else {}))
 
 

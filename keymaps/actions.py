@@ -141,6 +141,6 @@ GROUPS: dict[str, list[Action]] = {
         Action("paste", TYPING, "Paste", "Paste what was cut or copied here"),
     ],
 }
-CURSOR_GROUPS = ("Move", "Type")
+CURSOR_ACTIONS = {action.name for action in (*GROUPS["Move"], *GROUPS["Type"])}
 """Nobody looks these up by name, so the palette leaves them out."""
 ACTIONS = {action.name: action for group in GROUPS.values() for action in group}

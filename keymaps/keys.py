@@ -42,7 +42,7 @@ def key_problem(key: str) -> str | None:
 
 
 def shown(key: str) -> str:
-    """As the footer writes it."""
+    """The key as the footer writes it."""
     if len(key) == 1:
         return key
     *modifiers, base = key.split("+")

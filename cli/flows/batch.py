@@ -210,7 +210,7 @@ def _schedule(batch: Batch, home: Path, executor: Executor, jobs: int, given: di
 
 
 def _watch(scheduler: Scheduler, settings: Settings) -> None:
-    from coprover.tui.batch_table import watch_batch
+    from coprover.tui.main import watch_batch
 
     with ThreadPoolExecutor(1) as thread:
         scheduling = thread.submit(scheduler.run)

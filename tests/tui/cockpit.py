@@ -7,11 +7,15 @@ from contextlib import asynccontextmanager
 from textual import events
 
 from coprover.agent.settings.settings import Settings
-from coprover.tui.app import CoproverApp
-from coprover.tui.link import Link
-from coprover.tui.run_screen import RunScreen
-from tests.runs import DOUBLE, PATIENCE_SECONDS, engine
+from coprover.tui.model.link import Link
+from coprover.tui.screens.app import CoproverApp
+from coprover.tui.screens.run import RunScreen
+from tests.runs import DOUBLE, PATIENCE_SECONDS, edit, engine
 from tests.scripted import Gate, ScriptedServer, think
+
+MACRO = 'macro "easy" : tactic => `(tactic| omega)'
+BY_MACRO = [edit("theorem", f"{MACRO}\n\ntheorem"), edit("sorry", "easy")]
+"""Two replies that prove `DOUBLE` with code."""
 
 
 class Cockpit:

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from coprover.agent.run.folder import list_runs
-from coprover.tui import figures
+from coprover.tui.model import clock
 from tests.runs import PATIENCE_SECONDS, Engine
 from tests.tui.recorded import NOW
 
@@ -19,14 +19,14 @@ def plain_terminal(monkeypatch):
 @pytest.fixture(autouse=True)
 def patient_keys(monkeypatch):
     """On a busy machine the engine can take longer to answer than a person would wait."""
-    monkeypatch.setattr("coprover.tui.screen.KEYS_WAIT_SECONDS", PATIENCE_SECONDS)
+    monkeypatch.setattr("coprover.tui.widgets.screen.KEYS_WAIT_SECONDS", PATIENCE_SECONDS)
 
 
 @pytest.fixture
 def still_clock(monkeypatch):
     """The same time of day everywhere, on any day."""
-    clock = SimpleNamespace(time=lambda: NOW, localtime=lambda at: time.gmtime(min(at, NOW)), strftime=time.strftime)
-    monkeypatch.setattr(figures, "time", clock)
+    still = SimpleNamespace(time=lambda: NOW, localtime=lambda at: time.gmtime(min(at, NOW)), strftime=time.strftime)
+    monkeypatch.setattr(clock, "time", still)
 
 
 @pytest.fixture

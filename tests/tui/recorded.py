@@ -11,7 +11,7 @@ from coprover.lean.server.check import Check, Diagnostic, OpenGoal
 from coprover.lean.text import splices
 from coprover.lean.text.positions import position_at
 from coprover.lean.validator.records import Challenge, Target, Task, Verdict
-from coprover.tui.digest import note_look
+from coprover.tui.model.digest import note_look
 
 START = 1_750_000_000
 NOW = START + 3600
@@ -37,7 +37,8 @@ def found(kind, text, word, message, **more):
 
 
 class Recorder:
-    def __init__(self, folder, text=CHALLENGE, goal=GOAL, file="Gauss.lean", target="gauss", **settings):
+    def __init__(self, folder, text=CHALLENGE, goal=GOAL, file="Gauss.lean", target="gauss", offered=(), **settings):
+        self._offered = offered
         (folder / file).write_text(text, encoding="utf-8")
         self.run = RunFolder(folder / ".coprover" / "5eed0001")
         self.run.path.mkdir(parents=True)
@@ -66,7 +67,8 @@ class Recorder:
         return Charge(model=self.state.active.model, usage=usage, usd=0.03, rates={"uncached": 3, "output": 15})
 
     def iteration(self):
-        preamble = events.Preamble(system="Prove the theorem.", tools=(), challenge=self.state.start.challenge.text)
+        challenge = self.state.start.challenge.text
+        preamble = events.Preamble(system="Prove the theorem.", tools=self._offered, challenge=challenge)
         progress = self.state.cycle.reflection
         self.record(events.IterationStarted, number=self.state.iteration + 1, preamble=preamble, progress=progress)
 

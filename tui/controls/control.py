@@ -1,31 +1,53 @@
-"""What all controls share."""
+"""What all controls share, and all that they may ask of the screen."""
 
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from coprover.agent.journal.events import Event
-from coprover.agent.run.protocol import Live
+from coprover.agent.run.protocol import Live, Request
+from coprover.tui.model.link import Link
+from coprover.tui.panes.layout import Panes
+from coprover.tui.widgets.screen import KeyedScreen, Work
 
-if TYPE_CHECKING:
-    from coprover.tui.run_screen import RunScreen
+
+class RunView(Protocol):
+    link: Link
+    panes: Panes
+
+    @property
+    def is_active(self) -> bool: ...
+    def open(self, screen: KeyedScreen) -> None: ...
+    def spawn(self, work: Work, only_latest: str = "") -> None: ...
+    def spawn_before_keys(self, work: Work) -> None: ...
+    def acknowledge(self, words: str) -> None: ...
+    def copy(self, text: str) -> None: ...
+    def redraw_soon(self) -> None: ...
+    def switch_to(self, link: Link) -> None: ...
 
 
 class Control:
-    def __init__(self, screen: "RunScreen") -> None:
-        self.screen = screen
-        self.link = screen.link
+    def __init__(self, view: RunView) -> None:
+        self.view, self.link, self.panes = view, view.link, view.panes
+        self.file, self.calls = view.panes.file, view.panes.calls
 
     def begin(self) -> None:
-        """The screen has been mounted."""
+        """Called once the screen is mounted."""
 
     def hear(self, update: Event | Live) -> None:
-        """Something has happened in the run."""
+        """Called with each event and live notice of the run, but for streamed text."""
+
+    def act(self, work: Work, acknowledgement: str) -> None:
+        self.view.acknowledge(acknowledgement)
+        self.view.spawn(work)
+
+    def send(self, request: Request[None], acknowledgement: str) -> None:
+        self.act(lambda: self.link.send(request), acknowledgement)
 
     @property
     def steerable(self) -> bool:
-        """The screen shows the present of a run that can go on."""
-        return self.link.steerable and self.screen.replaying.past is None
+        """Whether the screen shows the present of a run that can go on."""
+        return self.link.steerable and self.link.past is None
 
     @property
     def undisturbed(self) -> bool:
-        """A dialog may open by itself, as no key is on its way to something else."""
-        return self.screen.app.screen is self.screen and not self.screen.editing.draft
+        """Whether a dialog may open by itself, as no key is on its way to something else."""
+        return self.view.is_active and not self.link.draft

@@ -1,1 +1,1 @@
-"""Screens that open over another and ask or show one thing."""
+"""Frames that open over a screen to ask or show one thing. They know no run."""

@@ -8,10 +8,10 @@ from textual.containers import Vertical
 from textual.content import Content
 from textual.widget import Widget
 
-from coprover.tui.keyboard import Offer
-from coprover.tui.screen import KeyedScreen
-from coprover.tui.text import line, plain
+from coprover.tui.render.text import line, plain
+from coprover.tui.widgets.keyboard import Offer
 from coprover.tui.widgets.lines import Bar, Reader
+from coprover.tui.widgets.screen import KeyedScreen
 
 
 class Dialog(KeyedScreen):
@@ -57,7 +57,7 @@ class Dialog(KeyedScreen):
 
 
 class Page(Dialog):
-    """Something to read."""
+    """A dialog with a text to read and copy."""
 
     def __init__(self, title: str, rows: list[Text] | None = None) -> None:
         super().__init__(title)

@@ -1,1 +1,1 @@
-"""Full-size views of one side of a run."""
+"""Dialogs that know a run: each shows or changes one side of it."""

@@ -8,11 +8,12 @@ from typing import Any
 from coprover.agent.run import protocol
 from coprover.agent.text.amounts import dollars
 from coprover.lean.errors import BadInput
-from coprover.tui.dialogs.asking import Ask
-from coprover.tui.dialogs.choosing import Choice, Menu
-from coprover.tui.keyboard import Offer
-from coprover.tui.link import Link
-from coprover.tui.text import line
+from coprover.tui.dialogs.menus import Choice, Menu
+from coprover.tui.dialogs.text_entry import Ask
+from coprover.tui.model.link import Link
+from coprover.tui.render.text import line
+from coprover.tui.widgets.keyboard import Offer
+from coprover.tui.widgets.screen import Work
 
 _SWITCHES = {
     "on_error": "On an error",
@@ -22,7 +23,7 @@ _SWITCHES = {
 
 
 class BreakpointList(Menu):
-    def __init__(self, link: Link, spawn: Callable[[Callable[[], Awaitable[None]]], None]) -> None:
+    def __init__(self, link: Link, spawn: Callable[[Work], None]) -> None:
         """`spawn` outlives this list, which may be closed before the engine has answered."""
         self._link, self._set, self._spawn = link, link.state.steering.breakpoints, spawn
         super().__init__("Breakpoints", [], self._choices())
@@ -47,15 +48,14 @@ class BreakpointList(Menu):
         preamble = self._link.state.dialogue.preamble
         for tool in [spec.name for spec in preamble.tools] if preamble else self._link.state.settings.tools:
             tools = tuple(sorted({*now.before_tools} ^ {tool}))
-            choices.append(
-                _switch(f"Before {tool}", tool in now.before_tools, partial(self._toggle, {"before_tools": tools}))
-            )
+            toggle = partial(self._toggle, {"before_tools": tools})
+            choices.append(_switch(f"Before {tool}", tool in now.before_tools, toggle))
         return choices
 
     def _toggle(self, change: dict[str, Any]) -> None:
         self._spawn(self._change(change))
 
-    def _change(self, change: dict[str, Any]) -> Callable[[], Awaitable[None]]:
+    def _change(self, change: dict[str, Any]) -> Work:
         self._set = self._set.model_copy(update=change)
         self.choices = self._choices()
         self.list.refresh()

@@ -17,9 +17,9 @@ from coprover.agent.text.amounts import latency
 from coprover.keymaps.actions import Mode
 from coprover.lean.errors import CoproverError
 from coprover.tui.dialogs.dialog import Dialog
-from coprover.tui.keyboard import Offer
-from coprover.tui.link import Link
-from coprover.tui.text import heading, line, lines
+from coprover.tui.model.link import Link
+from coprover.tui.render.text import heading, line, lines
+from coprover.tui.widgets.keyboard import Offer
 from coprover.tui.widgets.lines import Reader, RowList
 from coprover.tui.widgets.text_box import TextBox
 
@@ -81,7 +81,7 @@ class ToolConsole(Dialog):
             return
         self._result_text = result.text
         took = latency(time.monotonic() - began)
-        note = f"{'failed · ' * result.failed}{len(result.text):,} characters · {took}"
+        note = f"{'failed · ' if result.failed else ''}{len(result.text):,} characters · {took}"
         self._result.show([heading("The model would see", note), *lines(result.text)])
 
     @property

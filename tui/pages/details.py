@@ -8,12 +8,12 @@ from coprover.agent.journal import events
 from coprover.agent.journal.history import Row
 from coprover.agent.run.folder import RunFolder
 from coprover.agent.system.blocking import in_thread
-from coprover.tui import figures
 from coprover.tui.dialogs.dialog import Page
-from coprover.tui.highlight import diff_lines
-from coprover.tui.keyboard import Offer
+from coprover.tui.model import clock
 from coprover.tui.panes.calls import CallsPane
-from coprover.tui.rows import detail_lines, summarize
+from coprover.tui.render.highlight import diff_lines
+from coprover.tui.render.rows import detail_lines, summarize
+from coprover.tui.widgets.keyboard import Offer
 
 
 class Details(Page):
@@ -39,7 +39,7 @@ class Details(Page):
         self._calls.let_go()
         if row := self._calls.selected:
             name = row.call.name if row.call else summarize(row).name
-            self.retitle(f"{name} · iteration {row.iteration}, turn {row.turn} · {figures.date_and_time(row.event.at)}")
+            self.retitle(f"{name} · iteration {row.iteration}, turn {row.turn} · {clock.date_and_time(row.event.at)}")
             self.reader.show(detail_lines(row, []))
             self.spawn(partial(self._add_diff, row), only_latest="diff")
 

@@ -6,9 +6,9 @@ from coprover.keymaps import keys
 from coprover.keymaps.actions import GROUPS
 from coprover.keymaps.keymap import Keymap
 from coprover.tui.dialogs.dialog import Page
-from coprover.tui.keyboard import keyboard_of
 from coprover.tui.panes.file import CHECKING, SIGNS
-from coprover.tui.text import fitted, heading, line, wrapped
+from coprover.tui.render.text import fitted, heading, line, wrapped
+from coprover.tui.widgets.keyboard import host_of
 
 NARROWEST_COLUMN = 56
 KEYS_WIDTH = 11
@@ -38,7 +38,7 @@ class HelpPage(Page):
         self._width = self.reader.scrollable_content_region.width
         count = max(self._width // NARROWEST_COLUMN, 1)
         width = self._width // count
-        sections = _sections(keyboard_of(self).keymap, width - 2)
+        sections = _sections(host_of(self).keyboard.keymap, width - 2)
         columns: list[list[Text]] = [[] for _ in range(count)]
         for section in sections:
             min(columns, key=len).extend([*section, line()])

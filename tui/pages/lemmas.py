@@ -8,11 +8,11 @@ from functools import partial
 from coprover.agent.run import protocol
 from coprover.lean.errors import CoproverError
 from coprover.lean.search.records import Hit
-from coprover.tui.dialogs.choosing import Choice, DetailedChooser
-from coprover.tui.highlight import lean_line, prose_lines
-from coprover.tui.keyboard import Offer
-from coprover.tui.link import Link
-from coprover.tui.text import line, lines
+from coprover.tui.dialogs.menus import Choice, DetailedChooser
+from coprover.tui.model.link import Link
+from coprover.tui.render.highlight import lean_line, prose_lines
+from coprover.tui.render.text import line, lines
+from coprover.tui.widgets.keyboard import Offer
 
 TYPING_PAUSE_SECONDS = 0.25
 INDEXING_PAUSE_SECONDS = 1.5

@@ -11,7 +11,7 @@ from coprover.agent.journal.state import Chapter, RunState
 from coprover.agent.run.folder import RunFolder
 from coprover.agent.text.amounts import counted, dollars, duration
 from coprover.tui.dialogs.dialog import Page
-from coprover.tui.text import line, spread
+from coprover.tui.render.text import line, spread
 
 AXIS_WIDTH = 10
 WIDEST_BAR = 12

@@ -1,7 +1,6 @@
 """The validator's verdict, and applying an accepted proof to the person's file."""
 
 import importlib
-from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -11,13 +10,14 @@ from coprover.agent.journal.state import RunState
 from coprover.agent.system.blocking import in_thread
 from coprover.agent.text.amounts import dollars, duration
 from coprover.lean.errors import CoproverError
-from coprover.tui import figures
-from coprover.tui.dialogs.choosing import Choice, Menu
 from coprover.tui.dialogs.dialog import Note
-from coprover.tui.highlight import diff_lines, lean_lines
-from coprover.tui.keyboard import Offer
-from coprover.tui.link import Link
-from coprover.tui.text import Part, heading, line, lines, table
+from coprover.tui.dialogs.menus import Choice, Menu
+from coprover.tui.model import clock
+from coprover.tui.model.link import Link
+from coprover.tui.render.highlight import code_listing, diff_lines, lean_lines
+from coprover.tui.render.text import Part, heading, line, lines, table
+from coprover.tui.widgets.keyboard import Offer
+from coprover.tui.widgets.screen import Work
 
 if TYPE_CHECKING:
     from coprover.agent.client.apply import Change
@@ -46,13 +46,16 @@ class VerdictPage(Note):
     def action_apply(self) -> None:
         self._work(self._prepare)
 
-    def _work(self, work: Callable[[], Awaitable[None]]) -> None:
+    def _work(self, work: Work) -> None:
         async def to_the_end() -> None:
             try:
                 await in_thread(lambda: importlib.import_module("coprover.agent.client.apply"))
                 await work()
             except CoproverError as error:
-                self._report(str(error), "bad")
+                if self.is_attached:
+                    self._report(str(error), "bad")
+                else:
+                    self.complain(str(error))
             finally:
                 self._link.applying = None
                 if self.is_attached:
@@ -68,15 +71,13 @@ class VerdictPage(Note):
         change = await prepare(self._link.run, progress=self._progress)
         if change.is_empty:
             self._link.applied = True
-            self._report(f"✓ {figures.short_path(change.file)} has it already.", "good.strong")
+            self._report(f"✓ {clock.short_path(change.file)} has it already.", "good.strong")
         elif self._shown != (change.source.text, change.text):
             self._shown = change.source.text, change.text
             self._report("Not applied yet: this is the patch for your file as it is now. Look, and apply it.", "open")
         elif change.code:
-            question = lines(
-                "The proof needs code of the model's, which runs with your rights whenever the file is built."
-            )
-            question += [row for piece in change.code for row in (line(), *lines(piece.listing))]
+            danger = "The proof needs code of the model's, which runs with your rights whenever the file is built."
+            question = lines(danger) + code_listing(change.code)
             allow = Choice("Allow these lines, and apply", lambda: self._work(partial(self._apply, change)))
             self._report("Not applied: it needs code of the model's.", "open")
             if self.is_attached:
@@ -90,10 +91,10 @@ class VerdictPage(Note):
         await apply(self._link.run, change, change.code, self._progress)
         self._link.applied = True
         merged = ", merged with your changes" if change.merged else ""
-        self._report(f"✓ Applied to {figures.short_path(change.file)}{merged}.", "good.strong")
+        self._report(f"✓ Applied to {clock.short_path(change.file)}{merged}.", "good.strong")
 
     def _progress(self, words: str) -> None:
-        """Lake reports from another thread."""
+        """Shows how far the work is. Lake reports from another thread."""
 
         def show() -> None:
             if self.is_attached and self._link.applying:
@@ -112,8 +113,6 @@ class VerdictPage(Note):
             self.reader.show([*lines(words, style), line(), *self._lines()])
             self.reader.refresh(layout=True)
             self.redraw()
-        elif style == "bad":
-            self.complain(words)
         else:
             self.app.notify(line(words).plain, markup=False)
 
@@ -131,9 +130,11 @@ def _verdict_lines(state: RunState) -> list[Text]:
     if verdict.answers:
         rows += [line(("A restatement of the question passes every check. Only you can tell.", "open")), line()]
     facts: list[tuple[str, Part]] = [("Axioms", ", ".join(verdict.axioms) or "none")]
-    facts += [("Assumes", (", ".join(verdict.assumed), "open"))] * bool(verdict.assumed)
+    if verdict.assumed:
+        facts.append(("Assumes", (", ".join(verdict.assumed), "open")))
     facts += [("Warning", (warning, "open")) for warning in verdict.warnings]
-    facts += [("Restated", f"from run {start.restated_from}")] * bool(start.restated_from)
+    if start.restated_from:
+        facts.append(("Restated", f"from run {start.restated_from}"))
     took = f"{duration(state.bill.active_seconds)} and {dollars(state.cost_usd)}"
-    facts.append(("Took", took + ", with your help" * state.steering.helped))
+    facts.append(("Took", f"{took}, with your help" if state.steering.helped else took))
     return [*rows, *table(facts)]

@@ -1,1 +1,1 @@
-"""The parts of the screen of a run."""
+"""The parts of a run's screen: the four panes, their layout, and the lines around them."""

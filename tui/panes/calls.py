@@ -7,10 +7,10 @@ from textual.cache import LRUCache
 
 from coprover.agent.journal.history import Row
 from coprover.agent.run.protocol import Doing
-from coprover.tui.link import Link
-from coprover.tui.rows import row_line
-from coprover.tui.text import line, wrapped
-from coprover.tui.transcript import FILTERS, Transcript
+from coprover.tui.model.link import Link
+from coprover.tui.model.transcript import FILTERS, Transcript
+from coprover.tui.render.rows import row_line
+from coprover.tui.render.text import line, wrapped
 from coprover.tui.widgets.lines import RowList
 
 _STREAM_STYLES = {"thinking": "aside", "text": "", "call": "symbol"}
@@ -31,12 +31,17 @@ class CallsPane(RowList):
 
     @property
     def number(self) -> int:
-        """Of the selected row, in the whole transcript."""
+        """The number of the selected row in the whole transcript."""
         return self._passed[self.cursor] if self.filter and self._passed else self.cursor
 
     @property
     def selected(self) -> Row | None:
         return self.transcript.row(self.number) if self.count else None
+
+    @property
+    def note(self) -> str:
+        place = "following" if self.following else f"{self.cursor + 1}/{self.count}"
+        return f"only: {self.filter.lower()} · {place}" if self.filter else place
 
     def sync(self) -> None:
         if self._offset == self._link.state.offset:
@@ -71,7 +76,7 @@ class CallsPane(RowList):
         self.place_cursor(self.count if self.following else number)
 
     async def set_filter(self, name: str) -> None:
-        """The newest rows come first, so a long run has something to show at once."""
+        """Keeps the rows that pass. The newest come first, so a long run has something to show at once."""
         self.filter, self._passed, self.following = name, [], True
         tested = self._tested
         async for numbers in self.transcript.passing(FILTERS[name], range(self._link.state.iteration, -1, -1)):

@@ -16,7 +16,7 @@ from coprover.keymaps.actions import Mode
 from coprover.lean.server.check import Check, Finding
 from coprover.lean.text.positions import Position, changed_span, lines_of, position_at
 from coprover.lean.text.splices import Splice
-from coprover.tui.highlight import lean_line
+from coprover.tui.render.highlight import lean_line
 from coprover.tui.widgets.documents import LongDocument, LongWrapping
 from coprover.tui.widgets.text_box import TextBox, to_buffer
 
@@ -56,7 +56,7 @@ class FilePane(TextBox):
         return Position(self.cursor_location[0] + 1, self.cursor_location[1] + 1)
 
     def show(self, file: WorkingText) -> None:
-        """While the person is not editing."""
+        """Shows the working file and its check. It is not called while the person edits."""
         if file.text != self._text or file.last_edit is not self._edit:
             self.set_text(file.text)
             self._mark_edit(file)
@@ -67,7 +67,7 @@ class FilePane(TextBox):
         self.show_check(file.check, stale=not file.answered or file.failure is not None)
 
     def set_text(self, text: str) -> None:
-        """The cursor and the view stay where they are."""
+        """Replaces the text. The cursor and the view stay where they are."""
         start, old_stop, new_stop = changed_span(old := self.value, text)
         if old != text:
             top = self.scroll_y
@@ -130,7 +130,7 @@ class FilePane(TextBox):
         self.scroll_to(x, top if in_view else y - height // 2, animate=False, immediate=True)
 
     def scroll_cursor_visible(self, center: bool = False, animate: bool = False) -> Offset:
-        """TextArea would also centre the cursor sideways, and scroll a hidden pane as if it had no width."""
+        """Scrolls to the cursor. TextArea would centre it sideways too, and take a hidden pane to have no width."""
         if self.following:
             self._scroll_from(self.scroll_offset.y)
         elif self.size.area:
@@ -147,10 +147,8 @@ class FilePane(TextBox):
             at = position_at(file.text, start + len(splice.text.rstrip()))
             spans.append((first.line, max(at.line, first.line)))
             shift += splice.growth
-        self._edited, self._agent_at = (
-            tuple(spans),
-            (at.line - 1, len(lines_of(file.text)[at.line - 1]) if spans else at.column - 1),
-        )
+        self._edited = tuple(spans)
+        self._agent_at = at.line - 1, len(lines_of(file.text)[at.line - 1]) if spans else at.column - 1
 
     def text_changed(self) -> None:
         if not self.read_only:
@@ -182,7 +180,7 @@ class FilePane(TextBox):
 
     @property
     def gutter_width(self) -> int:
-        """With room for a sign before the number."""
+        """The gutter's width, with room for a sign before the number."""
         return super().gutter_width + 2
 
     def render_lines(self, crop: Region) -> list[Strip]:
@@ -191,7 +189,7 @@ class FilePane(TextBox):
         return super().render_lines(crop)
 
     def render_line(self, y: int) -> Strip:
-        """TextArea draws every row anew at each key. Here a row is kept for as long as it looks the same."""
+        """One row, kept for as long as it looks the same. TextArea draws every row anew at each key."""
         place = y + self.scroll_offset.y
         if place >= self._height:
             return Strip.blank(self.size.width, self.rich_style)

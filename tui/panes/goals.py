@@ -10,9 +10,9 @@ from coprover.agent.text.excerpts import cut_middle
 from coprover.lean.server.check import Check, Diagnostic, Finding, OpenGoal
 from coprover.lean.server.suggestions import is_suggestion
 from coprover.lean.text.positions import Position
-from coprover.tui.highlight import goal_lines, lean_lines
 from coprover.tui.panes.file import SIGNS
-from coprover.tui.text import line, lines, plain, wrapped
+from coprover.tui.render.highlight import goal_lines, lean_lines
+from coprover.tui.render.text import line, lines, plain, wrapped
 from coprover.tui.widgets.lines import Reader
 
 LISTED_FINDINGS = 12
@@ -101,7 +101,7 @@ class GoalsPane(Reader):
         return [line("  ", words), *(lean_lines(code, "  ") if code else [])]
 
     def _goal_lines(self, goal: str, before: str | None) -> list[Text]:
-        """The target is what matters most, so it goes first if the hypotheses would push it out of sight."""
+        """A goal's lines. What is to be shown goes first if the hypotheses would push it out of sight."""
         rows = goal_lines(goal, before)
         needed = sum(len(wrapped(row, self.scrollable_content_region.width)) for row in rows[: self.size.height])
         return rows if needed + 2 <= self.size.height else goal_lines(goal, before, target_first=True)
@@ -120,7 +120,7 @@ def _distance(finding: Finding, position: Position) -> int:
 
 
 def _rank(finding: Finding, view: GoalsView) -> tuple[bool, int, bool]:
-    """What is on this line, and what stands in the way of a proof, come before remarks."""
+    """A finding's sort key. What is on this line, and what stands in the way of a proof, come before remarks."""
     remark = isinstance(finding, Diagnostic) and finding.severity != "error"
     distance = _distance(finding, view.position)
     if view.at_cursor is None and isinstance(finding, Diagnostic) and not remark:

@@ -9,7 +9,13 @@ from textual.containers import Container, Vertical
 from textual.content import Content
 from textual.widget import Widget
 
-from coprover.tui.text import line
+from coprover.tui.model.link import Link
+from coprover.tui.panes.calls import CallsPane
+from coprover.tui.panes.file import FilePane
+from coprover.tui.panes.goals import GoalsPane
+from coprover.tui.panes.reflection import ReflectionPane
+from coprover.tui.render.text import line
+from coprover.tui.widgets.lines import Bar
 
 TABS_BELOW_COLUMNS = 100
 TABS_BELOW_ROWS = 22
@@ -41,9 +47,13 @@ class Pane(Vertical):
 
 
 class Panes(Container):
-    def __init__(self, *panes: Pane) -> None:
-        super().__init__(*panes)
-        self.by_name = {str(pane.id): pane for pane in panes}
+    def __init__(self, link: Link) -> None:
+        self.file, self.goals = FilePane(link.state.file.text), GoalsPane()
+        self.calls, self.stream = CallsPane(link), Bar("stream")
+        self.reflection = ReflectionPane(link.run.journal)
+        panes = Pane("file", self.file), Pane("goals", self.goals), Pane("calls", self.calls, self.stream)
+        self.by_name = {str(pane.id): pane for pane in (*panes, Pane("reflection", self.reflection))}
+        super().__init__(*self.by_name.values())
         self.current = "file"
         self.zoomed = self.editing = False
         self.shape: Shape = "two"
@@ -64,7 +74,23 @@ class Panes(Container):
     def tabbed(self) -> bool:
         return self.shape in ("pair", "one")
 
-    def arrange_for(self, width: int, height: int) -> None:
+    @property
+    def is_typing(self) -> bool:
+        return self.editing and self.current == "file"
+
+    def show(self, name: str) -> None:
+        self.current = name
+        self._lay_out()
+        self.screen.set_focus(self.by_name[name].main, scroll_visible=False)
+
+    def sync(self) -> None:
+        """Follows the terminal's size, and the focus, which a click can move."""
+        focused = self.screen.focused
+        self.current = next((name for name, pane in self.by_name.items() if pane.main is focused), self.current)
+        self._lay_out()
+
+    def _lay_out(self) -> None:
+        width, height = self.app.size
         self.by_name["file"].set_class(self.editing, "editing")
         narrow = width < TABS_BELOW_COLUMNS or height < TABS_BELOW_ROWS
         if self.zoomed or narrow:

@@ -8,9 +8,9 @@ from coprover.agent.journal import events, history
 from coprover.agent.journal.folds.hints import Hint
 from coprover.agent.journal.state import RunState
 from coprover.keymaps.actions import Mode
-from coprover.tui.highlight import diff_lines, prose_lines
-from coprover.tui.keyboard import keyboard_of
-from coprover.tui.text import gist, line
+from coprover.tui.render.highlight import diff_lines, prose_lines
+from coprover.tui.render.text import gist, line
+from coprover.tui.widgets.keyboard import host_of
 from coprover.tui.widgets.lines import Reader
 
 LISTED_HINTS = 5
@@ -39,7 +39,7 @@ class ReflectionPane(Reader):
         self._shown: object = None
 
     def show_state(self, state: RunState, guide: bool) -> None:
-        """With `guide`, a pane that has nothing to show yet tells a newcomer how to join in."""
+        """Shows the hints and a reflection. With `guide`, an empty pane tells a newcomer how to join in."""
         hints = {number: (hint.text, hint.told) for number, hint in state.hints.by_number.items()}
         showing = (state.cycle.reflection, state.cycle.reflected_in, self._chosen, self.comparing, hints, guide)
         if showing == self._shown:
@@ -49,7 +49,7 @@ class ReflectionPane(Reader):
         self._written = [(iteration, offset) for iteration, offset in offsets if offset is not None]
         rows = [*_hint_lines(state), *self._reflection_lines(state)]
         if guide and not (self._written or state.hints.by_number):
-            keyboard = keyboard_of(self)
+            keyboard = host_of(self).keyboard
             rows += [line(), *(keyboard.button(offer, Mode.WATCH) for offer in _GUIDE)]
         self.show(rows)
 
@@ -69,6 +69,10 @@ class ReflectionPane(Reader):
         self.title += " · changes"
         earlier = self._read(index - 1).text if index else ""
         return diff_lines(earlier, event.text, context=1, lean=False) or [line(("Nothing changed.", "muted"))]
+
+    @property
+    def has_reflection(self) -> bool:
+        return bool(self._written)
 
     @property
     def _index(self) -> int:
@@ -96,14 +100,10 @@ class ReflectionPane(Reader):
 
 def _hint_lines(state: RunState) -> list[Text]:
     standing = list(state.hints.standing.items())
-    rows = [line((f"and {len(standing) - LISTED_HINTS} earlier hints", "muted"))] * (len(standing) > LISTED_HINTS)
+    earlier = len(standing) - LISTED_HINTS
+    rows = [line((f"and {earlier} earlier hints", "muted"))] if earlier > 0 else []
     for number, text in standing[-LISTED_HINTS:]:
         rows.append(
-            line(
-                (f"◆ hint {number} ", "person"),
-                hint_state(state.hints.by_number[number]),
-                " ",
-                gist(text, 120),
-            )
+            line((f"◆ hint {number} ", "person"), hint_state(state.hints.by_number[number]), " ", gist(text, 120))
         )
     return [*rows, line()] if rows else []

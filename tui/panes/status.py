@@ -4,14 +4,15 @@ from dataclasses import dataclass, field
 
 from rich.text import Text
 
+from coprover.agent.journal.events import PauseReason
 from coprover.agent.journal.state import RunState
 from coprover.agent.run.folder import ACCEPTED
 from coprover.agent.run.protocol import Doing
 from coprover.agent.text.amounts import counted, dollars, duration, thousands
-from coprover.tui import figures
-from coprover.tui.keyboard import Offer
-from coprover.tui.link import Link
-from coprover.tui.text import gist, joined, line, spread
+from coprover.tui.model import clock
+from coprover.tui.model.link import Link
+from coprover.tui.render.text import gist, joined, line, spread
+from coprover.tui.widgets.keyboard import Offer
 
 NO_MODEL = "No language model is in use. To add one, set ANTHROPIC_API_KEY or OPENAI_API_KEY, or pass --model."
 NO_MODEL_BRIEFLY = "No language model. Set ANTHROPIC_API_KEY or OPENAI_API_KEY, or pass --model."
@@ -27,9 +28,9 @@ _DOING = {
     Doing.HELD: "the agent waits for your edit",
     Doing.WAITING: "waiting",
 }
-_PAUSES: dict[str, tuple[str, list[Offer]]] = {
+_PAUSES: dict[PauseReason, tuple[str, list[Offer]]] = {
     "breakpoint": ("Breakpoint.", ["continue", "step", "breakpoints"]),
-    Doing.TOOL: ("Breakpoint.", ["review_call", ("continue", "Let it run")]),
+    "tool": ("Breakpoint.", ["review_call", ("continue", "Let it run")]),
     "limit": ("At a limit.", [("budget", "Raise the budget"), ("settings", "Other limits")]),
     "stuck": ("Over to you.", [("hint", "Hint a tactic"), ("edit", "Add a lemma, or edit")]),
     "provider": ("The model cannot be reached.", [("continue", "Try again"), ("settings", "Change the model")]),
@@ -53,19 +54,19 @@ def header_lines(link: Link, state: RunState, width: int) -> list[Text]:
     left = line(("⊢ coprover  ", "heading"), (state.start.file.name, "strong"), (" › ", "muted"), targets)
     model = " ".join(filter(None, [settings.model, settings.effort]))
     unsafe = (" no sandbox ", "bad.strong") if settings.sandbox == "none" else ""
-    rows = [spread(left, line(unsafe, (model, "agent"), (f"  run {link.run.id}" * (width >= 100), "muted")), width)]
+    rows = [
+        spread(left, line(unsafe, (model, "agent"), (f"  run {link.run.id}" if width >= 100 else "", "muted")), width)
+    ]
     if settings.model == "tactics":
         rows.append(line((NO_MODEL if width >= len(NO_MODEL) else NO_MODEL_BRIEFLY, "open")))
     return rows
 
 
-def status_line(link: Link, past: RunState | None, acknowledgement: str, width: int) -> Text:
-    """The least important figures give way on a narrow screen."""
-    word, tone, doing = (
-        ("REPLAY", "person", figures.date_and_time(past.bill.last_event_at)) if past else _situation(link)
-    )
+def status_line(link: Link, acknowledgement: str, width: int) -> Text:
+    """What the run is doing, and its figures. The least important give way on a narrow screen."""
+    word, tone, doing = _situation(link)
     left = line((f" {word} ", f"{tone}.badge"), " ", (acknowledgement, "strong") if acknowledgement else doing)
-    measures = _measures(past or link.state, width >= 140)
+    measures = _measures(link.past or link.state, width >= 140)
     room = width - min(left.cell_len, 34)
     while measures and sum(text.cell_len + 2 for _, text in measures) > room:
         measures.remove(max(measures, key=lambda measure: measure[0]))
@@ -75,6 +76,8 @@ def status_line(link: Link, past: RunState | None, acknowledgement: str, width: 
 def _situation(link: Link) -> tuple[str, str, str]:
     state, activity = link.state, link.activity
     worked = f"after {duration(state.bill.active_seconds)}"
+    if link.past:
+        return "REPLAY", "person", clock.date_and_time(link.past.bill.last_event_at)
     if link.launching:
         return "STARTING", "agent", gist(link.launching)
     if state.ended:
@@ -84,7 +87,7 @@ def _situation(link: Link) -> tuple[str, str, str]:
         return "NO ENGINE", "bad", worked
     doing = ""
     if activity and link.busy:
-        elapsed = duration(figures.now() - activity.since)
+        elapsed = duration(clock.now() - activity.since)
         verb = "choosing a tactic" if activity.kind == Doing.MODEL and state.active.model == "tactics" else None
         detail = "" if activity.kind == Doing.HELD else gist(activity.detail, 120)
         doing = " ".join(filter(None, [verb or _DOING[activity.kind], detail, "·", elapsed]))
@@ -96,7 +99,7 @@ def _situation(link: Link) -> tuple[str, str, str]:
 
 
 def _measures(state: RunState, roomy: bool) -> list[tuple[int, Text]]:
-    """Each with its rank."""
+    """The figures of the status line, each with its rank."""
     settings, check = state.settings, state.file.check
     errors, goals = len(check.errors), len(check.goals)
     limit = f"/{settings.iterations}" if settings.iterations else ""
@@ -123,19 +126,18 @@ def run_banner(link: Link) -> Banner | None:
     state = link.state
     if state.accepted_text is not None and state.cycle.judged:
         verdict = state.cycle.judged.verdict
-        text = (
-            "Only you can tell whether the answers are real ones." if verdict.answers else "The validator accepts it."
-        )
         title = f"{verdict.outcome.capitalize()}."
         if link.applied:
             return Banner("good", title, f"The proof is in {state.start.file.name}.", ["verdict"])
+        text = (
+            "Only you can tell whether the answers are real ones." if verdict.answers else "The validator accepts it."
+        )
         return Banner("good", title, text, ["verdict", ("apply", "Apply to your file")])
     if link.launching:
         return None
     if not link.running and not state.ended and link.run.has_engine():
-        return Banner(
-            "open", "Out of reach.", "The engine is starting, or runs on another machine. You can only watch."
-        )
+        text = "The engine is starting, or runs on another machine. You can only watch."
+        return Banner("open", "Out of reach.", text)
     if not link.running:
         title = f"{state.ended.outcome.capitalize()}." if state.ended else "The engine is gone."
         text = state.ended.detail if state.ended else "Nothing is lost."
@@ -146,7 +148,5 @@ def run_banner(link: Link) -> Banner | None:
         return Banner("person", "In an outside editor.", text, ["hand_back"])
     if state.paused and state.paused.reason in _PAUSES:
         title, offers = _PAUSES[state.paused.reason]
-        # The header says how to add a model, and the offers say the rest.
-        text = state.paused.detail.partition(" Give a hint")[0]
-        return Banner("open", title, text, offers)
+        return Banner("open", title, state.paused.detail, offers)
     return None

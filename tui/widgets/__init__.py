@@ -1,1 +1,1 @@
-"""Widgets that know nothing of runs."""
+"""Textual's parts, made quick and driven by the keymap. They know no run."""

@@ -4,7 +4,7 @@ from rich.cells import cell_len
 from textual.geometry import Size
 from textual.widgets.text_area import Document, EditResult, Location, WrappedDocument
 
-from coprover.tui.highlight import code_lines
+from coprover.tui.render.highlight import code_lines
 
 READ_AHEAD_LINES = 100
 

@@ -11,7 +11,7 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.widget import Widget
 
-from coprover.tui.text import fitted, line, wrapped
+from coprover.tui.render.text import fitted, line, wrapped
 
 
 class Lines(Widget):
@@ -55,7 +55,35 @@ class Bar(Lines):
         return self.strip_of(self.rows[y] if y < len(self.rows) else line())
 
 
-class Reader(Lines, ScrollView, can_focus=True):
+class ScrollingLines(Lines, ScrollView, can_focus=True):
+    """Rows that the cursor keys go through."""
+
+    def step(self, rows: int) -> None:
+        raise NotImplementedError
+
+    def action_cursor_up(self) -> None:
+        self.step(-1)
+
+    def action_cursor_down(self) -> None:
+        self.step(1)
+
+    def action_cursor_page_up(self) -> None:
+        self.step(1 - self.size.height)
+
+    def action_cursor_page_down(self) -> None:
+        self.step(self.size.height - 1)
+
+    def action_to_top(self) -> None:
+        self.step(-self.virtual_size.height)
+
+    def action_to_bottom(self) -> None:
+        self.step(self.virtual_size.height)
+
+    action_cursor_line_start = action_to_top
+    action_cursor_line_end = action_to_bottom
+
+
+class Reader(ScrollingLines):
     """Lines that wrap and scroll."""
 
     def __init__(self, rows: list[Text] | None = None, id: str | None = None) -> None:  # noqa: A002
@@ -76,11 +104,10 @@ class Reader(Lines, ScrollView, can_focus=True):
             self._wrap()
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
-        """In a dialog, which must keep room for its answers."""
+        """The height that the text needs, less what a dialog must keep for its answers."""
         most = max(viewport.height - self.rows_spared, 3)
-        return min(
-            sum(len(wrapped(row, width - self.styles.scrollbar_size_vertical)) for row in self.rows[:most]), most
-        )
+        width -= self.styles.scrollbar_size_vertical
+        return min(sum(len(wrapped(row, width)) for row in self.rows[:most]), most)
 
     def _wrap(self) -> None:
         self._width = self.scrollable_content_region.width
@@ -92,32 +119,11 @@ class Reader(Lines, ScrollView, can_focus=True):
         y += self.scroll_offset.y
         return self.strip_of(self._wrapped[y] if y < len(self._wrapped) else line())
 
-    def _scroll(self, rows: int) -> None:
+    def step(self, rows: int) -> None:
         self.scroll_to(y=self.scroll_y + rows, animate=False, immediate=True)
 
-    def action_cursor_up(self) -> None:
-        self._scroll(-1)
 
-    def action_cursor_down(self) -> None:
-        self._scroll(1)
-
-    def action_cursor_page_up(self) -> None:
-        self._scroll(1 - self.size.height)
-
-    def action_cursor_page_down(self) -> None:
-        self._scroll(self.size.height - 1)
-
-    def action_to_top(self) -> None:
-        self._scroll(-len(self._wrapped))
-
-    def action_to_bottom(self) -> None:
-        self._scroll(len(self._wrapped))
-
-    action_cursor_line_start = action_to_top
-    action_cursor_line_end = action_to_bottom
-
-
-class RowList(Lines, ScrollView, can_focus=True):
+class RowList(ScrollingLines):
     """Any number of one-line rows, and a cursor."""
 
     def __init__(self, draw: Callable[[int, int], Text], id: str | None = None) -> None:  # noqa: A002
@@ -160,29 +166,11 @@ class RowList(Lines, ScrollView, can_focus=True):
     def render_line(self, y: int) -> Strip:
         index, width = y + self.scroll_offset.y, self.scrollable_content_region.width
         if index >= self.count:
-            return self.strip_of(line((self.placeholder * (index == 0), "muted")))
+            return self.strip_of(line(("" if index else self.placeholder, "muted")))
         text = fitted(self._draw(index, width), width)
         if index == self.cursor:
             text.stylize("selected" if self.has_focus or not self.can_focus else "selected.elsewhere")
         return self.strip_of(text)
 
-    def action_cursor_up(self) -> None:
-        self.move_cursor(self.cursor - 1)
-
-    def action_cursor_down(self) -> None:
-        self.move_cursor(self.cursor + 1)
-
-    def action_cursor_page_up(self) -> None:
-        self.move_cursor(self.cursor - self.size.height + 1)
-
-    def action_cursor_page_down(self) -> None:
-        self.move_cursor(self.cursor + self.size.height - 1)
-
-    def action_to_top(self) -> None:
-        self.move_cursor(0)
-
-    def action_to_bottom(self) -> None:
-        self.move_cursor(self.count)
-
-    action_cursor_line_start = action_to_top
-    action_cursor_line_end = action_to_bottom
+    def step(self, rows: int) -> None:
+        self.move_cursor(self.cursor + rows)

@@ -10,7 +10,7 @@ from textual.widgets.text_area import Edit, EditResult, Location
 from coprover.agent.text.visible import visible
 from coprover.keymaps.abbreviations import CURSOR
 from coprover.keymaps.actions import Mode
-from coprover.tui.keyboard import keyboard_of
+from coprover.tui.widgets.keyboard import host_of
 
 INDENT = "  "
 # TextArea would end a line at each of these, and Lean does not. Surrogates stand in, as no valid text has one.
@@ -61,7 +61,7 @@ class TextBox(TextArea):
         return Text(visible(self.document.get_line(line_index)), end="", no_wrap=True)
 
     def find_matching_bracket(self, bracket: str, search_from: Location) -> None:
-        """TextArea would search to the end of the text for the partner of a bracket that has none yet."""
+        """Finds none. TextArea would search to the end of the text for the partner of a bracket that has none yet."""
 
     def edit(self, edit: Edit) -> EditResult:
         result = super().edit(edit)
@@ -80,13 +80,13 @@ class TextBox(TextArea):
         self.changed()
 
     def put(self, text: str) -> None:
-        """In place of the selection."""
+        """Writes the text in place of the selection."""
         text = text.replace("\n", " ") if self.mode == Mode.FIELD else text
         self.replace(to_buffer(text), *self.selection, maintain_selection_offset=False)
 
     def write(self, character: str) -> None:
-        """A typed character, which may begin, continue or end an abbreviation."""
-        table, typed = keyboard_of(self).abbreviations, self._abbreviation()
+        """Takes a typed character, which may begin, continue or end an abbreviation."""
+        table, typed = host_of(self).keyboard.abbreviations, self._abbreviation()
         if typed is not None and table.expansion(typed + character) is not None:
             self.put(character)
             self.suggestion = visible(f" {table.expansion(typed + character)}".replace(CURSOR, "").replace("\n", " "))
@@ -100,7 +100,7 @@ class TextBox(TextArea):
             self._backslash = start
 
     def finish_abbreviation(self) -> bool:
-        start, expansion = self._backslash, keyboard_of(self).abbreviations.expansion(self._abbreviation() or "")
+        start, expansion = self._backslash, host_of(self).keyboard.abbreviations.expansion(self._abbreviation() or "")
         self._backslash, self.suggestion = None, ""
         if start is None or expansion is None:
             return False
@@ -120,7 +120,7 @@ class TextBox(TextArea):
 
     @property
     def can_cursor_up(self) -> bool:
-        """In a field, these keys are left to the list below it."""
+        """Whether the box takes these keys. A field leaves them to the list below it."""
         return self.mode != Mode.FIELD
 
     can_cursor_down = can_cursor_page_up = can_cursor_page_down = can_cursor_up
@@ -130,7 +130,7 @@ class TextBox(TextArea):
         before = self.document.get_line(row)[:column]
         depth = len(before) - len(before.lstrip(" ·" if self.mode == Mode.EDIT else " "))
         opens = self.mode == Mode.EDIT and re.search(r"(?:\bby|:=|=>)$", before.rstrip())
-        self.put("\n" + " " * depth + INDENT * bool(opens))
+        self.put("\n" + " " * depth + (INDENT if opens else ""))
 
     def action_indent(self) -> None:
         if self.selection.is_empty:

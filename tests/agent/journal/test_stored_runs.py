@@ -14,7 +14,7 @@ from coprover.agent.run import protocol
 from coprover.agent.run.folder import RunFolder, list_runs
 from coprover.agent.scheduling.folder import Batch
 from coprover.agent.settings.settings import Settings
-from coprover.tui.drafts import open_draft
+from coprover.tui.model.drafts import open_draft
 from tests.runs import DOUBLE, PATIENCE_SECONDS, Engine, coprover, edit, submit
 from tests.scripted import ScriptedServer, call, say
 from tests.stored import EXPECTED, stored_project, stored_run

@@ -1,0 +1,135 @@
+"""Asking Lean: goals at the cursor, a draft's errors, hovers, lemmas and suggestions."""
+
+import asyncio
+from dataclasses import replace
+from functools import partial
+
+from coprover.agent.journal.state import RunState
+from coprover.agent.run import protocol
+from coprover.lean.errors import CoproverError
+from coprover.lean.server.check import Check
+from coprover.lean.server.suggestions import is_suggestion
+from coprover.lean.text.positions import Position, position_at
+from coprover.lean.text.splices import Splice
+from coprover.tui.controls.control import Control, RunView
+from coprover.tui.controls.editor import EditorControl
+from coprover.tui.dialogs.dialog import Note
+from coprover.tui.dialogs.menus import Choice, Menu
+from coprover.tui.pages.lemmas import LemmaSearch
+from coprover.tui.panes.goals import GoalsView
+from coprover.tui.render.highlight import lean_line, prose_lines
+from coprover.tui.render.text import gist
+
+TYPING_PAUSE_SECONDS = 0.25
+MOVING_PAUSE_SECONDS = 0.08
+SETTLING_PAUSE_SECONDS = 1
+
+
+class QueryControl(Control):
+    def __init__(self, view: RunView, editor: EditorControl) -> None:
+        super().__init__(view)
+        self._editor = editor
+        self.note = ""
+        self._asked: tuple[str, Position] | None = None
+        self._answered: tuple[str, Position] | None = None
+        self._goals: protocol.Goals | None = None
+        self._draft_check: tuple[str, Check] | None = None
+        self._trouble: str | None = None
+
+    @property
+    def _draft(self) -> str | None:
+        draft = self.link.draft
+        return draft.text if draft and draft.text != self.link.state.file.text else None
+
+    def show_goals(self, state: RunState, suggestion_key: str) -> None:
+        pane, draft = self.file, self._draft
+        check, stale = state.file.check, not state.file.answered or state.file.failure is not None
+        if draft is not None:
+            checked, check = self._draft_check or ("", check)
+            stale = checked != draft
+        else:
+            self._draft_check = None
+        if self.link.draft:
+            pane.show_check(check, stale)
+        key = suggestion_key if self.steerable else ""
+        accepted = state.accepted_text == state.file.text
+        view = GoalsView(check, pane.position, None, stale, state.file.failure, accepted, key)
+        if pane.following or state is not self.link.state or not self.link.running:
+            self._asked = self._answered = self._goals = None
+        else:
+            question = (state.file.text if draft is None else draft, pane.position)
+            if question != self._asked:
+                self._asked = question
+                self.view.spawn(partial(self._ask, *question, draft), only_latest="goals")
+            position = self._answered[1] if self._answered else pane.position
+            view = replace(view, position=position, at_cursor=self._goals, trouble=self._trouble or view.trouble)
+            view = replace(view, stale=stale or question != self._answered)
+        self.panes.goals.show_view(view)
+        place = "at your cursor" if not pane.following else "at the last edit" if state.file.last_edit else ""
+        self.note = " · ".join(filter(None, [place, "stale" if view.stale else "" if check.settled else "provisional"]))
+
+    async def _ask(self, text: str, position: Position, draft: str | None) -> None:
+        unchecked = draft is not None and (not self._draft_check or self._draft_check[0] != draft)
+        await asyncio.sleep(TYPING_PAUSE_SECONDS if unchecked else MOVING_PAUSE_SECONDS)
+        try:
+            if unchecked:
+                self._draft_check = text, await self.link.remote.send(protocol.CheckDraft(draft=text))
+            check = self._draft_check[1] if draft is not None and self._draft_check else self.link.state.file.check
+            # After a `sorry` Lean sees no goal, but the person is there to close it.
+            place = next((goal.start for goal in check.goals if goal.start < position <= goal.end), position)
+            self._goals = await self.link.remote.send(protocol.GoalsAt(position=place, draft=draft))
+            self._answered, self._trouble = (text, position), None
+            if draft is not None and self._draft_check and not self._draft_check[1].settled:
+                self.view.redraw_soon()
+                await asyncio.sleep(SETTLING_PAUSE_SECONDS)
+                self._draft_check = text, await self.link.remote.send(protocol.CheckDraft(draft=text, settled=True))
+        except CoproverError as error:
+            self._trouble = str(error)
+
+    @property
+    def can_hover(self) -> bool:
+        return self.steerable
+
+    can_find_lemma = can_hover
+
+    def action_hover(self) -> None:
+        request = protocol.HoverAt(position=self.file.position, draft=self._draft)
+
+        async def hover() -> None:
+            text = await self.link.send(request)
+            self.view.acknowledge("" if text else "Lean knows nothing about this place.")
+            if text and self.view.is_active and self.file.position == request.position:
+                rows = [row for row in prose_lines(text.strip()) if not row.plain.startswith(("```", "***"))]
+                self.view.open(Note(f"At {request.position.line}:{request.position.column}", rows))
+
+        self.act(hover, "Asking Lean.")
+
+    def action_find_lemma(self) -> None:
+        use, label = (self.file.put, "Insert") if self.panes.is_typing else (self.view.copy, "Copy name")
+        self.view.open(LemmaSearch(self.link, use, label))
+
+    @property
+    def can_try_this(self) -> bool:
+        return self._editor.can_edit and not self.file.stale and any(map(is_suggestion, self.file.check.diagnostics))
+
+    def action_try_this(self) -> None:
+        request = protocol.GetSuggestions(line=self.file.position.line, draft=self.file.value)
+
+        def accept(suggestion: Splice) -> None:
+            self._editor.action_edit()
+            if self.file.value == request.draft:
+                self.file.splice(suggestion)
+            else:
+                self.view.acknowledge("The text has changed since that suggestion.")
+
+        async def offer() -> None:
+            found = await self.link.send(request)
+            self.view.acknowledge("" if found else "Lean gives no edit for that suggestion.")
+            if len(found) == 1:
+                accept(found[0])
+            elif found:
+                choices = [Choice(lean_line(gist(each.text)), partial(accept, each)) for each in found]
+                place = position_at(request.draft, found[0].start)
+                self.view.open(Menu(f"Try this, on line {place.line}", [], choices))
+
+        self.act(offer, "Asking Lean.")

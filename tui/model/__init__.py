@@ -1,0 +1,1 @@
+"""What a viewer knows of a run. Nothing here draws."""

@@ -1,0 +1,1 @@
+"""Functions from Lean, goals, diffs and events to styled lines of text."""
