@@ -4,14 +4,18 @@ PYTHON ?= $(shell for name in python3 python3.14 python3.13 python3.12 python3.1
 	$$name $(IS_RECENT) && echo $$name && break; done)
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n 3 --dist worksteal
+QUICK := $(addprefix tests/agent/,loops tools plugins journal engine)
 
 # The tests start hundreds of Pythons, and each would compile the package anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-all lint setup
+.PHONY: demo test-quick test test-all lint setup
 
 demo: setup
 	$(BIN)/coprover demo
+
+test-quick: setup
+	$(PYTEST) -m 'not slow and not apart' $(QUICK)
 
 test: setup
 	$(PYTEST) -m 'not slow'

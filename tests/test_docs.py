@@ -1,5 +1,6 @@
 """The manual is true of the product."""
 
+import os
 import re
 import shlex
 import shutil
@@ -144,3 +145,39 @@ def test_the_python_samples_run(tmp_path):
     for arguments in (["prove_and_verify.py"], ["-c", blocks("integrations.md", ["python"])[-1]]):
         done = subprocess.run([sys.executable, *arguments], cwd=tmp_path, capture_output=True, text=True, timeout=240)
         assert done.stdout.startswith("proved"), done.stderr
+
+
+WITH_THE_RECIPES = """
+import asyncio, pathlib
+from typer.testing import CliRunner
+from coprover.cli.main import app
+from coprover.agent.run.protocol import TryTool
+from tests.tui.cockpit import co_proving
+
+async def main():
+    async with co_proving(pathlib.Path.cwd(), greeting="Hello.") as (screen, _):
+        assert screen.state.settings.greeting == "Hello."
+        print((await screen.link.send(TryTool(name="count_goals", arguments="{}"))).text)
+        await screen.press("%")
+        await screen.sees("It has cost $0.00.")
+
+asyncio.run(main())
+print("--greeting" in CliRunner().invoke(app, ["fork", "--help"]).output)
+"""
+
+
+def test_the_recipes_for_a_tool_a_setting_and_a_key_work(tmp_path):
+    source = shutil.copytree(ROOT / "src/coprover", tmp_path / "coprover")
+    places = {
+        "agent/tools/server.py": "@tool",
+        "agent/settings/declarations.py": "    model:",
+        "keymaps/actions.py": '        Action("pause"',
+        "keymaps/default.toml": "pause =",
+        "tui/controls/commands.py": "    def action_",
+    }
+    for (name, place), recipe in zip(places.items(), blocks("architecture.md", ["python", "toml"]), strict=True):
+        old = (source / name).read_text(encoding="utf-8")
+        (source / name).write_text(old.replace(f"\n{place}", f"\n{recipe}{place}", 1), encoding="utf-8")
+    command, environment = [sys.executable, "-c", WITH_THE_RECIPES], os.environ | {"PYTHONPATH": str(ROOT)}
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=240)
+    assert done.stdout == "1\nTrue\n", done.stderr

@@ -7,7 +7,7 @@ from typing import Any
 from coprover.agent.client import launch
 from coprover.agent.journal import events
 from coprover.agent.journal.checkpoints import checkpoints_of, list_checkpoints
-from coprover.agent.loops.catalog import pinned
+from coprover.agent.loops.registry import pinned
 from coprover.agent.run.folder import RunFolder, create_run
 from coprover.agent.run.orders import Plan, Progress
 from coprover.agent.run.takeover import with_takeover

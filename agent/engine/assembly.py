@@ -15,7 +15,7 @@ from coprover.agent.engine.driver import Driver
 from coprover.agent.engine.saves import Copies
 from coprover.agent.engine.server import EXPECTED_VIEWER, Server, clear_socket
 from coprover.agent.journal import events
-from coprover.agent.loops.catalog import Catalog
+from coprover.agent.loops.registry import Registry
 from coprover.agent.loops.model_calls import Models
 from coprover.agent.loops.moves import Moves
 from coprover.agent.run.folder import RunFolder
@@ -35,8 +35,8 @@ class Engine:
     """What drives one run and answers its viewers. All that it opens is closed with `stack`."""
 
     def __init__(self, run: Run, session: Session, orders: Orders, stack: AsyncExitStack) -> None:
-        catalog = Catalog.of(run.state.settings)
-        plugins = tuple(catalog.toolbox.plugins)
+        registry = Registry.of(run.state.settings)
+        plugins = tuple(registry.toolbox.plugins)
         run.record(events.EngineStarted(sandbox=session.lean.sandbox.name, pid=os.getpid(), plugins=plugins))
         file, models = WorkingFile(run, session.checker), Models(run)
         stack.push_async_callback(file.stop_checking)
@@ -52,10 +52,10 @@ class Engine:
         self._run, self._asked_at = run, orders.asked_at
         self._bench = bench = Workbench(run, session, file)
         revalidate = partial(startup.with_new_validator, state=run.state, stack=stack)
-        self.driver = Driver(Moves(bench, models, catalog.toolbox), catalog.loops, revalidate)
+        self.driver = Driver(Moves(bench, models, registry.toolbox), registry.loops, revalidate)
         copies = Copies(bench)
         stack.push_async_callback(copies.close)
-        self._server = Server(bench, Commands(bench, self.driver, copies, catalog), catalog.toolbox)
+        self._server = Server(bench, Commands(bench, self.driver, copies, registry), registry.toolbox)
 
     @classmethod
     async def open(cls, orders: Orders, progress: Progress, stack: AsyncExitStack) -> Self | None:

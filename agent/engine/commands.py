@@ -5,7 +5,7 @@ from typing import Any
 from coprover.agent.engine.driver import Driver
 from coprover.agent.engine.saves import Copies, continue_if_stuck, save, with_restated
 from coprover.agent.journal import events
-from coprover.agent.loops.catalog import Catalog
+from coprover.agent.loops.registry import Registry
 from coprover.agent.run import protocol
 from coprover.agent.run.halt import limit_reached
 from coprover.agent.run.takeover import with_takeover
@@ -16,11 +16,11 @@ from coprover.lean.errors import BadInput
 
 
 class Commands:
-    def __init__(self, bench: Workbench, driver: Driver, copies: Copies, catalog: Catalog) -> None:
+    def __init__(self, bench: Workbench, driver: Driver, copies: Copies, registry: Registry) -> None:
         self._bench = bench
         self._driver = driver
         self._copies = copies
-        self._catalog = catalog
+        self._registry = registry
         self._run = bench.run
         self._state = bench.state
 
@@ -100,7 +100,7 @@ class Commands:
     def _change_settings(self, changes: dict[str, Any]) -> None:
         state, session = self._state, self._bench.session
         check_changes(changes, is_running=True)
-        settings = self._catalog.pinned(state.settings.changed(with_takeover(state, changes)), state.settings)
+        settings = self._registry.pinned(state.settings.changed(with_takeover(state, changes)), state.settings)
         check_models(settings)
         reason = state.paused.reason if state.paused else None
         # A run that its model cannot take further has no next iteration to wait for.

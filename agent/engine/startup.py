@@ -9,7 +9,7 @@ from coprover.agent.engine.statement_cut import confirm_cut
 from coprover.agent.journal import events
 from coprover.agent.journal.state import RunState
 from coprover.agent.journal.writer import JournalWriter
-from coprover.agent.loops.catalog import pinned
+from coprover.agent.loops.registry import pinned
 from coprover.agent.run.folder import RunFolder
 from coprover.agent.run.live import Run
 from coprover.agent.run.orders import Plan, Progress

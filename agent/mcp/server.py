@@ -8,7 +8,7 @@ from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from coprover.agent.loops.catalog import Catalog
+from coprover.agent.loops.registry import Registry
 from coprover.agent.mcp.bridge import Bridge
 from coprover.agent.run.folder import RunFolder
 from coprover.agent.settings.settings import Settings
@@ -24,7 +24,7 @@ SUBMIT = "Has the working file judged by the validator, and answers with the ver
 
 async def serve(run: Awaitable[RunFolder], file: str, settings: Settings) -> None:
     """Until the client leaves, which stops the run."""
-    bridge, toolbox = Bridge(run), Catalog.of(settings).toolbox
+    bridge, toolbox = Bridge(run), Registry.of(settings).toolbox
     specs = [toolbox.tools[name].spec for name in toolbox.offered(settings)]
 
     async def list_tools(*_: object) -> types.ListToolsResult:

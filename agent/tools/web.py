@@ -15,14 +15,14 @@ SECONDS = 30
 PAGES = 5
 
 
-class WebPage(Record):
+class WebHit(Record):
     title: str
     url: str
     content: str
 
 
 class Pages(Record):
-    results: list[WebPage]
+    results: list[WebHit]
 
 
 @tool(group="web")

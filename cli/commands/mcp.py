@@ -37,7 +37,7 @@ def mcp(
     import asyncio
 
     from coprover.agent.client import launch
-    from coprover.agent.loops.catalog import pinned
+    from coprover.agent.loops.registry import pinned
     from coprover.agent.models.catalog import OUTSIDE
     from coprover.agent.run.folder import RunFolder, find_run
     from coprover.agent.run.orders import Plan

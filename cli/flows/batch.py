@@ -14,7 +14,7 @@ from typing import Any, NoReturn, get_args
 import typer
 
 from coprover.agent.journal.events import Outcome
-from coprover.agent.loops.catalog import pinned
+from coprover.agent.loops.registry import pinned
 from coprover.agent.run.folder import runs_folder
 from coprover.agent.run.homes import BATCH_PREFIX
 from coprover.agent.scheduling.capacity import DEFAULT_TOTAL_USD, fitting_jobs, is_free

@@ -19,7 +19,7 @@ class CodeRange(Record):
     what: str
 
 
-class Told(Record):
+class Bulletin(Record):
     commands: tuple[Command, ...]
     code: tuple[CodeRange, ...]
 
@@ -37,7 +37,7 @@ class Compilation:
         commands: list[Command] = []
         code: list[CodeRange] = []
         while (line := await compiler.receive()).startswith((b'{"code"', b'{"commands"')):
-            told = Told.model_validate_json(line)
+            told = Bulletin.model_validate_json(line)
             commands += told.commands
             code += told.code
         return cls(Parsed.of(text, commands), tuple(code), Survey.model_validate_json(line))

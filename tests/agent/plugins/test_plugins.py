@@ -8,7 +8,7 @@ import tomllib
 import pytest
 
 from coprover.agent.journal import events
-from coprover.agent.loops.catalog import pinned
+from coprover.agent.loops.registry import pinned
 from coprover.agent.run import protocol
 from coprover.agent.run.folder import find_run
 from coprover.agent.settings.settings import Settings

@@ -4,10 +4,11 @@ import json
 
 import pytest
 
+from coprover.agent.scheduling.problems import find_problems
 from coprover.agent.settings.settings import Settings
 from coprover.agent.workspace.sandbox import open_sandboxed
 from coprover.lean.search.library import Library
-from tests.projects import lake_project
+from tests.projects import lake_project, write
 from tests.runs import coprover, edit, submit
 from tests.scripted import ScriptedServer, call
 
@@ -81,3 +82,14 @@ def test_no_setting_can_name_a_sealed_file(tmp_path):
     (tmp_path / "A.lean").write_text("example : True := sorry")
     done = coprover("prove", "A.lean", cwd=tmp_path)
     assert (done.returncode, "set only by `coprover batch`" in done.stderr) == (2, True)
+
+
+def test_lean_decides_where_a_given_proof_is_cut_off(tmp_path):
+    statement = "theorem cases (n : Nat) : match n with\n    | 0 => True\n    | _ + 1 => 0 < n"
+    file = "FormalConjectures/Books/Cases.lean"
+    write(tmp_path, {file: f"{statement} := by\n  cases n <;> simp -- giveaway\n"})
+    assert statement not in find_problems([f"{tmp_path / file}:cases"])[0].text
+    with ScriptedServer([edit("sorry", "split <;> simp") + submit()]) as server:
+        done = coprover("batch", f"{file}:cases", *server.flags(), "--tools", "file", cwd=tmp_path)
+    assert done.returncode == 0, done.stdout
+    assert ("| _ + 1 => 0 < n" in server.requests[0].text, "giveaway" in server.requests[0].text) == (True, False)

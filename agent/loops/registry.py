@@ -15,7 +15,7 @@ BUILT_IN_LOOPS = {found.function.__name__: found for module in (h1, refine) for 
 
 
 @dataclass(frozen=True)
-class Catalog:
+class Registry:
     toolbox: Toolbox
     loops: dict[str, Loop]
 
@@ -43,4 +43,4 @@ class Catalog:
 
 
 def pinned(settings: Settings, earlier: Settings | None = None) -> Settings:
-    return Catalog.of(settings).pinned(settings, earlier)
+    return Registry.of(settings).pinned(settings, earlier)
