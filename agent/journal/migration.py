@@ -95,5 +95,6 @@ def _value(name: str, given: Any) -> Any:
         return dict(zip(_RATES, given, strict=False))
     if name == "tools":
         groups = _TOOL_GROUPS | {"all": " ".join(_TOOL_GROUPS.values())}
-        return [tool for group in ("file", *given) for tool in groups.get(group, group).split()]
+        chosen = {tool for group in ("file", *given) for tool in groups.get(group, group).split()}
+        return [tool for tool in groups["all"].split() if tool in chosen]
     return given

@@ -93,6 +93,7 @@ def test_a_model_is_capped_until_the_change_to_a_free_one_takes_effect(tmp_path)
         assert run.finish().ended.detail == "The budget of $1 is spent."
 
 
+@pytest.mark.apart
 def test_time_in_which_the_engine_did_not_run_is_not_counted(tmp_path):
     gate = Gate()
     script = [(edit("sorry", "omega") + submit()).held(gate)]

@@ -19,6 +19,7 @@ from coprover.lean.errors import BadInput, EnvironmentFault
 from tests.runs import DOUBLE, edit, engine, eventually, submit
 from tests.scripted import Gate, ScriptedServer, call, say
 
+pytestmark = pytest.mark.apart
 VIEW = call("view_working_file")
 PROVE = edit("sorry", "omega") + submit()
 COUNTING = DOUBLE.replace("  sorry", "  -- marks:\n  sorry")

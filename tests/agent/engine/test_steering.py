@@ -251,8 +251,9 @@ def test_a_breakpoint_on_a_tool_holds_after_a_forced_submission(tmp_path):
         assert (state.paused.reason, state.iteration, state.file.version) == ("tool", 2, 0)
 
 
+@pytest.mark.apart
 def test_trying_again_starts_the_lean_that_failed_to_start(tmp_path):
-    with ScriptedServer([PROVE]) as server, engine(tmp_path, server=server, paused=True) as run:
+    with ScriptedServer([PROVE]) as server, engine(tmp_path, server=server, paused=True, apart=True) as run:
         run.kill()
         run.resume(attended=True, check_timeout=0.01)
         paused = run.until(lambda state: state.paused).paused

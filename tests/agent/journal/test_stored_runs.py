@@ -15,6 +15,7 @@ from coprover.agent.run.folder import RunFolder, list_runs
 from coprover.agent.scheduling.folder import Batch
 from coprover.agent.settings.settings import Settings
 from coprover.tui.model.drafts import open_draft
+from tests.in_process import engines_here
 from tests.runs import DOUBLE, PATIENCE_SECONDS, Engine, coprover, edit, submit
 from tests.scripted import ScriptedServer, call, say
 from tests.stored import EXPECTED, stored_project, stored_run
@@ -99,7 +100,7 @@ def assert_release_stops_after(journal, old):
 
 @pytest.mark.parametrize("name", ["killed", "crashed", "paused", "forked"])
 def test_an_unfinished_run_goes_on_with_its_conversation(project, name):
-    run, expected = Engine(stored_run(project, name)), EXPECTED[name]
+    run, expected = Engine(stored_run(project, name), engines_here), EXPECTED[name]
     old = run.run.journal.read_bytes()[: expected["offsets"][-1]]
     with ScriptedServer(lambda request: edit("sorry", "omega") + submit() if request.tools else say("Hm.")) as server:
         run.resume(base_url=server.url(), price="1,2", turns=9, paused=True)
@@ -131,12 +132,14 @@ def test_a_fork_of_an_old_run_is_of_todays_format_and_follows_the_project(projec
 @pytest.mark.parametrize(
     ("name", "proof"), [("finished", "exact helper n"), ("restated", "omega"), ("batch_proved", "omega")]
 )
+@pytest.mark.apart
 def test_an_accepted_run_is_applied(project, name, proof):
     done = coprover("apply", stored_run(project, name).id, cwd=project)
     assert done.returncode == 0, done.stderr
     assert (project / EXPECTED[name]["file"]).read_text().endswith(DOUBLE.replace("sorry", proof))
 
 
+@pytest.mark.apart
 def test_the_same_command_resumes_the_batch(project):
     flags = ["--model", "compatible:scripted", "--tools", "file", "--price", "1,2", "--strategy", "refine", "--json"]
     code = DOUBLE.replace("double_ge", "hard").replace("sorry", "omega")

@@ -14,11 +14,13 @@ def flags(run):
     return "\n".join(flag.text for flag in run.events(events.Flagged))
 
 
-def test_the_same_server_error_gets_a_shorter_conversation_and_then_parks_the_run(tmp_path):
+def test_the_same_server_error_gets_a_shorter_conversation_and_then_parks_the_run(tmp_path, monkeypatch):
+    monkeypatch.setattr("coprover.agent.models.remote.FIRST_WAIT", 0.001)
+
     def script(request):
         if not request.tools:
             return say("Notes.")
-        return VIEW if request.number == 1 else fail(500, "Kernel panic.", retry_after=0)
+        return VIEW if request.number == 1 else fail(500, "Kernel panic.")
 
     with ScriptedServer(script) as server, engine(tmp_path, server=server) as run:
         ended = run.finish().ended

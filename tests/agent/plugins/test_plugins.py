@@ -129,6 +129,7 @@ def test_a_file_saved_on_windows_and_a_name_that_is_unknown(tmp_path):
         pinned(Settings(strategy="refin"))
 
 
+@pytest.mark.apart
 def test_an_installed_package_is_found_by_its_entry_point(tmp_path):
     [(name, module)] = tomllib.loads(*blocks("integrations.md", ["toml"]))["project"]["entry-points"][
         "coprover"
@@ -148,6 +149,7 @@ def test_an_installed_package_is_found_by_its_entry_point(tmp_path):
     assert find_run(tmp_path / ".coprover", "last").load().steering.engine.plugins[0].name == name
 
 
+@pytest.mark.apart
 async def test_a_tool_is_served_over_mcp(tmp_path):
     write(tmp_path, {"Main.lean": DOUBLE, "mine.py": TOOL + 'print("Loaded.")'})
     async with client(tmp_path, "Main.lean", "--plugin", "mine.py") as session:
@@ -155,6 +157,7 @@ async def test_a_tool_is_served_over_mcp(tmp_path):
         assert await ask(session, "square", n=4) == "16"
 
 
+@pytest.mark.apart
 def test_a_tool_serves_a_batch_on_a_cluster(tmp_path):
     write(tmp_path, {"set/A.lean": DOUBLE})
     shutil.copy(ROOT / "examples/factor_tool.py", tmp_path)

@@ -154,7 +154,7 @@ def test_a_link_in_the_project_to_a_file_outside(root, tmp_path):
 
 
 def test_a_read_only_project(root):
-    code = "import sys, pathlib, coprover.lean.project as p; print(p.open_project(pathlib.Path(sys.argv[1])).module)"
+    code = "from coprover.lean.project.project import *; import sys; print(open_project(Path(sys.argv[1])).module)"
     read_only = [find_bubblewrap(), "--dev-bind", "/", "/", "--ro-bind", root, root]
     done = subprocess.run([*read_only, sys.executable, "-c", code, root / "Demo/Challenge.lean"], capture_output=True)
     assert (done.stdout, done.stderr) == (b"Demo.Challenge\n", b"")

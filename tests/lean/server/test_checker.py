@@ -257,7 +257,7 @@ instance : Inhabited String := ⟨banner⟩
     assert [(entry.name, entry.first_line, entry.state, entry.finished) for entry in entries] == [
         ("banner", 1, "proved", True),
         ("later", 4, "has sorry", False),
-        ("«two lines»", 5, "proved", True),
+        ("«two lines»", 6, "proved", True),
         ("made", 8, "has error", False),
         ("stopped", 9, "has sorry", False),
         ("classical", 12, "proved", True),
