@@ -15,12 +15,12 @@ from coprover.agent.engine.driver import Driver
 from coprover.agent.engine.saves import Copies
 from coprover.agent.engine.server import EXPECTED_VIEWER, Server, clear_socket
 from coprover.agent.journal import events
-from coprover.agent.loops.registry import Registry
 from coprover.agent.loops.model_calls import Models
 from coprover.agent.loops.moves import Moves
+from coprover.agent.loops.registry import Registry
 from coprover.agent.run.folder import RunFolder
-from coprover.agent.run.live import Run
 from coprover.agent.run.orders import Orders, Progress
+from coprover.agent.run.run import Run
 from coprover.agent.workspace.session import Session
 from coprover.agent.workspace.workbench import Workbench
 from coprover.agent.workspace.working_file import WorkingFile

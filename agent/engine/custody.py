@@ -9,7 +9,7 @@ from coprover.agent.run import id_links
 from coprover.agent.run.folder import RunFolder
 from coprover.agent.run.git_shield import make_home
 from coprover.agent.run.homes import adopt
-from coprover.agent.run.live import Run
+from coprover.agent.run.run import Run
 from coprover.agent.system.atomic import is_only_name
 from coprover.lean.errors import BadInput
 

@@ -8,9 +8,9 @@ from typing import Any, cast
 
 from coprover.agent.engine.proof_files import keep_proof
 from coprover.agent.journal import events
-from coprover.agent.loops.registry import BUILT_IN_LOOPS
 from coprover.agent.loops.definition import Loop
 from coprover.agent.loops.moves import Moves
+from coprover.agent.loops.registry import BUILT_IN_LOOPS
 from coprover.agent.plugins.loading import describe
 from coprover.agent.run.halt import Halt, enforce_progress
 from coprover.agent.run.protocol import Activity, Doing

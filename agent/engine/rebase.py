@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack
 
 from coprover.agent.journal import events
 from coprover.agent.journal.state import RunState
-from coprover.agent.run.live import Run
+from coprover.agent.run.run import Run
 from coprover.agent.workspace.feedback import without_noise
 from coprover.agent.workspace.patcher import open_patcher
 from coprover.agent.workspace.session import Session

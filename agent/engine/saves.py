@@ -6,7 +6,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from coprover.agent.engine.copy_text import CopyText, copy_text
+from coprover.agent.engine.editor_copy import CopyText, copy_text
 from coprover.agent.journal import events
 from coprover.agent.run.protocol import Saved
 from coprover.agent.system.atomic import write_atomically

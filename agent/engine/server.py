@@ -17,7 +17,7 @@ from coprover.agent.engine import queries
 from coprover.agent.engine.commands import Commands
 from coprover.agent.run import protocol
 from coprover.agent.run.folder import RunFolder
-from coprover.agent.run.live import Run
+from coprover.agent.run.run import Run
 from coprover.agent.tools.toolbox import Toolbox
 from coprover.agent.workspace.workbench import Workbench
 from coprover.lean.errors import BadInput, CoproverError, EnvironmentFault

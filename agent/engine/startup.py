@@ -11,8 +11,8 @@ from coprover.agent.journal.state import RunState
 from coprover.agent.journal.writer import JournalWriter
 from coprover.agent.loops.registry import pinned
 from coprover.agent.run.folder import RunFolder
-from coprover.agent.run.live import Run
 from coprover.agent.run.orders import Plan, Progress
+from coprover.agent.run.run import Run
 from coprover.agent.settings.checks import check_changes, check_models
 from coprover.agent.system.atomic import write_atomically
 from coprover.agent.workspace.feedback import without_noise

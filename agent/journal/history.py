@@ -1,7 +1,6 @@
 """A run's past, read on demand: one iteration's rows, a search, the place of a turn."""
 
 import re
-from bisect import bisect_right
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,10 +29,6 @@ class Row:
     """Where the edit is that the call made."""
     check: Check | None = None
     """What Lean found after that edit. Texts that the previous check had too are blank."""
-
-
-def chapter_at(state: RunState, offset: int) -> int:
-    return bisect_right(state.chapters, offset, key=lambda chapter: chapter.offset) - 1
 
 
 def chapter_end(state: RunState, iteration: int) -> int:

@@ -17,14 +17,14 @@ from coprover.agent.journal.folds.told import Told, ToldCheck
 from coprover.agent.journal.folds.working_text import WorkingText
 from coprover.agent.journal.relocation import Relocation
 from coprover.agent.journal.stored_settings import StoredSettings, settings_of, values_of
-from coprover.agent.models.conversation import Conversation, Text
+from coprover.agent.models.conversation import Conversation, Situation, Text
 from coprover.agent.settings.settings import Settings
 from coprover.lean.patch.authorship import Authorship
 from coprover.lean.text.commands import Range
 
 
 class Chapter(Folded):
-    """Where an iteration is in the journal, and how things stood at its end. Chapter 0 precedes the first."""
+    """An iteration's place in the journal, and how things stood at its end. Chapter 0 precedes the first."""
 
     offset: int
     at: float
@@ -156,7 +156,16 @@ class RunState(Folded):
         preamble = self.dialogue.preamble
         assert preamble
         messages = [Text(text=preamble.challenge, ends_preamble=True), *self.dialogue.messages]
-        return Conversation(preamble.system, preamble.tools, messages, f"coprover-{self.start.at}")
+        challenge = self.start.challenge
+        holes = (target.name for target in challenge.targets if target.kind == "hole")
+        situation = Situation(
+            text=self.file.text,
+            error_lines=[error.start.line for error in self.file.check.errors],
+            not_to_prove=frozenset([*holes, *challenge.assumed, *challenge.others_open]),
+            not_to_use=frozenset(challenge.others_open),
+            hints=list(self.hints.standing.values()),
+        )
+        return Conversation(preamble.system, preamble.tools, messages, f"coprover-{self.start.at}", situation)
 
     def apply(self, event: events.Event, size: int) -> None:
         """Folds one event, whose line has the length `size`."""

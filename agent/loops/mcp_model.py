@@ -5,7 +5,7 @@ from typing import Any
 from coprover.agent.models.base import Listener
 from coprover.agent.models.catalog import OUTSIDE
 from coprover.agent.models.conversation import Charge, Conversation, Reply
-from coprover.agent.run.live import Run
+from coprover.agent.run.run import Run
 
 
 class McpModel:

@@ -10,8 +10,8 @@ from coprover.agent.models.base import Model, ModelChoice, NeedsPerson, RequestF
 from coprover.agent.models.catalog import OUTSIDE, open_model
 from coprover.agent.models.conversation import Charge, Conversation, Reply
 from coprover.agent.run.halt import Halt, enforce_limits
-from coprover.agent.run.live import Run
 from coprover.agent.run.protocol import Activity, Doing, Streamed
+from coprover.agent.run.run import Run
 
 
 class Models:

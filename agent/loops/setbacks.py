@@ -4,7 +4,7 @@ from coprover.agent.journal import events
 from coprover.agent.models.base import Refused, RequestFailed
 from coprover.agent.models.conversation import Reply
 from coprover.agent.run.halt import Halt
-from coprover.agent.run.live import Run
+from coprover.agent.run.run import Run
 
 MOST_IN_A_ROW = 3
 USEFUL_TURNS = 5

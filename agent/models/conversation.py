@@ -101,6 +101,17 @@ Message = Annotated[Text | Reply | ToolResult, Field(discriminator="kind")]
 
 
 @dataclass(frozen=True)
+class Situation:
+    """What the messages say, as data, for a prover that reads no prose."""
+
+    text: str = ""
+    error_lines: Sequence[int] = ()
+    not_to_prove: frozenset[str] = frozenset()
+    not_to_use: frozenset[str] = frozenset()
+    hints: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
 class Conversation:
     """Append-only. Every call of a reply has its result before any further text."""
 
@@ -108,3 +119,4 @@ class Conversation:
     tools: Sequence[ToolSpec]
     messages: Sequence[Message]
     cache_key: str = ""
+    situation: Situation = Situation()

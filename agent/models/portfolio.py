@@ -1,7 +1,7 @@
 """The tactics that the model-free prover tries on a goal: Lean's own automation, after at most one split."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from coprover.lean.text.lexer import NAME, code_only
 from coprover.lean.text.scanner import Declaration, declarations
@@ -13,7 +13,9 @@ _QUANTIFIED = re.compile(r"[({]([^:(){}]+) : ([^\s(){}]+)[^(){}]*[)}]")
 _INDUCTIVE = {"Nat", "ℕ", "List", "Option", "Bool"}
 
 
-def candidates(text: str, owner: Declaration, goal: str, hints: Sequence[str], banned: set[str]) -> Iterator[str]:
+def candidates(
+    text: str, owner: Declaration, goal: str, hints: Sequence[str], banned: Collection[str]
+) -> Iterator[str]:
     """Cheapest first, after what the person suggests. `banned` are the theorems that a proof may not use."""
     earlier = [found for found in declarations(text) if found.start < owner.start and found.name]
     definitions = _definitions_behind(goal, text, earlier)

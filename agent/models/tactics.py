@@ -1,4 +1,4 @@
-"""A prover without a language model. Like one, it knows only its conversation, and acts only through the tools."""
+"""A prover without a language model. Like one, it acts only through the tools."""
 
 import itertools
 import json
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from coprover.agent.models.base import Listener
-from coprover.agent.models.conversation import Charge, Conversation, Reply, Text, ToolCall, ToolResult
+from coprover.agent.models.conversation import Charge, Conversation, Reply, Situation, ToolCall, ToolResult
 from coprover.agent.models.portfolio import candidates
 from coprover.lean.text.lexer import code_only
 from coprover.lean.text.positions import changed_span, position_at
@@ -21,10 +21,9 @@ NOTHING_NEW = (
 )
 TOO_FEW_TURNS = "Each iteration ends before a tactic has been tried. Raise --turns."
 MOST_FRUITLESS = 5
-_REPORT = re.compile(r"(?:No errors|\d+ errors?), (?:no|\d+) goals? left")
 _call_numbers = itertools.count(1)
 
-Moves = Generator[Reply, ToolResult, None]
+Calls = Generator[Reply, ToolResult, None]
 
 
 @dataclass(frozen=True)
@@ -40,9 +39,9 @@ class Tactics:
     context_tokens: int | None = None
 
     def __init__(self) -> None:
-        self._moves: Moves | None = None
+        self._calls: Calls | None = None
         self._text = ""
-        self._error_lines: list[int] = []
+        self._situation = Situation()
         self._tried: dict[tuple[int, str, str], str] = {}
         self._take_back: Reply | None = None
         self._submitted = ""
@@ -58,65 +57,48 @@ class Tactics:
         pass
 
     def _next(self, conversation: Conversation) -> Reply:
-        last = conversation.messages[-1]
-        reports = (message.text for message in reversed(conversation.messages) if _REPORT.search(message.text))
-        report = _REPORT.split(next(reports, ""))[-1]
-        self._error_lines = [int(line) for line in re.findall(r"^error at line (\d+)", report, re.MULTILINE)]
+        last, self._situation = conversation.messages[-1], conversation.situation
         try:
-            if self._moves and isinstance(last, ToolResult):
-                return self._moves.send(last)
+            if self._calls and isinstance(last, ToolResult):
+                return self._calls.send(last)
             self._fruitless_conversations += not any(isinstance(said, Reply) for said in conversation.messages)
             if self._fruitless_conversations > MOST_FRUITLESS:
                 self._fruitless_conversations = 0
                 return Reply(text=TOO_FEW_TURNS, stop="exhausted")
             # A new conversation, or word from the person: whatever was planned is out of date.
-            self._moves = self._work(conversation)
-            return next(self._moves)
+            self._calls = self._work()
+            return next(self._calls)
         except StopIteration:
-            self._moves = None
+            self._calls = None
             return Reply(text=NOTHING_NEW, stop="exhausted")
 
     def _notes(self) -> Reply:
         latest = list(self._tried.items())[-40:]
         return Reply(text="\n".join(["Tried most recently:", *(f"- {name}: {key[2]}" for key, name in latest)]))
 
-    def _work(self, conversation: Conversation) -> Moves:
+    def _work(self) -> Calls:
         yield from self._clean_up()
-        yield from self._read_file()
-        challenge, hints = conversation.messages[0].text, _standing_hints(conversation)
-        left_alone, banned = (
-            _names_after(challenge, "Fill in|You may use|These may"),
-            _names_after(challenge, "These may"),
-        )
+        self._text = self._situation.text.removesuffix("\n") + "\n"
         passed = 0
-        while gap := next(itertools.islice(self._gaps(left_alone), passed, None), None):
+        while gap := next(itertools.islice(self._gaps(), passed, None), None):
             before = self._text
-            yield from self._fill(gap, hints, banned)
+            yield from self._fill(gap)
             passed += self._text == before
         if not passed and self._text != self._submitted:
             self._submitted = self._text
             yield _call("submit_working_file", reasoning="No `sorry` is left.")
 
-    def _read_file(self) -> Moves:
-        lines: list[str] = []
-        while True:
-            page = (yield _call("view_working_file", offset=len(lines) + 1)).text.partition("\n\n")[0]
-            lines += re.findall(r"^\d+\t(.*)$", page, re.MULTILINE)
-            if not re.search(r"^\[Cut at line", page, re.MULTILINE):
-                self._text = "\n".join(lines) + "\n"
-                return
-
-    def _gaps(self, left_alone: set[str]) -> Iterator[Gap]:
+    def _gaps(self) -> Iterator[Gap]:
         text = self._text
         for owner in declarations(text):
-            if owner.name not in left_alone:
+            if owner.name not in self._situation.not_to_prove:
                 sorries = sorry_offsets(text, owner.start, owner.stop)
                 yield from (Gap(owner, offset, offset + len("sorry")) for offset in sorries)
                 body = body_start(text, owner) if self._errors_in(owner) and not sorries else None
                 if body is not None and text.endswith(":=", 0, body):
                     yield Gap(owner, body, len(code_only(text)[: owner.stop].rstrip()))
 
-    def _fill(self, gap: Gap, hints: list[str], banned: set[str]) -> Moves:
+    def _fill(self, gap: Gap) -> Calls:
         original, errors = self._text, self._errors_in(gap.owner)
         is_sorry = gap.stop - gap.start == len("sorry") and original[gap.start] != " "
         goal = ""
@@ -125,7 +107,7 @@ class Tactics:
             answer = yield _call("lean_term_goal" if _is_term(original, gap) else "lean_goal", line=line, column=column)
             goal = "" if answer.failed else answer.text.partition("\n\n")[0]
         goal = goal or _statement_as_goal(original, gap.owner)
-        for tactic in candidates(original, gap.owner, goal, hints, banned):
+        for tactic in candidates(original, gap.owner, goal, self._situation.hints, self._situation.not_to_use):
             key = (hash(original[: gap.start]), goal, tactic)
             if key in self._tried:
                 continue
@@ -145,7 +127,7 @@ class Tactics:
         yield from self._clean_up()
         self._text = original
 
-    def _clean_up(self) -> Moves:
+    def _clean_up(self) -> Calls:
         if take_back := self._take_back:
             self._take_back = None
             yield _call("edit_working_file", **json.loads(take_back.calls[0].arguments))
@@ -153,7 +135,7 @@ class Tactics:
     def _errors_in(self, owner: Declaration) -> int:
         # Lean reports an unfinished tactic at the next command, or at the end of the file.
         first, stop = position_at(self._text, owner.start).line, position_at(self._text, owner.stop).line
-        return sum(first <= line < stop + (owner.stop == len(self._text)) for line in self._error_lines)
+        return sum(first <= line < stop + (owner.stop == len(self._text)) for line in self._situation.error_lines)
 
 
 def _call(name: str, /, **arguments: object) -> Reply:
@@ -196,17 +178,3 @@ def _in_place(text: str, gap: Gap, tactic: str, is_sorry: bool) -> str:
 def _statement_as_goal(text: str, owner: Declaration) -> str:
     statement = code_only(text)[owner.keyword_end : body_start(text, owner) or owner.stop]
     return "\n".join([*re.findall(r"[({]([^(){}]+ : [^(){}]+)[)}]", statement), f"⊢ {statement}"])
-
-
-def _names_after(challenge: str, labels: str) -> set[str]:
-    lines = re.findall(rf"^(?:{labels}).*", challenge.partition("```")[0], re.MULTILINE)
-    return {name for line in lines for name in re.findall(r"`([^`]+)`", line)}
-
-
-def _standing_hints(conversation: Conversation) -> list[str]:
-    hints = {}
-    for message in conversation.messages:
-        if isinstance(message, Text) and message.source == "person":
-            label, _, words = message.text.partition("\n")
-            hints[re.sub(r"\D", "", label)] = words
-    return [words for words in hints.values() if words]

@@ -30,7 +30,7 @@ def _cell(attempts: list[Tally]) -> tuple[str, str]:
     """A style and a text."""
     if not attempts:
         return "", tables.NONE
-    states = [tally.state + " (helped)" * tally.helped for tally in attempts]
+    states = [f"{tally.state} (helped)" if tally.helped else tally.state for tally in attempts]
     counted = [f"{states.count(state)} {state}" if len(states) > 1 else state for state in dict.fromkeys(states)]
     proofs = [tally.helped for tally in attempts if tally.accepted]
     style = "" if not proofs else "helped" if all(proofs) else "solved"

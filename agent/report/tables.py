@@ -140,7 +140,7 @@ def attempts_csv(results: Iterable[BatchResults]) -> str:
 def _inert(text: str) -> str:
     """One line, which no spreadsheet takes for a formula, even one that splits cells at semicolons."""
     plain = text if text.isprintable() else "".join(letter if letter.isprintable() else " " for letter in text)
-    return ";".join("'" * part.lstrip(' "').startswith(_FORMULA_STARTS) + part for part in plain.split(";"))
+    return ";".join(f"'{part}" if part.lstrip(' "').startswith(_FORMULA_STARTS) else part for part in plain.split(";"))
 
 
 def _setting(value: object) -> str:

@@ -5,12 +5,8 @@ from typing import Any
 from coprover.agent.journal.state import RunState
 from coprover.agent.journal.stored_settings import settings_of, values_of
 from coprover.agent.models.catalog import OUTSIDE
+from coprover.agent.settings.declarations import named
 from coprover.agent.settings.layers import load_settings
-
-_LOST_TO_AN_OUTSIDE_AGENT = (
-    *("turns", "reflection", "base_url"),
-    *("price", "reflection_price", "context_tokens", "max_output_tokens"),
-)
 
 
 def with_takeover(state: RunState, changes: dict[str, Any]) -> dict[str, Any]:
@@ -20,4 +16,4 @@ def with_takeover(state: RunState, changes: dict[str, Any]) -> dict[str, Any]:
         return changes
     first = settings_of(state.start.settings)
     own = values_of(load_settings(state.start.file, model) if first.model == OUTSIDE else first.changed(model))
-    return {name: own[name] for name in _LOST_TO_AN_OUTSIDE_AGENT} | changes
+    return {name: own[name] for name in named(after_takeover=True)} | changes

@@ -64,27 +64,35 @@ _MODELS = (
 
 class Declared:
     model: Annotated[str, Rule(Flag("PROVIDER:NAME", _MODELS), project="same seller")] = "tactics"
-    base_url: Annotated[str | None, Rule(Flag("URL", "The model's endpoint."), "refused", batch="circumstance")] = None
+    base_url: Annotated[
+        str | None, Rule(Flag("URL", "The model's endpoint."), "refused", batch="circumstance", after_takeover=True)
+    ] = None
     effort: Annotated["Effort | None", Rule(Flag("LEVEL", "none, low, medium, high, xhigh or max."))] = None
     price: Annotated[
         "Price | None",
-        Rule(Flag("IN,OUT[,...]", "Dollars a million tokens."), project="refused", parse=_price, of_model=True),
+        Rule(
+            Flag("IN,OUT[,...]", "Dollars a million tokens."),
+            project="refused",
+            parse=_price,
+            of_model=True,
+            after_takeover=True,
+        ),
     ] = None
     cache_lifetime: Annotated[Literal["5m", "1h"], Rule()] = "1h"
     # These two bound the call in flight, which may pass a budget.
-    max_output_tokens: Annotated[Count | None, Rule(project="lower", of_model=True)] = None
-    context_tokens: Annotated[Count | None, Rule(project="lower", of_model=True)] = None
+    max_output_tokens: Annotated[Count | None, Rule(project="lower", of_model=True, after_takeover=True)] = None
+    context_tokens: Annotated[Count | None, Rule(project="lower", of_model=True, after_takeover=True)] = None
     stall_seconds: Annotated[Seconds | None, Rule(project="ignored", batch="circumstance", parse=_duration)] = None
 
     reflection: Annotated[
         Literal["transcript", "final", "off"],
-        Rule(Flag("INPUT", "What a reflection reads: transcript (default), final, or off.")),
+        Rule(Flag("INPUT", "What a reflection reads: transcript (default), final, or off."), after_takeover=True),
     ] = "transcript"
     reflection_model: Annotated[
         str | None, Rule(Flag("PROVIDER:NAME", "The model that reflects. [default: --model]"), project="same seller")
     ] = None
     reflection_effort: Annotated["Effort | None", Rule()] = None
-    reflection_price: Annotated["Price | None", Rule(project="refused", parse=_price)] = None
+    reflection_price: Annotated["Price | None", Rule(project="refused", parse=_price, after_takeover=True)] = None
     reflection_prompt: Annotated[str | None, Rule(is_path=_is_prompt_folder)] = None
 
     strategy: Annotated[
@@ -120,13 +128,16 @@ class Declared:
         Literal["none", "history", "notes"],
         Rule(Flag("none|history|notes", "What `refine` remembers. [default: notes]")),
     ] = "notes"
-    history: Annotated[Count, Rule(Flag("N", "How many attempts `--memory history` keeps. [default: 5]"))] = 5
+    history: Annotated[Count, Rule(Flag("N", "How many proposals `--memory history` keeps. [default: 5]"))] = 5
     reviewer: Annotated[bool, Rule(Flag(None, "`refine` asks no reviewer model.", "--no-reviewer", sets=False))] = True
 
     budget: Annotated[
         float, Ge(0), Rule(Flag("USD", "The most that a run spends. [default: 20]"), project="lower", batch="limit")
     ] = 20
-    turns: Annotated[Count, Rule(Flag("T", "Turns before a submission is forced. [default: 50]"), project="lower")] = 50
+    turns: Annotated[
+        Count,
+        Rule(Flag("T", "Turns before a submission is forced. [default: 50]"), project="lower", after_takeover=True),
+    ] = 50
     iterations: Annotated[Count | None, Rule(Flag("N", "The most iterations in all."), "lower", batch="limit")] = None
     time_limit: Annotated[
         Seconds | None,
@@ -139,18 +150,18 @@ class Declared:
     scratch_timeout: Annotated[Seconds | None, Rule(batch="circumstance", parse=_duration)] = None
     memory_limit_mb: Annotated[Count | None, Rule(project="lower", changes="on resume", batch="circumstance")] = None
 
-    allow_disproof: Annotated[bool, Rule(Flag(None, "Accept a proof of TARGET.disproof."), "tighten", "never")] = False
+    allow_disproof: Annotated[bool, Rule(Flag(None, "Accept a proof of TARGET.disproof."), "only off", "never")] = False
     assume: Annotated[
         tuple[str, ...],
         Rule(
             Flag("NAME", "An open theorem or axiom that the proof may use. Repeatable.", repeats=True),
-            project="tighten",
+            project="only off",
             changes="never",
             parse=_list,
         ),
     ] = ()
     strict: Annotated[
-        bool, Rule(Flag(None, "Also reject code, changed commands, and an unused sorry or axiom."), "tighten", "never")
+        bool, Rule(Flag(None, "Also reject code, changed commands, and an unused sorry or axiom."), "only on", "never")
     ] = False
 
     index_modules: Annotated[tuple[str, ...], Rule(changes="on resume", parse=_list)] = ("Init", "Std", "Lean", "Lake")

@@ -26,7 +26,7 @@ def objection(name: str, wanted: Settings, own: Settings, chosen: Collection[str
             return _if_raised(theirs, ours)
         case "same seller" if _moves_spending(name, wanted, own, chosen):
             return "a project cannot move your spending to another model"
-        case "tighten" if bool(theirs) != (name == "strict"):
+        case "only on" | "only off" as way if bool(theirs) != (way == "only on"):
             return "a project cannot widen what the validator accepts"
         case "ignored":
             return "a project cannot set it"

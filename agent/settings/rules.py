@@ -22,7 +22,7 @@ class Flag:
 @dataclass(frozen=True)
 class Rule:
     flag: Flag | None = None
-    project: Literal["can", "lower", "tighten", "same seller", "ignored", "refused"] = "can"
+    project: Literal["can", "lower", "only on", "only off", "same seller", "ignored", "refused"] = "can"
     """What a project's file may do with it."""
     changes: Literal["any time", "new conversation", "on resume", "never"] = "any time"
     """When it can change in a run. A fork that changes one of the second kind opens a new conversation."""
@@ -34,3 +34,5 @@ class Rule:
     """Whether this value names files or folders, which are relative to where it is written."""
     of_model: bool = False
     """It is dropped when the model changes."""
+    after_takeover: bool = False
+    """An outside agent's run has no use for it, so it is read anew when a model takes that run over."""

@@ -69,7 +69,9 @@ def _start_with_documentation(text: str, start: int) -> int:
 
 def _only_if_documentation(comment: str) -> str:
     """A doc comment states the problem. Any other may discuss its answer."""
-    return comment if comment.startswith("/--") else "\n" * comment.count("\n") or " " * comment.startswith("/-")
+    if comment.startswith("/--"):
+        return comment
+    return "\n" * comment.count("\n") or (" " if comment.startswith("/-") else "")
 
 
 def _change_comments(text: str, change: Callable[[str], str]) -> str:

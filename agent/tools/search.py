@@ -39,4 +39,5 @@ async def grep_mathlib(
 ) -> str:
     """Searches the source text of Lean's own library and of the project's dependencies, Mathlib if it is one."""
     found = await bench.session.library.grep(pattern, ignore_case=ignore_case, path=path, context=context)
-    return (found.text or "No line matches.") + "\n[Cut: there are more. Narrow the pattern or the path.]" * found.cut
+    cut = "\n[Cut: there are more. Narrow the pattern or the path.]" if found.cut else ""
+    return (found.text or "No line matches.") + cut

@@ -7,8 +7,8 @@ from contextlib import suppress
 from typing import TypeVar
 
 from coprover.agent.journal import events
-from coprover.agent.run.live import Run
 from coprover.agent.run.protocol import Indexing
+from coprover.agent.run.run import Run
 from coprover.agent.workspace import feedback
 from coprover.agent.workspace.session import Session
 from coprover.agent.workspace.working_file import WorkingFile

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from coprover.agent.journal import events
-from coprover.agent.run.live import Run
 from coprover.agent.run.protocol import Checking
+from coprover.agent.run.run import Run
 from coprover.agent.workspace.feedback import without_noise
 from coprover.lean.process.process import LeanFailure
 from coprover.lean.server.check import Check

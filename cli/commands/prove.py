@@ -73,7 +73,7 @@ def prove(
 @o.with_settings(changing=["any time", "on resume"])
 def resume(
     context: typer.Context,
-    run: o.Run,
+    run: o.RunName,
     headless: o.Headless = False,
     json: o.JsonLines = False,
     paused: o.Paused = False,
@@ -88,7 +88,7 @@ def resume(
 @o.with_settings(changing=["any time", "on resume", "new conversation"])
 def fork(
     context: typer.Context,
-    run: o.Run,
+    run: o.RunName,
     at: Annotated[str, typer.Option(metavar="ITERATION[:TURN]", help="Go back to just before this.")],
     headless: o.Headless = False,
     json: o.JsonLines = False,
@@ -111,7 +111,7 @@ def fork(
 @o.with_settings("runs_dir", "keymap")
 def restate(
     context: typer.Context,
-    run: o.Run,
+    run: o.RunName,
     headless: o.Headless = False,
     json: o.JsonLines = False,
     detach: o.Detach = False,

@@ -53,7 +53,7 @@ def runs(context: typer.Context, json: o.Json = False, **_: object) -> None:
 @commands.command()
 @o.with_settings("runs_dir", "keymap")
 def attach(
-    context: typer.Context, run: o.Run, headless: o.Headless = False, json: o.JsonLines = False, **_: object
+    context: typer.Context, run: o.RunName, headless: o.Headless = False, json: o.JsonLines = False, **_: object
 ) -> None:
     """Watch and steer a run."""
     from coprover.agent.settings.layers import load_settings
@@ -73,7 +73,7 @@ def attach(
 
 @commands.command()
 @o.with_settings("runs_dir", "keymap")
-def replay(context: typer.Context, run: o.Run, **_: object) -> None:
+def replay(context: typer.Context, run: o.RunName, **_: object) -> None:
     """Step through a run as it was, with no model and no Lean. Without a terminal, print its steps."""
     folder = o.find(context)
     if has_terminal():
@@ -95,7 +95,7 @@ def replay(context: typer.Context, run: o.Run, **_: object) -> None:
 @o.with_settings("runs_dir")
 def apply(
     context: typer.Context,
-    run: o.Run,
+    run: o.RunName,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only print the patch, as a unified diff.")] = False,
     partial: Annotated[bool, typer.Option("--partial", help="Take the proved targets of an unfinished run.")] = False,
     public: Annotated[bool, typer.Option("--public", help="Keep the model's helpers public.")] = False,
@@ -132,7 +132,7 @@ def apply(
 @o.with_settings("runs_dir")
 def export(
     context: typer.Context,
-    run: o.Run,
+    run: o.RunName,
     transcript: Annotated[
         bool, typer.Option("--transcript", "--markdown", help="The transcript, as Markdown.")
     ] = False,

@@ -29,7 +29,7 @@ def search(
     loogle: Annotated[bool, typer.Option("--loogle", help="Read the query as Loogle's filters.")] = False,
     limit: Annotated[int, typer.Option(min=1, metavar="N", help="How many hits.")] = 6,
     json: o.Json = False,
-    yes: Annotated[bool, typer.Option("--yes", help="Download Lean or bubblewrap, if missing.")] = False,
+    yes: o.Yes = False,
     **_: object,
 ) -> None:
     """Search the toolchain's library and the project's dependencies. The first search waits for the index."""

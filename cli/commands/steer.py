@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
+from coprover.agent.settings.declarations import named
 from coprover.cli.shell import options as o
 from coprover.cli.shell.output import has_terminal, say, table, warn
 from coprover.lean.errors import BadInput
@@ -24,7 +25,7 @@ T = TypeVar("T")
 @o.with_settings("runs_dir")
 def pause(
     context: typer.Context,
-    run: o.Run,
+    run: o.RunName,
     now: Annotated[bool, typer.Option("--now", help="Interrupt the reply or check that is under way.")] = False,
     **_: object,
 ) -> None:
@@ -36,10 +37,10 @@ def pause(
 
 
 @commands.command("continue")
-@o.with_settings("budget", "iterations", "time_limit", "runs_dir")
+@o.with_settings(*named(batch="limit"), "runs_dir")
 def continue_(
     context: typer.Context,
-    run: o.Run,
+    run: o.RunName,
     step: Annotated[bool, typer.Option("--step", help="Pause again after one turn.")] = False,
     **_: object,
 ) -> None:
@@ -58,7 +59,7 @@ def continue_(
 @o.with_settings("runs_dir")
 def hint(
     context: typer.Context,
-    run: o.Run,
+    run: o.RunName,
     text: Annotated[
         list[str] | None,
         typer.Argument(metavar="[TEXT]", help="`-` reads it from standard input. None lists the hints."),
@@ -89,7 +90,7 @@ def hint(
 @o.with_settings("runs_dir")
 def edit(
     context: typer.Context,
-    run: o.Run,
+    run: o.RunName,
     copy: Annotated[
         bool, typer.Option("--copy", help="Only print the copy's path, for an editor of your choice.")
     ] = False,
@@ -133,7 +134,7 @@ def edit(
 
 @commands.command()
 @o.with_settings("runs_dir")
-def submit(context: typer.Context, run: o.Run, **_: object) -> None:
+def submit(context: typer.Context, run: o.RunName, **_: object) -> None:
     """Have the working file validated now."""
     from coprover.agent.run.protocol import Submit
 
@@ -143,7 +144,7 @@ def submit(context: typer.Context, run: o.Run, **_: object) -> None:
 
 @commands.command()
 @o.with_settings("runs_dir")
-def stop(context: typer.Context, run: o.Run, **_: object) -> None:
+def stop(context: typer.Context, run: o.RunName, **_: object) -> None:
     """Stop a run. It can be resumed."""
     import asyncio
 

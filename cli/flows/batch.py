@@ -116,7 +116,11 @@ def _plan(context: typer.Context) -> tuple[Batch, Path]:
         settings = pinned(load_settings(near, o.flags(context)))
         wanted = Manifest(settings=settings, answers=answers, problems=problems)
     home = runs_folder(near, settings.runs_dir)
-    out = out or default_folder(home, paths, settings, wanted.answers)
+    if out is None:
+        out = default_folder(home, paths, settings, wanted.answers)
+        if (out / MANIFEST).is_file():
+            # The folder's name stands for the choice of tools, and `all` may have grown since.
+            settings = settings.model_copy(update={"tools": Batch.load(out).manifest.settings.tools})
     if total is None:
         earlier = Batch.load(out).manifest.total_budget if (out / MANIFEST).is_file() else None
         total = max(DEFAULT_TOTAL_USD, settings.budget) if earlier is None else earlier

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from coprover.agent.run.folder import RunFolder
 
 
-Run = Annotated[str, Argument(metavar="RUN", help="An id, a unique prefix, `last`, or a run's folder.")]
+RunName = Annotated[str, Argument(metavar="RUN", help="An id, a unique prefix, `last`, or a run's folder.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 JsonLines = Annotated[bool, Option("--json", help="No UI: print one event a line, and last the outcome.")]
 Headless = Annotated[bool, Option("--headless", help="No UI: print progress lines.")]
@@ -25,13 +25,13 @@ Yes = Annotated[bool, Option("--yes", "-y", help="Download Lean or bubblewrap, i
 AllowCode = Annotated[bool, Option("--allow-code", help="Take code of the model's too, once you have read it.")]
 
 FLAGGED = [name for name, rule in RULES.items() if rule.flag]
-Command = Callable[..., None]
+Callback = Callable[..., None]
 
 
-def with_settings(*names: str, changing: Collection[str] = ()) -> Callable[[Command], Command]:
+def with_settings(*names: str, changing: Collection[str] = ()) -> Callable[[Callback], Callback]:
     """Gives a command the flags of these settings, and of all that may change at these times, in place of its `**`."""
 
-    def add(command: Command) -> Command:
+    def add(command: Callback) -> Callback:
         *own, _ = inspect.signature(command).parameters.values()
         added = [
             inspect.Parameter(

@@ -19,7 +19,7 @@ from coprover.lean.process.process import Lean, LeanFailure
 from coprover.lean.sandbox.base import Unavailable
 from coprover.lean.search.catalog import Catalog, Stock
 from coprover.lean.search.entries import entry
-from coprover.lean.search.order import Order
+from coprover.lean.search.index_order import Order
 from coprover.lean.search.shelves import Shelf
 from coprover.lean.search.store import IndexedModule, IndexedModules, Store
 from coprover.lean.search.words import is_internal

@@ -19,7 +19,7 @@ from coprover.lean.process.process import Lean
 from coprover.lean.project.toolchain import cache_folder
 from coprover.lean.search.catalog import Catalog
 from coprover.lean.search.grep import grep
-from coprover.lean.search.order import Order
+from coprover.lean.search.index_order import Order
 from coprover.lean.search.records import BadQuery, Matches, OnlineSearch, Results
 from coprover.lean.search.shelves import find_shelves
 

@@ -10,17 +10,17 @@ from coprover.lean.text.positions import offset_at, position_at
 
 STANDARD_AXIOMS = {"propext", "Classical.choice", "Quot.sound"}
 
-State = Literal["proved", "has sorry", "depends on sorry", "has error"]
+ProofState = Literal["proved", "has sorry", "depends on sorry", "has error"]
 
 
 def commands_with(parsed: Parsed, findings: Iterable[Finding]) -> set[int]:
     return {parsed.index_at(offset_at(parsed.text, finding.start)) for finding in findings}
 
 
-def states(reading: Reading, check: Check) -> list[State]:
+def states(reading: Reading, check: Check) -> list[ProofState]:
     """One for each command. `check` is the settled check of the text."""
     with_errors, with_goals = commands_with(reading, check.errors), commands_with(reading, check.goals)
-    found: list[State] = []
+    found: list[ProofState] = []
     for index, facts in reading.facts.items():
         # An example leaves no constant behind, so it goes by its goals and by the names that it mentions.
         leans = not facts.declares and any(found[named] != "proved" for named in facts.names)

@@ -6,11 +6,11 @@ from importlib.metadata import version
 
 from coprover.lean.project.project import Project
 from coprover.lean.record import Record
-from coprover.lean.validator.records import Challenge, Outcome, Target, Verdict
+from coprover.lean.validator.records import Challenge, Target, Verdict, VerdictKind
 
 
 class Certificate(Record):
-    outcome: Outcome
+    outcome: VerdictKind
     targets: tuple[Target, ...]
     challenge_sha256: str
     proof_sha256: str

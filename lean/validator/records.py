@@ -7,7 +7,7 @@ from pydantic import Field
 
 from coprover.lean.record import Record
 
-Outcome = Literal["proved", "disproved", "conditional", "rejected", "unjudged"]
+VerdictKind = Literal["proved", "disproved", "conditional", "rejected", "unjudged"]
 Cause = Literal[
     "errors", "errors in the patch", "own text", "open", "missing", "imports", "sabotage", "strict", "ruling"
 ]
@@ -65,7 +65,7 @@ def refusal_of(code: Iterable[Code], danger: str) -> str:
 
 
 class Verdict(Record):
-    outcome: Outcome
+    outcome: VerdictKind
     reason: str
     cause: Cause | None = None
     """What kind of thing the reason for a rejection is."""

@@ -10,7 +10,7 @@ from coprover.lean.errors import CoproverError
 from coprover.lean.process.process import Lean
 from coprover.lean.record import Record
 from coprover.lean.text.header import parse_header
-from coprover.lean.validator.records import Outcome, Task
+from coprover.lean.validator.records import Task, VerdictKind
 from coprover.lean.validator.validator import Validator
 
 SECONDS = 300
@@ -19,7 +19,7 @@ Report = Callable[[str, bool, str], None]
 
 class Case(Record):
     name: str
-    verdict: Outcome
+    verdict: VerdictKind
     says: str = ""
     """A part of the reason."""
     text: str | None = None

@@ -146,6 +146,8 @@ class Survey(Record):
             return chosen
         if failed:
             raise _does_not_compile(failed[0])
+        if not assumed:
+            _refuse_hidden_sorry(self.spans)
         left = "Every open declaration is assumed" if assumed else "No declaration has a `sorry` or a failing proof"
         raise BadInput(f"There is nothing to prove. {left}. Write `sorry` in the place of the proof that you want.")
 
@@ -164,6 +166,7 @@ class Survey(Record):
             return chosen
         unfinished = [original.name for original in usable if original.is_open]
         if found:
+            _refuse_hidden_sorry(self.spans[original.span] for original in found)
             problem = f"`{found[0].name}` has no `sorry` and no error, so there is nothing to prove."
         else:
             problem = f"No declaration is at line {word}." if word.isdigit() else f"No declaration is named `{word}`."
@@ -210,6 +213,15 @@ class Survey(Record):
 def _does_not_compile(span: Span) -> BadInput:
     subject = f"`{span.written_name}`" if span.written_name else f"The command at line {span.first_line}"
     return BadInput(f"{subject} does not compile, and the error is not in a proof. Fix its statement.\n{span.fault}")
+
+
+def _refuse_hidden_sorry(spans: Iterable[Span]) -> None:
+    """For commands in which nothing is open, and which may still spell a `sorry`."""
+    for span in (span for span in spans if span.mentions_sorry and span.written_name):
+        raise BadInput(
+            f"The `sorry` in `{span.written_name}` never reaches Lean's kernel, as in a `partial` or `unsafe` "
+            "definition, so no proof of it could be judged. State it as a theorem of its own."
+        )
 
 
 def _plain(name: str) -> str:

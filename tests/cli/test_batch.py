@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 from contextlib import contextmanager
+from pathlib import Path
 
 import psutil
 import pytest
@@ -146,6 +147,15 @@ def test_the_first_proof_of_a_race_cancels_the_others_and_no_cancel_finishes_the
         assert sorted(run["outcome"] for run in runs) == ["proved", "stopped"]
         done = coprover("batch", result["batch"], "--no-cancel", "--json", cwd=tmp_path)
     assert totals(done)["states"] == {"proved": 2}
+
+
+def test_the_same_command_resumes_a_batch_from_before_a_tool_was_added(tmp_path):
+    write(tmp_path, {"A.lean": DOUBLE})
+    manifest = Path(totals(coprover("batch", ".", "--json", cwd=tmp_path))["batch"], "batch.json")
+    stored = json.loads(manifest.read_text())
+    stored["settings"]["tools"].pop()
+    manifest.write_text(json.dumps(stored))
+    assert totals(coprover("batch", ".", "--json", cwd=tmp_path))["states"] == {"proved": 1}
 
 
 def test_a_proof_makes_the_later_attempts_needless(tmp_path):

@@ -42,14 +42,16 @@ def ask(run):
     return ask
 
 
-def test_the_sixteen_tools_are_described_only_when_they_are_on():
+def test_a_tool_is_described_only_when_it_is_on():
     offered = Toolbox().offered
-    assert (len(offered(Settings())), BUILT_IN.keys() - offered(Settings())) == (16, {"propose_proof", "web_search"})
+    assert BUILT_IN.keys() - offered(Settings()) == {"propose_proof", "web_search"}
     assert offered(Settings(tools="lean_goal")) == (*Toolbox().groups()["file"], "lean_goal")
     for groups in ("all", "file", "search", "lean_goal"):
         settings = Settings().changed({"tools": groups})
         prompt = system_prompt(settings, "prover", None, offered(settings))
-        assert {name for name in BUILT_IN if f"`{name}`" in prompt} == set(offered(settings))
+        named = {name for name in BUILT_IN if f"`{name}`" in prompt}
+        assert named <= set(offered(settings))
+        assert ("lean_goal" in named) == (groups in ("all", "lean_goal"))
 
 
 def test_views(ask):

@@ -43,6 +43,7 @@ async def test_a_line_selects_its_declaration_and_the_holes_in_its_statement(lea
 @pytest.mark.parametrize(
     ("text", "task", "message"),
     [
+        ("partial def spin (n : Nat) : Fin 1 := if n = 0 then ⟨0, sorry⟩ else spin n", {}, "`spin` never reaches"),
         ("import Nowhere\ntheorem goal : True := sorry", {}, "There is no module `Nowhere`"),
         ("theorem goal : Nat.nothing = 1 := sorry", {}, "`goal` does not compile, and the error is not in a proof"),
         ("#check nothing\ntheorem goal : True := sorry", {}, "an error before the target"),
