@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +16,7 @@ from coprover.agent.workspace.patcher import open_patcher
 from coprover.agent.workspace.sandbox import open_sandboxed
 from coprover.lean.errors import BadInput, CoproverError, EnvironmentFault
 from coprover.lean.patch.dependants import first_breakage
+from coprover.lean.patch.patcher import Patcher
 from coprover.lean.process.process import Lean, LeanFailure
 from coprover.lean.record import Record
 from coprover.lean.text.alignment import OwnFile
@@ -28,6 +29,7 @@ from coprover.lean.validator.validator import Validator, read_own
 UNCHANGED = "Nothing was changed."
 
 Progress = Callable[[str], None]
+Judged = tuple[str, Verdict]
 
 
 class NotApplied(CoproverError):
@@ -56,6 +58,7 @@ class Change:
     """The file has changed since the run began."""
     unjudged_against: str | None = None
     """The person's text, if the patch is the run's own and has not been judged against today's imports."""
+    disproves: bool = False
 
     @property
     def is_empty(self) -> bool:
@@ -79,10 +82,13 @@ async def prepare(run: RunFolder, partial: bool = False, public: bool = False, p
     source, base, authorship = read_source(file), state.start.file_text, state.file.authorship
     judged, accepted = state.cycle.judged, state.accepted_text
     if judged and accepted is not None and judged.is_patch and not public:
+        disproves = judged.verdict.outcome == "disproved"
         if source.text == accepted:
-            return Change(file, source, accepted)
+            return Change(file, source, accepted, disproves=disproves)
         if source.text == base and judged.version == state.file.version and not authorship.marks:
-            return Change(file, source, accepted, judged.verdict.code, unjudged_against=authorship.own)
+            return Change(
+                file, source, accepted, judged.verdict.code, unjudged_against=authorship.own, disproves=disproves
+            )
     try:
         own = merge(base, source.text, authorship.own)
     except Conflict:
@@ -90,28 +96,85 @@ async def prepare(run: RunFolder, partial: bool = False, public: bool = False, p
     lean = await open_sandboxed(file, state.settings, progress)
     progress(f"Making the patch for {file.name}")
     try:
-        text, code = await _patched(lean, state, own, public)
+        async with AsyncExitStack() as stack:
+            patcher = await open_patcher(lean, state, own, stack)
+            patched = await _patched(lean, state, patcher, partial, public, progress)
     except BadInput as error:
         raise NotApplied(f"{file} can no longer take the proof: {error}\n{UNCHANGED}") from None
     except LeanFailure as failure:
         raise EnvironmentFault(f"{failure}. {UNCHANGED}") from None
-    return Change(file, source, text, code, merged=source.text != base)
+    if patched is None:
+        return Change(file, source, own, merged=source.text != base)
+    text, verdict = patched
+    code, disproves = _accepted(verdict, file).code, verdict.outcome == "disproved"
+    return Change(file, source, text, code, merged=source.text != base, disproves=disproves)
 
 
-async def _patched(lean: Lean, state: RunState, own: str, public: bool) -> tuple[str, tuple[Code, ...]]:
+async def _patched(
+    lean: Lean, state: RunState, patcher: Patcher, partial: bool, public: bool, progress: Progress
+) -> Judged | None:
+    """The patched text and its verdict. None if the file has all that the run can give."""
     challenge, seconds = state.start.challenge, state.settings.check_timeout
-    async with AsyncExitStack() as stack:
-        patcher = await open_patcher(lean, state, own, stack)
-        targets = [target.name for target in challenge.targets] if state.accepted_text else patcher.finished()
-        if not targets:
-            raise NotApplied(f"No target of the run is proved yet. {UNCHANGED}")
-        targets = [name for name in targets if _still_wanted(name, patcher.own, state)]
-        if not targets:
-            return own, ()
-        unproved, text = await patcher.patched([]), await patcher.patched(targets, public)
-    task = challenge.task.model_copy(update={"select": tuple(targets)})
-    async with await Validator.open(lean, unproved, task, seconds, text, trusted=unproved == own) as validator:
-        return text, _accepted(await validator.judge(text, patcher.own), lean.project.file).code
+    proved = [target.name for target in challenge.targets] if state.accepted_text else patcher.finished()
+    if not proved:
+        raise NotApplied(f"No target of the run is proved yet. {UNCHANGED}")
+    if not (targets := _wanted(proved, patcher.own, state, partial, progress)):
+        return None
+    unproved, known = await patcher.patched([]), dict[tuple[str, ...], Judged]()
+
+    async def judged(names: Sequence[str]) -> Judged:
+        if (key := tuple(names)) not in known:
+            text = await patcher.patched(names, public)
+            task = challenge.task.model_copy(update={"select": tuple(patcher.names[name] for name in names)})
+            opening = Validator.open(lean, unproved, task, seconds, text, trusted=unproved == patcher.own.text)
+            async with await opening as validator:
+                known[key] = text, await validator.judge(text, patcher.own)
+        return known[key]
+
+    if partial and (rejected := await _rejected(targets, judged)):
+        standing, own = patcher.finished(rejected), patcher.own
+        holding = [name for name in targets if name in standing]
+        if holding or any(own.places[name] not in own.unfinished for name in standing if name in own.places):
+            for name, reason in rejected.items():
+                progress(f"`{name}` is left out: {reason}")
+            return await judged(holding) if holding else None
+    return await judged(targets)
+
+
+async def _rejected(
+    targets: Sequence[str], judged: Callable[[Sequence[str]], Awaitable[Judged]], earlier: Sequence[str] = ()
+) -> dict[str, str]:
+    """The targets that only look proved, each with the reason, found by halving. They may rest on `earlier` ones."""
+    try:
+        _, verdict = await judged([*earlier, *targets])
+        if verdict.accepted:
+            return {}
+        reason = verdict.reason
+    except BadInput as error:
+        reason = str(error)
+    if not (half := len(targets) // 2):
+        return {targets[0]: reason}
+    first = await _rejected(targets[:half], judged, earlier)
+    holding = [name for name in targets[:half] if name not in first]
+    return first | await _rejected(targets[half:], judged, [*earlier, *holding])
+
+
+def _wanted(proved: Sequence[str], own: OwnFile, state: RunState, partial: bool, progress: Progress) -> list[str]:
+    """The targets whose proof the file still lacks. With `partial`, one that cannot be taken stops no other."""
+    wanted, obstacles = [], dict[str, CoproverError]()
+    for name in proved:
+        try:
+            if _still_wanted(name, own, state):
+                wanted.append(name)
+        except (BadInput, NotApplied) as obstacle:
+            obstacles[name] = obstacle
+    for name, error in obstacles.items():
+        if not wanted:
+            raise error
+        if not partial:
+            raise type(error)(f"{error} --partial leaves `{name}` as you have it, and takes the other targets.")
+        progress(f"`{name}` is left as you have it.")
+    return wanted
 
 
 def _still_wanted(target: str, own: OwnFile, state: RunState) -> bool:

@@ -112,8 +112,9 @@ def apply(
         raise BadInput("--undo takes the whole of the last patch out. It can be given with --dry-run alone.")
     folder = o.find(context)
     change = applying.prepare_undo(folder) if undo else asyncio.run(applying.prepare(folder, partial, public, warn))
+    result = "disproof" if change.disproves else "proof"
     if change.is_empty:
-        (warn if dry_run else say)(f"{change.file} {'has none of the patch' if undo else 'already has the proof'}.")
+        (warn if dry_run else say)(f"{change.file} {'has none of the patch' if undo else f'already has the {result}'}.")
     elif dry_run:
         _print([change.diff])
         for piece in change.code:
@@ -125,7 +126,7 @@ def apply(
         asyncio.run(applying.apply(folder, change, change.code if allow_code else (), warn))
         for piece in change.code:
             say(piece.listing)
-        say(f"The proof is now in {change.file}{', merged with your changes' if change.merged else ''}.")
+        say(f"The {result} is now in {change.file}{', merged with your changes' if change.merged else ''}.")
 
 
 @commands.command()

@@ -1,13 +1,14 @@
 """Taking a working file apart: what is the person's, what a proof needs for certain, and what it may need."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 
+from coprover.lean.patch.inner import under_where, where_clause
 from coprover.lean.server.check import Check
 from coprover.lean.server.outline import states
 from coprover.lean.server.reading import Reading
-from coprover.lean.text.alignment import OwnFile, align
-from coprover.lean.text.commands import PROOF_KEYWORDS, Range
+from coprover.lean.text.alignment import OwnFile, align, paired_members
+from coprover.lean.text.commands import PROOF_KEYWORDS, Range, Written
 
 SCOPE_ROLES = ("section", "namespace", "end")
 
@@ -37,6 +38,28 @@ class Parts:
 
     def is_added(self, index: int) -> bool:
         return index not in self.origins
+
+    def added_members(self, index: int) -> list[Written]:
+        """The declarations of a command that the person's text lacks."""
+        command = self.working.commands[index]
+        theirs = {} if self.is_added(index) else paired_members(self.own.commands[self.origins[index]], command)
+        return [written for written in command.declarations if written not in theirs.values()]
+
+    def inner_helpers(self, index: int) -> list[Range]:
+        """What the model has declared within one of the person's commands. A `where` comes before its parts."""
+        if self.origins.get(index) not in self.own.unfinished:
+            return []
+        found = [*self._added_under_where(index), *(written.range for written in reversed(self.added_members(index)))]
+        return [place for place in found if not self.is_marked(place)]
+
+    def _added_under_where(self, index: int) -> Iterator[Range]:
+        for ours, theirs in paired_members(
+            self.own.commands[self.origins[index]], self.working.commands[index]
+        ).items():
+            known = {inner.name for inner in under_where(self.own, ours)}
+            if not known and (clause := where_clause(self.working, theirs)):
+                yield clause
+            yield from reversed([inner.range for inner in under_where(self.working, theirs) if inner.name not in known])
 
     def of_target(self, name: str) -> int | None:
         return self.partners.get(self.own.places.get(name, -1))

@@ -1,5 +1,6 @@
 """Making the patch of a working file, and having the patched file judged."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
@@ -10,7 +11,7 @@ from coprover.lean.server.reading import Reading
 from coprover.lean.text.alignment import OwnFile, changes
 from coprover.lean.text.commands import Range
 from coprover.lean.text.positions import offset_at
-from coprover.lean.validator.records import Challenge, Verdict, rejected_for_errors
+from coprover.lean.validator.records import Challenge, Target, Verdict, rejected_for_errors
 from coprover.lean.validator.validator import Validator
 
 CHANGES_NAMED = 10
@@ -31,7 +32,10 @@ class Patcher:
     ) -> None:
         """`check` is the settled check of the working text. `earlier` is the person's text that it began from, if
         that is not `own`."""
-        self.own = replace(own, typed=tuple(mark.of(working.text) for mark in marks))
+        self.names = {target.name: _present_name(target, challenge.text, own) for target in challenge.targets}
+        """What each target is called in `own`."""
+        places = {name: own.places[now] for name, now in self.names.items() if now in own.places}
+        self.own = replace(own, places={**own.places, **places}, typed=tuple(mark.of(working.text) for mark in marks))
         self._challenge, self._check, self._trials = challenge, check, trials
         self._parts = parts = Parts(self.own, working, check, marks, earlier)
         self._results = {t.name: parts.result(t.name, challenge.task.allow_disproof) for t in challenge.targets}
@@ -57,10 +61,10 @@ class Patcher:
             verdict = verdict.model_copy(update={"reason": "\n".join([opening, *dropped, verdict.reason])})
         return text, verdict
 
-    def finished(self) -> list[str]:
+    def finished(self, rejected: Collection[str] = ()) -> list[str]:
         """The targets that look settled. An answer counts once something about it is proved, or nothing is open."""
         results = {name: index for name, index in self._results.items() if index is not None}
-        done = {name: index for name, index in results.items() if self._is_done(index)}
+        done = {name: index for name, index in results.items() if name not in rejected and self._is_done(index)}
         holes = {target.name for target in self._challenge.targets if target.kind == "hole"}
         in_doubt = self._parts.closure(index for name, index in results.items() if name not in done)
         confirmed = self._parts.closure(index for name, index in done.items() if name not in holes)
@@ -121,3 +125,23 @@ class Patcher:
                 outcome="rejected", cause="open", reason=f"There is still a `sorry` in {', '.join(names)}. Finish it."
             )
         return None
+
+
+def _present_name(target: Target, challenge: str, own: OwnFile) -> str:
+    """The target's name in `own`. Lean numbers what has no name, so that is found by its statement."""
+    if own.text == challenge or any(w.name == target.name for command in own.commands for w in command.declarations):
+        return target.name
+    rows = challenge.split("\n")
+    above, source = "\n".join(rows[: target.first_line - 1]), "\n".join(rows[target.first_line - 1 : target.last_line])
+    alike, earlier = [], 0
+    for index, command in enumerate(own.commands):
+        for written in command.declarations:
+            if written.body and not written.name:
+                words = own.text[written.bare.start : written.body.start].split()
+                statement = re.compile(r"\s+".join(map(re.escape, words)) + r"\s*(?::=|\||where)")
+                if statement.search(source):
+                    alike.append(index)
+                    earlier = len(statement.findall(above))
+    if not alike or own.places.get(target.name) == (place := alike[min(earlier, len(alike) - 1)]):
+        return target.name
+    return next((name for name, index in own.places.items() if index == place), target.name)

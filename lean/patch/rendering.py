@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from coprover.lean.patch.inner import Inner, local_attributes, under_where
 from coprover.lean.patch.parts import SCOPE_ROLES, Parts
 from coprover.lean.text import splices
-from coprover.lean.text.alignment import fills_hole, statement_edits
-from coprover.lean.text.commands import Parsed, Range
+from coprover.lean.text.alignment import Piece, paired_members, pieces
+from coprover.lean.text.commands import Export, Parsed, Range
 from coprover.lean.text.lexer import code_only
 from coprover.lean.text.splices import Splice
 
@@ -24,6 +25,11 @@ class Selection:
     """The edit of the working text that gives it to them."""
     repeats_context: bool = False
     """Whether the model's `open`s, notation and attributes are given again for its later parts."""
+    omitted: tuple[Range, ...] = ()
+    """The model's helpers within the person's commands that do not land."""
+
+    def omits(self, place: Range) -> bool:
+        return any(omitted.holds(place) for omitted in self.omitted)
 
 
 @dataclass
@@ -49,7 +55,9 @@ class _Renderer:
         self._own, self._working = parts.own, parts.working
         enclosing = (pair for pair in parts.scopes.items() if any(pair[0] < index < pair[1] for index in choice.kept))
         self._kept = choice.kept.union(*enclosing)
-        self._adjustments = sorted([*choice.renames, *(s for index in self._kept for s in self._confinement(index))])
+        adjustments = [*choice.renames, *(s for index in self._kept for s in self._confinement(index))]
+        self._adjustments = [s for s in adjustments if not choice.omits(Range(s.start, s.stop))]
+        self._adjustments += (Splice(*place, "") for place in choice.omitted)
         self._context = _Context()
 
     def edit(self) -> list[Splice]:
@@ -95,6 +103,9 @@ class _Renderer:
         has_parts = is_taken or not self._kept.isdisjoint(above)
         repeated = context.commands if self._choice.repeats_context and has_parts else []
         written, needs_section = self._written(above)
+        if anchor is not None and is_taken and self._exports(anchor):
+            context.attributes += self._attributes(anchor)
+            needs_section = True
         pieces = [*repeated, *written]
         closers = sum(code_only(piece).rstrip().endswith(" section") for piece in pieces)
         if repeated or needs_section:
@@ -112,9 +123,13 @@ class _Renderer:
             yield Splice(at, at, f"{self._take(self._working.commands[prefix].range)}\n")
         if is_taken or anchor in self._parts.restated:
             yield from self._filled(anchor, is_open=is_taken and own_anchor in own.unfinished)
-        if is_taken and closing:
-            at = self._end_of_line(own_anchor)
-            yield Splice(at, at, closing)
+        is_prefixed = not self._kept.isdisjoint(prefixes)
+        if is_taken and (closing or is_prefixed):
+            # The person's own prefix has always ended what is `local` in their command.
+            restored = "".join(f"\n\n{line}" for line in self._own_attributes(anchor) if first == own_anchor)
+            if ending := closing + restored:
+                at = self._end_of_line(own_anchor)
+                yield Splice(at, at, ending)
         self._follow_scopes(anchor)
 
     def _written(self, added: Sequence[int]) -> tuple[list[str], bool]:
@@ -156,23 +171,52 @@ class _Renderer:
         elif role == "end" and len(scopes) > 1:
             scopes.pop()
 
+    def _exports(self, index: int) -> list[Export]:
+        """The model's attributes, instances and notation in a command, as far as they land."""
+        parts, command = self._parts, self._working.commands[index]
+        if parts.is_added(index):
+            return [] if parts.is_typed(index) else list(command.exports)
+        places = parts.inner_helpers(index)
+        own_command = self._own.commands[parts.origins[index]]
+        for ours, theirs in paired_members(own_command, command).items():
+            if ours.body and theirs.body and not any(ours.body.holds(each.range) for each in own_command.exports):
+                places.append(theirs.body)
+        taken = [piece.new for piece in self._pieces(index) if piece.is_open]
+        taken += (written.range for written in parts.added_members(index))
+        return [
+            export
+            for export in command.exports
+            if all(any(place.holds(export.range) for place in each) for each in (places, taken))
+            and not (parts.is_marked(export.range) or self._choice.omits(export.range))
+        ]
+
     def _attributes(self, index: int) -> Iterator[str]:
-        command, declared = self._working.commands[index], self._working.facts[index].declares
-        name = command.declarations[0].name or next(iter(declared), "")
-        if new := self._choice.new_names.get(name):
-            name = name.removesuffix(name.rpartition(".")[2]) + new
-        for export in command.exports if name else ():
+        """Commands that give the model's declarations in this one their attributes again."""
+        owners = []
+        for written in self._working.commands[index].declarations:
+            name = written.name or next(iter(self._working.facts[index].declares), "")
+            if new := self._choice.new_names.get(name):
+                name = name.removesuffix(name.rpartition(".")[2]) + new
+            owners.append(Inner(Range(written.range.start, (written.body or written.bare[::-1])[0]), name))
+            owners += under_where(self._working, written.model_copy(update={"name": name}))
+        for export in self._exports(index):
             attribute = export.range.of(self._working.text) if export.is_attribute else "instance"
-            yield f"attribute [local {attribute}] {name}"
+            names = (owner.name for owner in owners if owner.name and owner.range.holds(export.scope))
+            yield from (f"attribute [local {attribute}] {name}" for name in names)
+
+    def _own_attributes(self, index: int) -> Iterator[str]:
+        """Commands that put the person's `local` attributes and instance in force again, after a scope of ours."""
+        for written in self._own.commands[self._parts.origins[index]].declarations:
+            if name := written.name or next(iter(self._working.facts[index].declares), ""):
+                yield from (f"attribute [{attribute}] {name}" for attribute in local_attributes(self._own, written))
 
     def _confinement(self, index: int) -> Iterator[Splice]:
         """What makes a helper private, and its attributes, instances and notation local."""
-        if not self._parts.is_added(index) or self._parts.is_typed(index):
-            return
-        command = self._working.commands[index]
-        yield from (Splice(*export.scope, "local ") for export in command.exports)
-        if index not in self._choice.public:
-            yield from (Splice(*w.visibility, "private ") for w in command.declarations if w.visibility)
+        parts = self._parts
+        yield from (Splice(*export.scope, "local ") for export in self._exports(index))
+        if index not in self._choice.public and not (parts.is_added(index) and parts.is_typed(index)):
+            helpers = (w for w in parts.added_members(index) if parts.is_added(index) or not parts.is_marked(w.range))
+            yield from (Splice(*written.visibility, "private ") for written in helpers if written.visibility)
 
     def _take(self, place: Range) -> str:
         within = [s for s in self._adjustments if place.start <= s.start < place.stop and s.stop <= place.stop]
@@ -182,32 +226,66 @@ class _Renderer:
         return splices.apply(place.of(self._working.text), moved)
 
     def _filled(self, index: int, is_open: bool) -> Iterator[Splice]:
-        """One of the person's commands with what they typed in it and, if it `is_open`, with its holes and bodies."""
-        own_index = self._parts.origins[index]
-        command, partner = self._own.commands[own_index], self._working.commands[index]
-        has_bodies = any(written.body for written in command.declarations)
-        for old, new in statement_edits(self._own, command, self._working, partner):
-            if self._parts.is_marked(new) or (is_open and (fills_hole(command, old) or not has_bodies)):
-                yield Splice(*old, self._take(new))
-        if len(command.statements) != len(partner.statements):
-            return
-        for ours, theirs in zip(command.declarations, partner.declarations, strict=False):
-            if not (
-                ours.body and theirs.body and (is_open or (index in self._kept and self._parts.is_marked(theirs.body)))
-            ):
-                continue
-            if theirs.is_noncomputable and not ours.is_noncomputable:
+        """One of the person's commands with what they typed in it and, if it `is_open`, with what fills it."""
+        own, working, parts = self._own, self._working, self._parts
+        command, partner = own.commands[parts.origins[index]], working.commands[index]
+        members = list(self._members(index, is_open))
+        # Insertions at one place keep their order, so members come before a modifier and after a filling.
+        yield from (splice for splice in members if splice.start <= command.declarations[0].range.start)
+        for ours, theirs in paired_members(command, partner).items():
+            is_taken = is_open or (index in self._kept and theirs.body and parts.is_marked(theirs.body))
+            if is_taken and theirs.is_noncomputable and not ours.is_noncomputable:
                 yield Splice(ours.bare.start, ours.bare.start, "noncomputable ")
-            old, new = self._spaced(self._own.text, ours.body), self._spaced(self._working.text, theirs.body)
-            if self._own.text[ours.body.start] == self._working.text[theirs.body.start]:
-                old, new = ours.body, theirs.body
-            yield splices.narrowed(self._own.text, Splice(*old, self._take(new)))
+        for old, new, is_filling in self._pieces(index):
+            if index not in self._kept and any(each.body and each.body.holds(old) for each in command.declarations):
+                continue
+            if not is_filling:
+                yield from self._typed_words(old, new)
+            elif is_open or parts.is_marked(new):
+                old, new = self._spaced(old, new)
+                yield splices.narrowed(own.text, Splice(*old, self._take(new)))
+        yield from (splice for splice in members if splice.start > command.declarations[0].range.start)
 
-    @staticmethod
-    def _spaced(text: str, body: Range) -> Range:
-        """The range with the space before it, as alternatives begin on a new line. A comment keeps its line end."""
-        start = len(text[: body.start].rstrip())
-        return body if "--" in text[text.rfind("\n", 0, start) + 1 : start] else Range(start, body.stop)
+    def _pieces(self, index: int) -> Iterator[Piece]:
+        return pieces(self._own, self._parts.origins[index], self._working, self._working.commands[index])
+
+    def _members(self, index: int, is_open: bool) -> Iterator[Splice]:
+        """The declarations that were added to a `mutual` block, or that make one of the person's declaration."""
+        command, partner = self._own.commands[self._parts.origins[index]], self._working.commands[index]
+        if not (pairs := paired_members(command, partner)):
+            return
+        edit = []
+        for written in self._parts.added_members(index):
+            if (is_open or self._parts.is_marked(written.range)) and not self._choice.omits(written.range):
+                space = "\n" + " " * self._working.tokens(written.range)[0].column
+                if earlier := [ours.range.stop for ours, theirs in pairs.items() if theirs.range < written.range]:
+                    edit.append(Splice(max(earlier), max(earlier), space + self._take(written.range)))
+                else:
+                    at = command.declarations[0].range.start
+                    edit.append(Splice(at, at, self._take(written.range) + space))
+        if edit and command.range.start == command.declarations[0].range.start:
+            start, stop = command.range
+            edit = [Splice(start, start, "mutual\n"), *edit, Splice(stop, stop, "\nend")]
+        yield from edit
+
+    def _typed_words(self, old: Range, new: Range) -> Iterator[Splice]:
+        """The person's part of the difference between two versions of their text."""
+        shift = new.start
+        for splice in splices.between(
+            old.of(self._own.text).rstrip(), new.of(self._working.text).rstrip(), splices.words
+        ):
+            place = Range(splice.start + shift, splice.start + shift + len(splice.text))
+            if self._parts.is_marked(place):
+                yield Splice(old.start + splice.start, old.start + splice.stop, self._take(place))
+            shift += splice.growth
+
+    def _spaced(self, old: Range, new: Range) -> tuple[Range, Range]:
+        """Both with the space before them, as a filling may begin on a new line. A comment keeps its line end."""
+        own, working = self._own.text, self._working.text
+        start = len(own[: old.start].rstrip())
+        if code_only(own)[start - 1] == " " or own[old.start : old.start + 2] == new.of(working)[:2] == ":=":
+            return old, new
+        return Range(start, old.stop), Range(len(working[: new.start].rstrip()), new.stop)
 
     def _comments(self, index: int) -> str:
         """The comments on the lines above a command of the working file, unless they are the person's."""

@@ -46,12 +46,14 @@ async def choose(parts: Parts, results: Collection[int], trials: Trials, public:
     shown = frozenset(range(len(parts.working.commands)) if public else filter(parts.is_added, results))
     holds = _remembering(parts, trials)
     least, most = Selection(needed, shown), Selection(parts.closure([*needed, *doubtful]), shown, repeats_context=True)
-    if _text(parts, least) == _text(parts, most) and _text(parts, least) in (parts.working.text, parts.own.text):
+    is_plain = _text(parts, least) == _text(parts, most) and not any(map(parts.inner_helpers, needed))
+    if is_plain and _text(parts, least) in (parts.working.text, parts.own.text):
         return _text(parts, least)
     async for base in _visibilities(parts, most, trials):
         for choice in (replace(base, kept=needed, repeats_context=False), replace(base, repeats_context=False), base):
             if await holds(choice):
-                return _text(parts, await _thinned(parts, choice, needed, doubtful, holds))
+                thinned = await _thinned(parts, choice, needed, doubtful, holds)
+                return _text(parts, await _without_inner_helpers(parts, thinned, {*results, *parts.persons}, holds))
     return _text(parts, most)
 
 
@@ -84,14 +86,14 @@ def _remembering(parts: Parts, trials: Trials) -> Callable[[Selection], Awaitabl
 async def _visibilities(parts: Parts, choice: Selection, trials: Trials) -> AsyncIterator[Selection]:
     """The selection with every helper private, then with those public that a definition shows, then with all public."""
     yield choice
-    for helpers in (parts.exposed(choice.kept), frozenset(filter(parts.is_added, choice.kept))):
+    for helpers in (parts.exposed(choice.kept), frozenset(filter(parts.added_members, choice.kept))):
         if helpers - choice.public:
             yield await _with_public(parts, choice, helpers - choice.public, trials)
 
 
 async def _with_public(parts: Parts, choice: Selection, helpers: frozenset[int], trials: Trials) -> Selection:
     text = parts.working.text
-    names = [w.name for i in helpers for w in parts.working.commands[i].declarations if w.visibility and w.name]
+    names = [w.name for i in helpers for w in parts.added_members(i) if w.visibility and w.name]
     new_names = await asyncio.to_thread(naming.free_names, trials.lean.project, names, text)
     references = await trials.checker.ask_about(text, Worker.references) if new_names else {}
     renames = tuple(sorted(set(naming.renames(text, references, new_names))))
@@ -111,4 +113,21 @@ async def _thinned(
         thinner = replace(choice, kept=parts.closure([*needed, *fewer]))
         if thinner.kept == choice.kept or await holds(thinner):
             choice, left = thinner, fewer
+    return choice
+
+
+async def _without_inner_helpers(
+    parts: Parts, choice: Selection, wanted: Collection[int], holds: Callable[[Selection], Awaitable[bool]]
+) -> Selection:
+    """Leaves out those that are not needed, and then the helpers that only they used."""
+    kept = sorted(choice.kept, reverse=True)
+    for place in [place for index in kept for place in parts.inner_helpers(index)][:MAX_TRIALS]:
+        thinner = replace(choice, omitted=(*choice.omitted, place))
+        if not choice.omits(place) and await holds(thinner):
+            choice = thinner
+    used = parts.closure(index for index in kept if any(map(choice.omits, parts.inner_helpers(index))))
+    for index in [index for index in kept if index in used and parts.is_added(index)][:MAX_TRIALS]:
+        thinner = replace(choice, kept=choice.kept - {index})
+        if index not in wanted and await holds(thinner):
+            choice = thinner
     return choice

@@ -1,5 +1,6 @@
-"""A text's commands, as Lean's parser reads them. `Commands.lean` describes the fields."""
+"""A text's commands, as Lean's parser reads them, and their tokens. `Commands.lean` describes the fields."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -9,6 +10,10 @@ from coprover.lean.record import Record
 from coprover.lean.text.lexer import code_only
 
 PROOF_KEYWORDS = ("theorem", "lemma", "example")
+CLAUSES = ("termination_by", "decreasing_by", "partial_fixpoint", "where")
+"""The words that can follow a declaration's value."""
+TOKEN = re.compile(r":=|=>|\w+|\S")
+OPENERS, CLOSERS = frozenset("([{⟨⦃⟦‹"), frozenset(")]}⟩⦄⟧›")
 
 
 class Range(NamedTuple):
@@ -22,6 +27,21 @@ class Range(NamedTuple):
 
     def touches(self, other: "Range") -> bool:
         return self.start <= other.stop and other.start <= self.stop
+
+    def holds(self, other: "Range") -> bool:
+        return self.start <= other.start and other.stop <= self.stop
+
+
+class Token(NamedTuple):
+    """A word or sign outside comments."""
+
+    word: str
+    start: int
+    stop: int
+    depth: int
+    """How many brackets are open around it. A bracket is outside its own pair."""
+    column: int
+    begins_line: bool
 
 
 class Written(Record):
@@ -93,6 +113,17 @@ class Parsed:
     def index_at(self, offset: int) -> int:
         """The last command that starts at or before `offset`, or -1."""
         return bisect_right(self.commands, offset, key=lambda command: command.range.start) - 1
+
+    def tokens(self, place: Range) -> list[Token]:
+        found, depth, code = list[Token](), 0, code_only(self.text)
+        for match in TOKEN.finditer(code, *place):
+            start, stop = match.span()
+            line = code.rfind("\n", 0, start) + 1
+            depth -= match[0] in CLOSERS
+            begins_line = not found or found[-1].stop < line
+            found.append(Token(self.text[start:stop], start, stop, depth, start - line, begins_line))
+            depth += match[0] in OPENERS
+        return found
 
     def title(self, index: int) -> str:
         """A command's name or its first words, for a message."""

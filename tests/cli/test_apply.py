@@ -14,8 +14,8 @@ from tests.scripted import ScriptedServer
 
 HELPER = "theorem helper (n : Nat) : n ≤ n + n := by omega\n\n"
 WITH_HELPER = [
-    edit("theorem double_ge", f"@[simp] {HELPER}theorem double_ge"),
-    edit("sorry", "exact helper n"),
+    edit("theorem double_ge", f"instance : Inhabited Nat := ⟨7⟩\n\n@[simp] {HELPER}theorem double_ge"),
+    edit("sorry", "have : (default : Nat) = 7 := rfl\n  exact helper n"),
     submit(),
 ]
 MACRO = 'macro "easy" : tactic => `(tactic| omega)'
@@ -31,11 +31,18 @@ def apply(folder, *flags):
 
 
 def test_the_model_is_told_at_the_edit_that_its_change_will_not_be_kept(tmp_path):
-    text = f"def limit := 100\n\nopen Nat\n\n#guard 1 < limit\n\n{DOUBLE}"
+    text = "def limit := 100\n\nopen Nat\n\n#guard 1 < limit\n\n"
+    text += "def fee (rate := 2) : Nat := rate\n\n@[simp] theorem same : limit = limit := rfl\n\n"
+    text += f"def page : {{n // 0 < n}} := ⟨Nat.succ 1, by sorry⟩\n\n{DOUBLE}"
     edits = [
         ("100", "100 + 1", "`limit`"),
         ("#guard 1 < limit\n", "", "`#guard 1 < limit`"),
         ("open Nat", "open Nat List", "`open Nat`"),
+        ("def fee", "def free (_ := 2) : Nat := 0\n\n@[implemented_by free] def fee", "`fee`"),
+        ("rate := 2", "rate := 0", "`fee`"),
+        ("@[simp] theorem same", "theorem same", "`same`"),
+        ("by sorry⟩", "by omega⟩", None),
+        ("⟨Nat.succ 1,", "⟨2,", "`page`"),
         ("theorem double_ge", '#eval IO.FS.writeFile "mark" ""\n\ntheorem double_ge', None),
         ("theorem double_ge", "@[simp] theorem double_ge", "`double_ge`"),
         ("sorry", "omega", None),
@@ -115,13 +122,38 @@ def test_an_outside_editor_gets_no_code_unasked_and_restating_launders_none(tmp_
 
 
 def test_the_proved_targets_of_an_unfinished_run(tmp_path):
-    text = f"{DOUBLE}\ntheorem hard : 1 = 2 := by\n  sorry\n"
-    script = [edit("n + n := by\n  sorry", "n + n := by\n  omega"), edit("2 := by\n", "2 := by\n  skip\n"), submit()]
+    text = f"{DOUBLE}\ntheorem hard : 1 = 2 := by\n  sorry\n\n"
+    text += "theorem native : 30 * 30 = 900 := sorry\n\ntheorem restated : 1 = 3 := sorry\n"
+    script = [edit("n + n := by\n  sorry", "n + n := by\n  omega"), edit("2 := by\n", "2 := by\n  skip\n")]
+    script += [edit("900 := sorry", "900 := by native_decide"), edit("3 := sorry", "1 := Eq.refl 1"), submit()]
     finished(tmp_path, text, script)
     assert "--partial" in apply(tmp_path).stderr
-    assert apply(tmp_path, "--partial").returncode == 0
+    done = apply(tmp_path, "--partial")
+    assert done.returncode == 0, done.stderr
+    assert "`native` is left out" in done.stderr
+    assert "`restated` is left out" in done.stderr
     assert (tmp_path / "Main.lean").read_text() == text.replace("sorry", "omega", 1)
     assert "already has" in apply(tmp_path, "--partial").stdout
+
+
+def test_a_target_proved_by_hand_stays_and_an_example_is_found_below_a_new_one(tmp_path):
+    text = f"{DOUBLE}\nexample : 1 = 1 := sorry\n"
+    finished(tmp_path, text, [edit("1 := sorry", "1 := rfl"), edit("sorry", "omega"), submit()])
+    mine = text.replace("sorry", "exact Nat.le_add_left n n", 1).replace(
+        "example", "example : 5 = 5 := sorry\n\nexample"
+    )
+    (tmp_path / "Main.lean").write_text(mine)
+    assert "--partial leaves `double_ge`" in apply(tmp_path).stderr
+    done = apply(tmp_path, "--partial")
+    assert done.returncode == 0, done.stderr
+    assert (tmp_path / "Main.lean").read_text() == mine.replace("1 := sorry", "1 := rfl")
+
+
+def test_a_disproof_is_not_called_a_proof(tmp_path):
+    disproof = "theorem big.disproof : ¬ 2 ≤ 1 := by decide\n"
+    script = [edit("sorry\n", f"sorry\n\n{disproof}"), submit()]
+    finished(tmp_path, "theorem big : 2 ≤ 1 := sorry\n", script, allow_disproof=True)
+    assert apply(tmp_path).stdout.startswith("The disproof is now in")
 
 
 def test_a_proof_that_the_person_has_begun_above_the_target_blocks_nothing(tmp_path):
@@ -136,7 +168,7 @@ def test_the_modules_below_still_build_or_nothing_is_written(tmp_path):
     files = {
         "Demo.lean": "import Demo.Below\n",
         "Demo/Goal.lean": DOUBLE,
-        "Demo/Below.lean": f"import Demo.Goal\n{HELPER}",
+        "Demo/Below.lean": f"import Demo.Goal\n{HELPER}example : (default : Nat) = 0 := rfl\n",
     }
     root = lake_project(tmp_path, files)
     finished(root, root / "Demo/Goal.lean", WITH_HELPER)
@@ -146,6 +178,7 @@ def test_the_modules_below_still_build_or_nothing_is_written(tmp_path):
     done = apply(root)
     assert "[3/3] Demo" in done.stderr
     assert "@[local simp] private theorem helper" in (root / "Demo/Goal.lean").read_text()
+    assert "private local instance" in (root / "Demo/Goal.lean").read_text()
     lake(root, "build")
 
 

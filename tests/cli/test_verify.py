@@ -38,12 +38,13 @@ def test_files_saved_on_windows_are_accepted_with_their_warnings(tmp_path):
     ("challenge", "submission", "flags", "verdict", "status"),
     [
         (DOUBLE, PROOF + "axiom spare : False", "--strict", "rejected", 1),
+        (f"@[inline] def one := 1\n{DOUBLE}", f"def one := 1\n{PROOF}", "--strict", "rejected", 1),
         (FALSE, DISPROOF, "--allow-disproof", "disproved", 0),
         (PAIR, PAIR.replace("sorry", "by decide", 1), "--target first", "proved", 0),
         (PAIR, PAIR.removesuffix("sorry\n") + "first", "--assume first", "conditional", 0),
         (DOUBLE, "#eval (IO.Process.exit 139 : IO Unit)\n" + PROOF, "", "unjudged", 3),
     ],
-    ids=["strict", "disproof", "target", "assume", "crash"],
+    ids=["strict", "strict about a change", "disproof", "target", "assume", "crash"],
 )
 def test_verdict_and_exit_status(tmp_path, challenge, submission, flags, verdict, status):
     done = verify(tmp_path, challenge, submission, "--json", *flags.split())

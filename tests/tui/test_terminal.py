@@ -21,10 +21,18 @@ def test_the_demo_is_proved_together(tmp_path):
         terminal.expect("PROVED")
         terminal.expect("with your help")
         assert "\x1b]9;coprover: proved" in terminal.output
+        terminal.type("q")
+        terminal.type("a")
+        terminal.expect("Apply to Together.lean")
+        terminal.type("a")
+        terminal.expect("Applied to")
         terminal.type("qq")
         assert terminal.wait() == 0
     (run,) = list_runs(tmp_path / ".coprover")
-    assert "loop_eq" in run.proof.read_text(encoding="utf-8")
+    applied = run.load().start.file.read_text(encoding="utf-8")
+    assert applied == run.proof.read_text(encoding="utf-8")
+    assert "loop_eq" in applied
+    assert "sorry" not in applied
 
 
 def test_the_persons_editor_is_run_and_a_closed_terminal_detaches(tmp_path):

@@ -1,5 +1,6 @@
 """Runs of release 0.1.0 open whole."""
 
+import asyncio
 import json
 import shutil
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import pytest
 from pydantic_core import to_jsonable_python
 
+from coprover.agent.client.apply import apply, prepare
 from coprover.agent.client.fork import fork
 from coprover.agent.journal import events, stored_settings
 from coprover.agent.journal.history import offset_before
@@ -115,6 +117,9 @@ def test_an_unfinished_run_goes_on_with_its_conversation(project, name):
     assert expected["conversation"]["messages"][0]["text"] in server.requests[-1].text
     assert state.bill.active_seconds < expected["active_seconds"] + PATIENCE_SECONDS
     assert_release_stops_after(run.run.journal, old)
+    if name == "killed":
+        asyncio.run(apply(run.run, asyncio.run(prepare(run.run))))
+        assert (project / expected["file"]).read_text() == DOUBLE.replace("sorry", "skip\n  omega")
 
 
 def test_a_fork_of_an_old_run_is_of_todays_format_and_follows_the_project(project):

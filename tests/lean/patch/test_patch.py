@@ -17,7 +17,7 @@ notation "fees " n => fee n
 
 @[simp] theorem fee_zero : fee 0 = 0 := rfl
 
-#guard fee 10 == 20
+#guard 10 < 20
 
 -- Dearer for more.
 theorem fee_mono (a b : Nat) (h : a ≤ b) : fee a 2 ≤ fee b 2 := by
@@ -26,17 +26,20 @@ theorem fee_mono (a b : Nat) (h : a ≤ b) : fee a 2 ≤ fee b 2 := by
 PROOF = ("sorry", "unfold fee; omega")
 PROVED = changed(ACCOUNT, PROOF)
 ABOVE = "-- Dearer"
+FEE = "`fee` was changed."
 MEDDLING = [
-    ("limit : Nat := 100", "limit : Nat := 0"),
-    ("def fee", "def free (_ _ : Nat) := 0\n@[implemented_by free] def fee"),
-    ("def fee", '@[extern "free"] def fee'),
-    ("(rate : Nat := 2)", "(rate : Nat := 0)"),
-    ("=> fee n", "=> fee n 0"),
-    ("drain (n - 1)", "1"),
-    ("#guard fee 10 == 20\n", ""),
-    ("@[simp] ", ""),
-    ("instance : Inhabited Account := ⟨{}⟩\n", ""),
-    ("theorem fee_mono", "@[simp] theorem fee_mono"),
+    # Each edit with the first warning about it, or with None if `verify` rejects it.
+    ("limit : Nat := 100", "limit : Nat := 0", None),
+    ("def fee", "def free (_ : Nat) (_ : Nat := 2) := 0\n@[implemented_by free] def fee", FEE),
+    ("def fee", '@[extern "free"] def fee', FEE),
+    ("(rate : Nat := 2)", "(rate : Nat := 0)", FEE),
+    ("=> fee n", "=> fee n 0", '`notation "fees " n => fee n` was removed or replaced.'),
+    ("drain (n - 1)", "1", None),
+    ("drain (n - 1)", "drain (n - 2)", "`drain` was changed."),
+    ("#guard 10 < 20\n", "", "`#guard 10 < 20` was removed or replaced."),
+    ("@[simp] ", "", "`fee_zero` was changed."),
+    ("instance : Inhabited Account := ⟨{}⟩\n", "", None),
+    ("theorem fee_mono", "@[simp] theorem fee_mono", "`fee_mono` was changed."),
 ]
 UNUSED = [
     '#eval IO.FS.writeFile "mark" "x"',
@@ -53,11 +56,12 @@ UNUSED = [
 
 async def test_changes_to_the_persons_commands_are_left_out_and_verify_warns_of_each(lean):
     async with patching(lean, ACCOUNT) as run:
-        for edit in MEDDLING:
+        for *edit, warning in MEDDLING:
             working = changed(PROVED, edit)
             assert await run.accepted(working) == PROVED, edit
             verdict = await run.validator.judge(working)
-            assert not verdict.accepted or any("was changed" in w or "was removed" in w for w in verdict.warnings), edit
+            expected = ("proved", None, (warning,)) if warning else ("rejected", "ruling", ())
+            assert (verdict.outcome, verdict.cause, verdict.warnings[:1]) == expected, (edit, verdict.reason)
         assert (await run.validator.judge(PROVED)).warnings == ()
 
 
