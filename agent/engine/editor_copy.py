@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from coprover.agent.workspace.workbench import Workbench
 from coprover.lean.text import splices
-from coprover.lean.text.alignment import align
+from coprover.lean.text.alignment import Typed, align
 from coprover.lean.text.commands import Parsed
 from coprover.lean.text.positions import Position, offset_at
 from coprover.lean.text.splices import Splice
@@ -26,7 +26,7 @@ async def copy_text(bench: Workbench) -> CopyText:
     lean, seconds = bench.session.lean, bench.state.settings.check_timeout
     if working == authorship.own:
         return CopyText(working, working, ())
-    typed = tuple(mark.of(working) for mark in authorship.marks)
+    typed = Typed(working, authorship.marks)
     own, code = await find_code(lean, authorship.own, working, seconds, typed)
     if not code or not (unused := await _unused(bench, own, working, code)):
         return CopyText(working, working, code)

@@ -8,7 +8,7 @@ from coprover.lean.patch.parts import Parts
 from coprover.lean.patch.selection import Trials, choose
 from coprover.lean.server.check import Check
 from coprover.lean.server.reading import Reading
-from coprover.lean.text.alignment import OwnFile, changes
+from coprover.lean.text.alignment import OwnFile, Typed, changes
 from coprover.lean.text.commands import Range
 from coprover.lean.text.positions import offset_at
 from coprover.lean.validator.records import Challenge, Target, Verdict, rejected_for_errors
@@ -35,7 +35,7 @@ class Patcher:
         self.names = {target.name: _present_name(target, challenge.text, own) for target in challenge.targets}
         """What each target is called in `own`."""
         places = {name: own.places[now] for name, now in self.names.items() if now in own.places}
-        self.own = replace(own, places={**own.places, **places}, typed=tuple(mark.of(working.text) for mark in marks))
+        self.own = replace(own, places={**own.places, **places}, typed=Typed(working.text, marks) if marks else None)
         self._challenge, self._check, self._trials = challenge, check, trials
         self._parts = parts = Parts(self.own, working, check, marks, earlier)
         self._results = {t.name: parts.result(t.name, challenge.task.allow_disproof) for t in challenge.targets}

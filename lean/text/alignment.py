@@ -1,5 +1,6 @@
 """Which command of one version of a file is which of another, and which of the person's have changed."""
 
+import re
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise, takewhile
@@ -18,10 +19,25 @@ from coprover.lean.text.commands import (
     Written,
 )
 from coprover.lean.text.diffs import stretches
+from coprover.lean.text.scanner import declaration_at
 from coprover.lean.text.splices import Splice
 
 AWAITED = {"∀": ",", "∃": ",", "∑": ",", "∏": ",", "if": "else"}
 """Words within a tactic block, each with the one that goes with it and would otherwise end the block."""
+
+
+class Typed(NamedTuple):
+    """A working text, and the places in it where the person has typed."""
+
+    text: str
+    marks: Sequence[Range]
+
+    def has(self, place: Range, text: str) -> bool:
+        """Whether they typed this place of another text: the same words, after the same start of a declaration."""
+        owner = declaration_at(text, place.start)
+        start = min(owner.keyword_end, place.start) if owner else place.start
+        found = re.finditer(re.escape(text[start : place.stop]), self.text)
+        return any(mark.holds(Range(at.start() + place.start - start, at.end())) for at in found for mark in self.marks)
 
 
 @dataclass(frozen=True)
@@ -36,7 +52,7 @@ class OwnFile(Parsed):
     """The commands that have an error."""
     error_lines: frozenset[int] | None = None
     """The lines on which those errors begin, if they are known."""
-    typed: tuple[str, ...] = ()
+    typed: Typed | None = None
     """What the person has typed among the model's text, and so is not in this one."""
 
 

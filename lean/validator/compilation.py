@@ -69,6 +69,7 @@ class Compilation:
                 [*(places[o.span] for o in originals if o.is_open), *(i for i in broken if commands[i].holes)]
             ),
             broken=broken,
+            error_lines=frozenset(e.line for span in self.survey.spans for e in span.errors if not e.about_sorry),
         )
 
     def foreign_code(self, own: OwnFile) -> tuple[Code, ...]:
@@ -85,8 +86,9 @@ class Compilation:
         origins = {new: old for old, new in align(own, self.parsed).items()} if self.code else {}
         for piece in self.code:
             origin = origins.get(self.parsed.index_at(piece.range.start))
-            theirs = [*own.typed, "" if origin is None else without_comments(own.text, *own.commands[origin].range)]
-            if not any(piece.range.of(self.parsed.text) in written for written in theirs):
+            theirs = "" if origin is None else without_comments(own.text, *own.commands[origin].range)
+            is_typed = own.typed and own.typed.has(piece.range, self.parsed.text)
+            if not (is_typed or piece.range.of(self.parsed.text) in theirs):
                 yield piece
 
 

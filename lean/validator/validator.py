@@ -13,7 +13,7 @@ from coprover.lean.process.process import Lean, LeanFailure
 from coprover.lean.program.build import build
 from coprover.lean.project.imports import ImportStamp, bad_import
 from coprover.lean.record import Record
-from coprover.lean.text.alignment import OwnFile, align, changes
+from coprover.lean.text.alignment import OwnFile, Typed, align, changes
 from coprover.lean.text.header import parse_header
 from coprover.lean.text.lexer import code_only
 from coprover.lean.validator.compilation import Compilation, familiar
@@ -316,7 +316,7 @@ async def read_commands(lean: Lean, text: str, seconds: float) -> Compilation:
 
 
 async def find_code(
-    lean: Lean, own: str, text: str, seconds: float, typed: tuple[str, ...] = ()
+    lean: Lean, own: str, text: str, seconds: float, typed: Typed | None = None
 ) -> tuple[OwnFile, tuple[Code, ...]]:
     """The commands of the person's text `own`, and the code in `text` that they have not written."""
     known, compiled = await asyncio.gather(read_commands(lean, own, seconds), read_commands(lean, text, seconds))

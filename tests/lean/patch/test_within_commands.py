@@ -1,6 +1,5 @@
 """What a patch takes from within one of the person's commands."""
 
-from dataclasses import replace
 
 from coprover.lean.text.alignment import changes
 from tests.lean.patch.patching import changed, patching
@@ -77,7 +76,7 @@ async def test_a_proof_with_an_error_within_a_definition_is_mended(lean):
     mended = changed(challenge, ("omega", "decide"), ("Nat.zero_lt_one", "by\n    decide"))
     async with patching(lean, challenge) as run:
         assert await run.accepted(mended) == mended
-        own = replace(run.validator.original, error_lines=frozenset({3, 7}))
+        own = run.validator.original
         assert changes(own, await run.reader.read(mended)) == []
         rewritten = await run.reader.read(changed(mended, ("⟨three", "⟨3"), (":= three", ":= 3")))
         assert changes(own, rewritten) == ["`a` was changed.", "`b` was changed."]
@@ -149,3 +148,13 @@ example (n : Nat) : f n = n + 1 := by simp
     assert "end\n\nattribute [local simp] t\n" in text
     assert "attribute [local simp] o\n" in text
     assert "attribute [local simp] e\n" not in text
+
+
+async def test_code_is_the_persons_only_where_they_typed_it(lean):
+    challenge = "theorem t : 1 = 1 := by\n  sorry\n\ntheorem u : 2 = 2 := by\n  sorry\n"
+    proved = challenge.replace("sorry", "first | rfl | fail", 1).replace("sorry", "first | rfl | native_decide")
+    async with patching(lean, challenge) as run:
+        for words in ("fail -- no native_decide, please", "native_decide"):
+            text, authorship = edited(challenge, ("agent", challenge, proved), ("person", "fail", words))
+            _, verdict = await run.judge(text, authorship)
+            assert [piece.first_line for piece in verdict.code] == [5]
