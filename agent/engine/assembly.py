@@ -41,7 +41,7 @@ class Engine:
         file, models = WorkingFile(run, session.checker), Models(run)
         stack.push_async_callback(file.stop_checking)
         stack.push_async_callback(models.close)
-        if not (orders.plan and run.state.file.answered):
+        if not (orders.plan and run.state.file.settled):
             file.resume()
         if orders.paused:
             run.record(events.Paused(reason="person"))

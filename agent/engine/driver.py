@@ -141,7 +141,7 @@ class Driver:
         if bench.session.validator is self._reported_validator:
             bench.session = self._with_new_validator(bench.session)
         if (validator := bench.session.validator).done():
-            validator.result()
+            bench.confirm_challenge(validator.result())
         if journal and journal.trouble and not journal.recover():
             raise Halt("disk", f"The journal cannot be written: {journal.trouble.strerror}. Make room, then go on.")
         # The model can still mend a text of the person's that Lean cannot check.

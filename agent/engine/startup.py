@@ -1,5 +1,6 @@
 """Bringing a run to life: a new one from its plan, or an old one from its journal."""
 
+import asyncio
 import os
 from contextlib import AsyncExitStack
 from typing import Any
@@ -17,7 +18,7 @@ from coprover.agent.settings.checks import check_changes, check_models
 from coprover.agent.system.atomic import write_atomically
 from coprover.agent.workspace.feedback import without_noise
 from coprover.agent.workspace.sandbox import open_sandboxed
-from coprover.agent.workspace.session import Session
+from coprover.agent.workspace.session import Session, call_off
 from coprover.lean.errors import EnvironmentFault
 from coprover.lean.process.process import LeanFailure
 from coprover.lean.program.build import build
@@ -44,9 +45,11 @@ async def begin(folder: RunFolder, plan: Plan, progress: Progress, stack: AsyncE
         select = tuple(str(int(name) + added) if name.isdecimal() else name for name in plan.select)
     progress(f"Checking {plan.file.name} with Lean {lean.project.toolchain.version}")
     session = await Session.open(lean, settings, text, settings.task(select), text == own, text, stack)
-    challenge = (await session.validator).challenge
+    checking = asyncio.create_task(session.checker.check_first(text))
+    stack.push_async_callback(call_off, checking)
+    challenge = (await session.opening).challenge
     try:
-        check = without_noise(text, await session.checker.check(text))
+        check = without_noise(text, await checking)
     except LeanFailure as failure:
         raise EnvironmentFault(f"Lean cannot check {plan.file.name}. {failure} See --check-timeout.") from None
 

@@ -82,6 +82,14 @@ class Rebased(BaseEvent):
     listed = False
 
 
+class ChallengeConfirmed(BaseEvent):
+    """The challenge, once all its proofs are compiled. The run began with what its skeleton showed."""
+
+    type: Literal["challenge_confirmed"] = "challenge_confirmed"
+    challenge: Challenge
+    listed = False
+
+
 class Upgraded(BaseEvent):
     """The first event of a newer format in an older journal. Release 0.1.0 stops at it, and prints its type."""
 
@@ -364,6 +372,7 @@ class Ended(BaseEvent):
 Event = (
     RunStarted
     | Rebased
+    | ChallengeConfirmed
     | Upgraded
     | EngineStarted
     | Forked

@@ -192,6 +192,8 @@ class RunState(Folded):
                 own_text = None if event.own_text == event.challenge.text else event.own_text
                 new = {"saved_text": event.saved_text, "challenge": event.challenge, "first_check": event.first_check}
                 self.start = self.start.model_copy(update=new | {"own_text": own_text, "format": events.FORMAT})
+            case events.ChallengeConfirmed():
+                self.start = self.start.model_copy(update={"challenge": event.challenge})
             case events.Forked():
                 self.parent = event.parent
             case events.SettingsChanged():

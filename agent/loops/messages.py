@@ -62,7 +62,7 @@ def _first_code_line(text: str, target: Target) -> int:
 async def progress(bench: Workbench) -> str:
     """The part of an opening that tells what has been done. Empty at first."""
     state = bench.state
-    await bench.file.settled()
+    await (bench.file.settled() if state.iteration or state.file.version else bench.file.answered())
     report = await bench.report(afresh=True)
     parts = []
     if state.file.text != state.start.challenge.text:

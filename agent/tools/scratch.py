@@ -38,8 +38,7 @@ async def lean_repl_run_scratch_code(
     if header.imports and (problem := await asyncio.to_thread(bad_import, bench.session.lean.project, header)):
         raise ToolError(problem)
     snippet = in_context(bench.file.text, code, after_line)
-    async with bench.session.scratch.borrow() as checker:
-        whole = await checker.check(snippet.text)
+    whole = await bench.session.scratch.run(snippet, beside=bench.session.checker)
     check = snippet.own_findings(feedback.without_noise(snippet.text, whole))
     if whole.errors and not check.diagnostics and whole.errors[0].start == (1, 1):
         raise ToolError(f"The code was not reached: {whole.errors[0].text}")

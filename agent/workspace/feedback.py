@@ -108,7 +108,12 @@ def _headline(check: Check) -> str:
     goals = f"{counted(len(check.goals), 'goal')} left at `sorry`" if check.goals else "no goal left at a `sorry`"
     if check.settled:
         return f"{errors}, {goals}."
-    return f"{errors}, {goals}. Lines {check.known_from} on are being rechecked; you will be told of any change."
+    rest = (
+        "The other proofs are being checked"
+        if check.known_from == 1
+        else f"Lines {check.known_from} on are being rechecked"
+    )
+    return f"{errors}, {goals}. {rest}; you will be told of any change."
 
 
 def _gist(found: Finding) -> str:

@@ -3,12 +3,10 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
 
 from coprover.agent.workspace.workbench import Workbench
 from coprover.lean.errors import CoproverError
 from coprover.lean.process.process import LeanFailure
-from coprover.lean.server.reading import commands_around
 from coprover.lean.text import splices
 from coprover.lean.text.alignment import OwnFile, changed_by
 from coprover.lean.text.commands import PROOF_KEYWORDS, Command, Parsed, Range
@@ -29,7 +27,7 @@ async def not_kept(bench: Workbench) -> str:
         return ""
     before = splices.apply(text, file.undo[-1].splices)
     with suppress(LeanFailure, CoproverError, TimeoutError):
-        validator = await bench.validator()
+        validator = await asyncio.shield(bench.session.opening)
         own = validator.original
         if _touches_later_lines(own.text, own_text, before, edit.splices):
             own = await asyncio.wait_for(validator.read_own(own_text), OWN_TEXT_SECONDS)
@@ -57,7 +55,7 @@ async def restated(bench: Workbench, before: str) -> tuple[str, ...]:
     if text == before:
         return ()
     with suppress(LeanFailure, CoproverError, TimeoutError):
-        own = (await asyncio.wait_for(asyncio.shield(bench.session.validator), PARSER_SECONDS)).original
+        own = (await asyncio.wait_for(asyncio.shield(bench.session.opening), PARSER_SECONDS)).original
         near, changed = await _changed(bench, own, before, text, splices.between(before, text))
         for index, partner in changed.items():
             command, is_open = own.commands[index], index in own.unfinished
@@ -81,8 +79,6 @@ async def _changed(
 ) -> tuple[Parsed, dict[int, Command | None]]:
     place = Range(edit[0].start, edit[-1].stop + sum(splice.growth for splice in edit))
     async with asyncio.timeout(PARSER_SECONDS):
-        commands = await bench.session.checker.ask_about_start(
-            text[: place.stop], partial(commands_around, place=place)
-        )
+        commands = await bench.session.checker.commands_around(text, place)
     near = Parsed(text, tuple(commands))
     return near, changed_by(own, before, edit, near)

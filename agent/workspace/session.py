@@ -29,8 +29,10 @@ class Session:
     lean: Lean
     checker: Checker
     reader: CommandReader
+    opening: asyncio.Task[Validator]
+    """Done once the validator has read the challenge's skeleton, which a run that is resumed need not wait for."""
     validator: asyncio.Task[Validator]
-    """It compiles the challenge first, which a run that is resumed need not wait for."""
+    """Done once it has compiled all of the challenge."""
     scratch: Scratch
     library: Library
     imports: ImportStamp
@@ -53,31 +55,37 @@ class Session:
         for service in (checker, scratch, library):
             stack.push_async_callback(service.close)
 
-        validator = _open_validator(lean, challenge, task, settings.check_timeout, trusted, stack)
+        opening, validator = _open_validator(lean, challenge, task, settings.check_timeout, trusted, stack)
         await checker.begin(working)
         # The SDK is imported while Lean works. The first request waits for it, and meets any failure.
         importing = asyncio.create_task(asyncio.to_thread(import_module, module_of(settings.prover())))
-        stack.push_async_callback(_call_off, importing)
-        return cls(lean, checker, CommandReader(checker), validator, scratch, library, imports)
+        stack.push_async_callback(call_off, importing)
+        return cls(lean, checker, CommandReader(checker), opening, validator, scratch, library, imports)
 
     def with_validator(self, challenge: str, task: Task, trusted: bool, stack: AsyncExitStack) -> "Session":
+        self.opening.cancel()
         self.validator.cancel()
-        return replace(
-            self, validator=_open_validator(self.lean, challenge, task, self.checker.seconds, trusted, stack)
-        )
+        opening, validator = _open_validator(self.lean, challenge, task, self.checker.seconds, trusted, stack)
+        return replace(self, opening=opening, validator=validator)
 
 
 def _open_validator(
     lean: Lean, challenge: str, task: Task, seconds: float, trusted: bool, stack: AsyncExitStack
-) -> asyncio.Task[Validator]:
+) -> tuple[asyncio.Task[Validator], asyncio.Task[Validator]]:
     async def open_it() -> Validator:
-        return await stack.enter_async_context(await Validator.open(lean, challenge, task, seconds, trusted=trusted))
+        validator = await Validator.open(lean, challenge, task, seconds, trusted=trusted, from_skeleton=True)
+        return await stack.enter_async_context(validator)
 
-    opening = asyncio.create_task(open_it())
-    stack.push_async_callback(_call_off, opening)
-    return opening
+    async def confirm() -> Validator:
+        await (validator := await asyncio.shield(opening)).confirmed()
+        return validator
+
+    opening, confirming = asyncio.create_task(open_it()), asyncio.create_task(confirm())
+    for each in (opening, confirming):
+        stack.push_async_callback(call_off, each)
+    return opening, confirming
 
 
-async def _call_off(task: asyncio.Task[object]) -> None:
+async def call_off(task: asyncio.Task[object]) -> None:
     task.cancel()
     await asyncio.gather(task, return_exceptions=True)

@@ -60,7 +60,16 @@ class Workbench:
     async def validator(self) -> Validator:
         validator = await asyncio.shield(self.session.validator)
         validator.seconds = self.state.settings.check_timeout
+        self.confirm_challenge(validator)
         return validator
+
+    def confirm_challenge(self, validator: Validator) -> None:
+        """Records what the skeleton could not show: a failing proof makes its theorem a target, or leaves it open."""
+        start = self.state.start
+        if start.format == events.FORMAT and validator.challenge != start.challenge:
+            self.run.record(events.ChallengeConfirmed(challenge=validator.challenge))
+            if added := {t.name for t in validator.challenge.targets} - {t.name for t in start.challenge.targets}:
+                self.run.record(events.Flagged(text=f"A target too, since its proof fails: {', '.join(sorted(added))}"))
 
     async def judge(self) -> tuple[str | None, Verdict]:
         """The person's text with the patch of the working file, whose check has settled, and the verdict on that."""
@@ -117,7 +126,7 @@ class Workbench:
             return ""
         if (file.check.diagnostics, file.check.goals) == (last.diagnostics, last.goals):
             return ""
-        return f"The recheck after your last edit found a difference further down. {await self.report()}"
+        return f"Lean has now checked the rest of the file, and found a difference. {await self.report()}"
 
     def reverts(self, subject: str) -> str:
         return "\n".join(f"{subject} was undone. {edit.reason}" for edit in self.state.told.reverts)

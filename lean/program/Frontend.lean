@@ -18,9 +18,11 @@ structure Span where
   written_name : Option String
   /-- Names in a `mutual` block that extend another of its names, and so look like auxiliaries. -/
   nested_names : Array Name
-  mentions_sorry : Bool
+  mentions_sorry : Bool := false
   /-- Parsing stopped before the proof began, so the statement may be cut short. -/
   cut_short : Bool
+  /-- It is a theorem whose proof was not elaborated. -/
+  skipped : Bool := false
   /-- For a definition: the section variables that it took in, by their place in the scope. -/
   variables : Array Nat := #[]
   /-- The further instance variables that a theorem with its statement would have. -/
@@ -113,7 +115,6 @@ def describeCommand (fileMap : FileMap) (command : Syntax) : Span :=
     errors := #[]
     written_name := command.find? (·.isOfKind ``Parser.Command.declId) |>.map (shown ·[0].getId)
     nested_names := nestedNames command
-    mentions_sorry := (command.find? fun node => node.isAtom && node.getAtomVal == "sorry").isSome
     cut_short := command.hasMissing && (command.find? isBody).isNone }
 
 /-- Whether the example with this number, or one of its auxiliaries, holds a `sorry`. Lean's warning can be turned off. -/
@@ -132,40 +133,87 @@ structure CompileRequest where
   widened : Option (Array (Nat × Array Nat))
   /-- Theorems get a `sorry` for their proof. -/
   skips_proofs : Option Bool
+  /-- Only the theorems that have no `sorry` do, and they do not count as open. -/
+  is_skeleton : Option Bool
+  /-- So many bytes at the start are the same as in the challenge that this process has compiled. -/
+  common_bytes : Option Nat
+  /-- Nothing is reported. The text is a start of the challenge, which a submission can go on from. -/
+  is_quiet : Option Bool
 deriving FromJson
+
+/-- Where things stood before a command. -/
+structure Checkpoint where
+  parser : Parser.ModuleParserState
+  state : Elab.Command.State
+  examples : Nat
+  command : Syntax
+
+/-- A text that has been elaborated. The first span is the header, which has no checkpoint. -/
+structure Elaborated where
+  env : Environment
+  spans : Array Span
+  checkpoints : Array Checkpoint := #[]
+  /-- How many of the commands were taken over from the challenge. -/
+  shared : Nat := 0
+
+def parseAt (input : Parser.InputContext) (parser : Parser.ModuleParserState) (state : Elab.Command.State) :=
+  let scope := state.scopes.head!
+  Parser.parseCommand input
+    { env := state.env, options := scope.opts, currNamespace := scope.currNamespace, openDecls := scope.openDecls } parser {}
+
+/-- How many of the challenge's commands `input` begins with. The last is read again, since the parser looks past its end. -/
+def sharedCommands (challenge : Elaborated) (input : Parser.InputContext) (bytes : Nat) (isForeign : Syntax → Bool) : Nat := Id.run do
+  let points := challenge.checkpoints
+  let limit := (points.findIdx? (isForeign ·.command)).elim points.size (· + 1)
+  for count in (List.range limit).reverse.dropLast do
+    let (some last, some next) := (points[count - 1]?, points[count]?) | continue
+    unless next.parser.pos.byteIdx ≤ bytes && challenge.spans[count]!.errors.isEmpty do continue
+    let (command, parser, log) := parseAt input last.parser last.state
+    if parser.pos == next.parser.pos && !log.hasErrors && command.structEq last.command then return count
+  return 0
 
 /-- Told at once, since a process that has run code can say anything. -/
 def tell (commands : Array Command) (code : Array Code) : IO Unit :=
   unless commands.isEmpty && code.isEmpty do say (Json.mkObj [("commands", toJson commands), ("code", toJson code)]).compress
 
-/-- Elaborates the text on top of `env`, which holds its imports. The first span is the header. -/
-def elaborate (env : Environment) (options : Options) (fileName : String) (request : CompileRequest) :
-    IO (Environment × Array Span) := do
+/-- Elaborates the text on top of `env`, which holds its imports, or from where it parts from the challenge. -/
+def elaborate (env : Environment) (options : Options) (fileName : String) (request : CompileRequest) (challenge : Option Elaborated) :
+    IO Elaborated := do
   let input := Parser.mkInputContext request.text fileName
   let ruler := Ruler.of input.fileMap
   let familiar := request.familiar.map Std.HashSet.ofArray
+  let isForeign (command : Syntax) := familiar.any (!·.contains (sourceOf command))
   let options := if request.skips_proofs == some true then options.setBool `debug.proofAsSorry true else options
   let (header, parserState, log) ← Parser.parseHeader input
-  tell (commandsOf ruler .anonymous header) #[]
+  let shared := challenge.elim 0 (sharedCommands · input (request.common_bytes.getD 0) isForeign)
+  let resumed := challenge.bind fun challenge => guard (shared > 0) *> challenge.checkpoints[shared]?.map (challenge, ·)
+  let tell := if request.is_quiet == some true then fun _ _ => pure () else tell
+  unless request.is_quiet == some true do say (Json.mkObj [("commands", toJson (commandsOf ruler .anonymous header)),
+    ("shared_bytes", toJson (resumed.elim 0 (·.2.parser.pos.byteIdx)))]).compress
   let mut spans := #[{ describeCommand input.fileMap header with start := 0, errors := ← complaints log }]
-  if log.hasErrors then return (env, spans)
+  if log.hasErrors then return { env, spans }
   unless (Elab.headerToImports header).map (·.module) == env.imports.map (·.module) do
-    return (env, spans.modify 0 ({ · with errors := #[⟨1, "the imports are not a plain list of modules", false⟩] }))
+    return { env, spans := spans.modify 0 ({ · with errors := #[⟨1, "the imports are not a plain list of modules", false⟩] }) }
   let mut parserState := parserState
   let mut state := Elab.Command.mkState env {} options
   let mut examples := 0
   let mut running := #[]
+  let mut checkpoints := #[]
+  if let some (challenge, point) := resumed then
+    (parserState, state, examples) := (point.parser, point.state, point.examples)
+    (spans, checkpoints) := (challenge.spans.extract 0 (shared + 1), challenge.checkpoints.extract 0 shared)
   repeat
     let scope := state.scopes.head!
     let cmdPos := parserState.pos
-    let (command, next, log) := Parser.parseCommand input
-      { env := state.env, options := scope.opts, currNamespace := scope.currNamespace, openDecls := scope.openDecls }
-      parserState {}
+    let (command, next, log) := parseAt input parserState state
+    let kept := { state with messages := {}, snapshotTasks := #[], infoState := { enabled := state.infoState.enabled } }
+    checkpoints := checkpoints.push { parser := parserState, state := kept, examples, command }
     parserState := next
     let mut span := describeCommand input.fileMap command
     let commands := commandsOf ruler scope.currNamespace command
-    let source := (command.getSubstring? (withLeading := false) (withTrailing := false)).elim "" (·.toString)
-    let isForeign := familiar.any (!·.contains source)
+    span := { span with mentions_sorry := commands.any (!·.holes.isEmpty) }
+    span := { span with skipped := request.is_skeleton == some true && !span.mentions_sorry && (skippableProof? command).isSome }
+    let isForeign := isForeign command
     let code ← if isForeign then codeIn ruler command else pure #[]
     tell commands code
     let extra := ((request.widened.getD #[]).toList.lookup spans.size).getD #[] |>.filterMap (scope.varUIds[·]?)
@@ -188,7 +236,7 @@ def elaborate (env : Environment) (options : Options) (fileName : String) (reque
     let after (action : Elab.Command.CommandElabM Unit) : IO Elab.Command.State :=
       return (← (run action { inputCtx := input }).run { commandState := fresh, parserState := next, cmdPos }).2.commandState
     let before := state.env
-    state ← after (Elab.Command.elabCommandTopLevel named)
+    state ← after (if span.skipped then elaborateStatement named else Elab.Command.elabCommandTopLevel named)
     let defines := commands.any (·.declarations.any fun written => !["theorem", "lemma", "example"].contains written.keyword)
     if isForeign && (defines || (command.find? (·.isOfKind ``Parser.Term.letRecDecl)).isSome) then
       tell #[] (actionsIn ruler before state.env command)
@@ -208,7 +256,7 @@ def elaborate (env : Environment) (options : Options) (fileName : String) (reque
       for snapshot in task.get.getAll do
         let errors ← complaints snapshot.diagnostics.msgLog
         spans := spans.modify index fun span => { span with errors := span.errors ++ errors }
-  return (state.env, spans)
+  return { env := state.env, spans, checkpoints, shared }
 
 structure Start where
   header : String

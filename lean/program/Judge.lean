@@ -185,7 +185,8 @@ def answers (case : Case) (c : Comparison) (isAdded : Name → Bool) : IO (Array
         explicitly: for a proposition without variables, `True` or `False`."
   (bindings (holes.map (·.key))).mapM fun binding => return (shown binding.template.name, ← a.describe binding)
 
-def decide (case : Case) (s : Submission) : IO Ruling := do
+/-- The first `shared` spans of the submission are the challenge's own text, so nothing in them can have got worse. -/
+def decide (case : Case) (shared : Nat) (s : Submission) : IO Ruling := do
   let c ← case.compare s
   let survivor (key : Name) := (c.bound.find? key).bind fun b => if b.survives then b.term.constName? else none
   -- No proof can name an example, and what stands for one may state more than it did.
@@ -204,7 +205,7 @@ def decide (case : Case) (s : Submission) : IO Ruling := do
   unless faults.isEmpty do reject ("\n".intercalate faults.toList)
   let survivors : NameSet := case.originals.foldl (init := {}) fun all o => all.insert ((survivor o.key).getD o.key)
   for original in case.originals do
-    unless case.isTarget original || original.failed do case.checkBystander c w survivors original
+    unless case.isTarget original || original.failed || original.span < shared do case.checkBystander c w survivors original
   let known : NameSet := case.originals.foldl (fun all o => o.auxiliaries.foldl (·.insert ·) all) survivors
   let isAdded (name : Name) := !w.isImported name && !known.contains name
   for name in s.declared.filter isAdded do
@@ -248,7 +249,8 @@ def judge : IO Unit := do
     if request == "inspect\n" then
       say (Json.mkObj [("unknown", toJson unknown), ("obstacles", toJson obstacles)]).compress
       continue
-    match ← (Wire.fold { env := imports } Submission.add >>= case.decide).toBaseIO with
+    let shared ← receive Nat
+    match ← (Wire.fold { env := imports } Submission.add >>= case.decide shared).toBaseIO with
     | .ok ruling => say (toJson ruling).compress
     | .error (.userError reason) => say (Json.mkObj [("rejection", reason)]).compress
     | .error _ => throw (.userError "The kernel ran out of stack or memory.")

@@ -1,12 +1,4 @@
-/-! Lean's own file worker, with three more requests. It runs the model's code, so no verdict rests on its answers. -/
-
-open Server Server.Snapshots
-
-/-- The commands that a request is about: those that overlap these bytes. -/
-structure Window where
-  start : Nat
-  stop : Nat
-deriving FromJson
+/-! Lean's own file worker, with more requests. It runs the model's code, so no verdict rests on its answers. -/
 
 /-- What a command came to once it was elaborated. Other commands are named by the offset at which they end. -/
 structure Facts where
@@ -73,32 +65,40 @@ def factsIn (ruler : Ruler) (snaps : Array Snapshot) (window : Window) : IO Json
       names := earlier (words.toArray.flatMap (spelled.getD · #[])) : Facts }
   return toJson found
 
-/-- Each `sorry` that is written, and each goal that a tactic closed with one, as `[range, goal]`.
-The innermost tactic that was written counts. -/
-def admittedIn (ruler : Ruler) (snaps : Array Snapshot) (window : Window) : IO Json := do
-  let mut found : Array (Range × String) := #[]
-  for snap in snaps.filter (isIn window) do
-    let admitted := snap.infoTree.foldInfo (init := ({} : NameMap (Elab.ContextInfo × Syntax))) fun context info admitted => Id.run do
-      let .ofTacticInfo step := info | return admitted
-      unless step.stx.getHeadInfo matches .original .. do return admitted
-      let isAdmitted (goal : MVarId) := (step.mctxAfter.eAssignment.find? goal).any (·.consumeMData.getAppFn.isConstOf ``sorryAx)
-      (step.goalsBefore.filter isAdmitted).foldl (·.insert ·.name ({ context with mctx := step.mctxBefore }, step.stx)) admitted
-    for (goal, context, tactic) in admitted do
-      if let some range := ruler.range? tactic then found := found.push (range, (← context.ppGoals [⟨goal⟩]).pretty)
-  let holes := (snaps.filter (isIn window)).flatMap fun snap => (commandsOf ruler .anonymous snap.stx).flatMap (·.holes)
-  return Json.mkObj [("holes", toJson holes), ("goals", toJson found)]
+def goalsIn (goalsOf : Ruler → Snapshot → IO (Array (Range × String))) (ruler : Ruler) (snaps : Array Snapshot) (window : Window) : IO Json :=
+  toJson <$> (snaps.filter (isIn window)).flatMapM (goalsOf ruler)
 
-def answering (answer : Ruler → Array Snapshot → Window → IO Json) : RequestHandler where
+/-- Answers on a thread of its own, once the document has the snapshot that `isLast`. -/
+def handling [FromJson α] (isLast : α → Snapshot → Bool) (answer : α → DocumentMeta → List Snapshot → IO Json) : RequestHandler where
   fileSource _ := .ok ""
   handle parameters := do
-    let window ← RequestM.parseRequestParams Window parameters
+    let request ← RequestM.parseRequestParams α parameters
     let document ← RequestM.readDoc
-    RequestM.mapTaskCostly (document.cmdSnaps.waitUntil (window.stop < ·.endPos.byteIdx)) fun (snaps, _) => do
-      let result ← answer (.of document.meta.text) snaps.toArray window
+    RequestM.mapTaskCostly (document.cmdSnaps.waitUntil (isLast request)) fun (snaps, _) => do
+      let result ← answer request document.meta snaps
       return { response? := result, serialized := result.compress, isComplete := true }
 
+def answering (answer : Ruler → Array Snapshot → Window → IO Json) : RequestHandler :=
+  handling (fun (window : Window) snap => window.stop < snap.endPos.byteIdx) fun window document snaps =>
+    answer (.of document.text) snaps.toArray window
+
 def serve : IO UInt32 := do
-  for (method, answer) in [("commands", commandsIn), ("facts", factsIn), ("admitted", admittedIn)] do
-    requestHandlers.modify (·.insert s!"$/coprover/{method}" (answering answer))
+  let steps ← IO.mkRef (Thunk.pure ([] : List Step))
+  let latest ← IO.mkRef (← IO.CancelToken.new)
+  -- A sketch cancels the one before. It is null if the imports did not load.
+  let sketching := handling (fun _ _ => true) fun (request : SketchRequest) document snaps => do
+    let some header := snaps.head? | return .null
+    let cancel ← IO.CancelToken.new
+    (← latest.swap cancel).set
+    let (answer, found) ← sketch request document.mkInputContext.fileName header.cmdState (← steps.get).get cancel
+    unless request.is_aside || (← cancel.isSet) do steps.set (.pure found)
+    return answer
+  -- Later sketches begin from the states of the document, which has been checked in full.
+  let keeping := handling (fun (_ : Json) snap => snap.isAtEnd) fun _ document snaps => do
+    if snaps.getLast?.any (·.isAtEnd) then steps.set (.mk fun _ => stepsOf document.text.source snaps)
+    return .null
+  for (method, handler) in [("commands", answering commandsIn), ("facts", answering factsIn), ("goals", answering (goalsIn writtenGoals)),
+      ("admitted", answering (goalsIn admittedGoals)), ("sketch", sketching), ("keep", keeping)] do
+    requestHandlers.modify (·.insert s!"$/coprover/{method}" handler)
   unsafe enableInitializersExecution
   FileWorker.workerMain (({} : Options).set `server.reportDelayMs (0 : Nat))

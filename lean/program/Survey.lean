@@ -24,6 +24,8 @@ structure Original where
   /-- For an open declaration: the other declarations that its meaning depends on. -/
   needs : Array String := #[]
   statement : String := ""
+  /-- By Lean's cached answers, `rests_on` leads to an axiom that is not standard. Only the judge can tell for sure. -/
+  is_doubtful : Bool := false
 deriving ToJson, FromJson, Inhabited
 
 def Original.isOpen (original : Original) : Bool := original.open_proof || original.hole
@@ -105,7 +107,7 @@ def describe (spans : Array Span) (inside : Name → Option (Array Name)) (info 
   let broken := spans[span]!.errors.any (!·.about_sorry)
   let types := #[info.type] ++ parts.filterMap fun part => if part matches .ctorInfo _ then part.type else none
   let (_, statement) ← (types.forM findSorries).run {}
-  let bodies := parts.filterMap bodyOf |>.filter (·.hasSorry)
+  let bodies := if spans[span]!.skipped then #[] else parts.filterMap bodyOf |>.filter (·.hasSorry)
   let (_, body) ← (bodies.forM findSorries).run {}
   -- Lean puts an axiom or an opaque constant in the place of a declaration that it could not finish.
   let replaced := broken && (info matches .axiomInfo _ || info matches .opaqueInfo _ || info.isPartial)
@@ -151,7 +153,8 @@ def survey (spans : Array Span) (constants : Array ConstantInfo) : MetaM (Array 
         reached := reached.insert name
         waiting := waiting ++ ((byKey.find? name).map meaning).getD #[]
     let rests_on := reached.toArray.filter (· != ``sorryAx)
+    let foreign := rests_on.filter fun name => !written.contains name && !isNativeAxiom name
     return { original with
-      rests_on := rests_on.filter fun name => !written.contains name && !isNativeAxiom name
+      rests_on := foreign, is_doubtful := ← foreign.anyM fun name => return !(← collectAxioms name).all standardAxioms.contains
       needs := rests_on.filterMap (byKey.find? · |>.map (·.name))
       statement := (← Meta.ppExpr (own.find? original.key).get!.type).pretty 100 }

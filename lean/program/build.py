@@ -15,8 +15,8 @@ from coprover.lean.project.toolchain import Toolchain, cache_folder
 
 MODULE = "CoproverProgram"
 PARTS = (
-    *("Wire", "Axioms", "Commands", "Code", "Frontend", "Survey", "Compile"),
-    *("Kernel", "Compare", "Disproof", "Answers", "Judge", "Serve", "Main"),
+    *("Wire", "Axioms", "Commands", "Code", "Skeleton", "Frontend", "Survey", "Compile"),
+    *("Kernel", "Compare", "Disproof", "Answers", "Judge", "Goals", "Sketch", "Serve", "Main"),
 )
 # Linking reaches into Lean's compiler, so it is done only where it is tested. Elsewhere a start takes longer.
 LINKED_VERSIONS = ("4.33.",)

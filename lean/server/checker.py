@@ -7,21 +7,28 @@ from contextlib import suppress
 from typing import TypeVar
 
 from coprover.lean.process.process import Lean, LeanFailure
-from coprover.lean.server.check import Check, Finding, OpenGoal
-from coprover.lean.server.early_cut import find_cut
-from coprover.lean.server.goals import admitted_goals, goals_at_sorries
+from coprover.lean.server.check import Check
+from coprover.lean.server.early_cut import Reach, find_reach, next_cut
+from coprover.lean.server.findings import Known, read_document, with_known
+from coprover.lean.server.sketch import Sketch, sketch
 from coprover.lean.server.worker import Worker
+from coprover.lean.text.commands import Command, Range
+from coprover.lean.text.header import parse_header
 from coprover.lean.text.lexer import code_only
-from coprover.lean.text.positions import Position, changed_span, lines_of, offset_at, position_at
-from coprover.lean.text.scanner import declaration_at, declarations, sorry_offsets
+from coprover.lean.text.positions import lines_of, offset_at, position_at
+from coprover.lean.text.scanner import declaration_at, patience, sorry_offsets
 
 IMPORT_SECONDS = 1800
 MEMORY_SLACK = 400 << 20
 RUNAWAY_SECONDS = 3
-_USES_SORRY = re.compile(r"declaration uses [`']sorry")
+_LIBRARY_SEARCH = re.compile(r"\b(?:(?:exact|apply|rw|try)\?|hint\b|observe\b)")
 
 T = TypeVar("T")
-F = TypeVar("F", bound=Finding)
+
+
+def searches_library(text: str) -> bool:
+    """Whether a tactic in it needs an index of the imports, which a process builds once and keeps."""
+    return bool(_LIBRARY_SEARCH.search(text))
 
 
 class Checker:
@@ -29,7 +36,9 @@ class Checker:
         self.seconds = seconds
         self._lean = lean
         self._worker: Worker | None = None
-        self._last: tuple[str, Check] | None = None
+        self._last: Known | None = None
+        self._sketch: Sketch | None = None
+        self._searches: set[str] = set()
         self._turn = asyncio.Lock()
         self._starting = asyncio.Lock()
         self._upkeep: asyncio.Task[None] | None = None
@@ -44,15 +53,51 @@ class Checker:
 
     def assume(self, text: str, check: Check) -> None:
         """Takes another Lean's check of `text` as the last one, from which an edit can be answered early."""
-        self._last = text, check
+        self._last = Known(text, check)
+
+    async def check_first(self, text: str) -> Check:
+        """A text's goals and its errors outside proofs. Unless the rest is done at once, the check is provisional."""
+        focus = [Range(offset, offset + 1) for offset in sorry_offsets(text)]
+
+        async def read(worker: Worker) -> Check:
+            found = await self._sketch_if_behind(worker, text, len(text), focus, len(text)) if focus else None
+            return found or await read_document(worker, None)
+
+        async with self._turn:
+            return await self._check(text, text, read)
 
     async def check_early(self, text: str) -> Check:
         """Answers an edit at the cost of what it affects. Unless that is the whole file, the check is provisional."""
-        return await self._check(text, early=True)
+        async with self._turn:
+            known = self._last
+            if not (known and known.text != text and (reach := find_reach(known.text, text))):
+                return await self._check(text, text, lambda worker: read_document(worker, known))
+            # Lean redoes all that follows an edit, on the same cores, so the rest is held back at first.
+            return await self._check(
+                text, text[: reach.cut], lambda worker: self._read_edit(worker, text, reach, known)
+            )
 
     async def check(self, text: str) -> Check:
         """The settled check. Raises `LeanFailure` if there is none within the limits."""
-        return await self._check(text, early=False)
+        async with self._turn:
+            return await self._check(text, text, lambda worker: read_document(worker, self._last))
+
+    async def check_end(self, text: str, start: int, seconds: float, is_aside: bool) -> Check | None:
+        """The findings from `start` on, with the proofs above skipped. None if that may have changed them."""
+        async with self._turn:
+            document = (
+                self._worker.text if self._worker and self.is_running_on(text) else text[: parse_header(text).end]
+            )
+            focus = [Range(start, len(text))]
+            found = await self._attempt(
+                document, lambda worker: sketch(worker, text, focus, len(text), is_aside), seconds
+            )
+            self._note_searches(text)
+            return found.check if found else None
+
+    def is_running_on(self, text: str) -> bool:
+        """Whether its process has the imports of `text`."""
+        return self._worker is not None and self._worker.can_take(text)
 
     async def ask(self, text: str, question: Callable[[Worker], Awaitable[T]]) -> T:
         """Asks about the text last checked, while its check may still be under way."""
@@ -70,12 +115,16 @@ class Checker:
 
         return await _twice_if_crashed(attempt)
 
-    async def ask_about_start(self, start: str, question: Callable[[Worker], Awaitable[T]]) -> T:
-        """Asks as soon as a check has given Lean a text that begins so, and does not wait for that check."""
-        while not (self._worker and self._worker.text.startswith(start)):
+    async def commands_around(self, text: str, place: Range) -> list[Command]:
+        """Those that touch `place`, as soon as a check has given Lean the text so far. It waits for no proof."""
+        if (found := self._sketch) and found.text == text:
+            return [
+                each for each in found.commands if each.range.start <= place.stop and place.start <= each.range.stop
+            ]
+        while not (self._worker and self._worker.text.startswith(text[: place.stop])):
             self._given.clear()
             await self._given.wait()
-        return await question(self._worker)
+        return await self._worker.commands_around(place)
 
     async def ask_about(self, text: str, question: Callable[[Worker], Awaitable[T]]) -> T:
         """Asks about another text, such as the last one with commands appended."""
@@ -83,7 +132,7 @@ class Checker:
             try:
                 return await self._attempt(text, question)
             finally:
-                self._restore(self._last[0] if self._last else text)
+                self._restore(self._last.text if self._last else text)
 
     def busy_lines(self) -> list[tuple[int, int]]:
         return [(start.line, end.line) for start, end in self._worker.busy_spans()] if self._worker else []
@@ -94,43 +143,69 @@ class Checker:
             self._upkeep.cancel()
         await self._discard()
 
-    async def _check(self, text: str, early: bool) -> Check:
-        async with self._turn:
-            cut = find_cut(self._last[0], text) if early and self._last and self._last[0] != text else None
-            if cut is None:
-                check = await self._attempt(text, self._read_settled)
-            else:
-                self._whole.clear()
-                try:
-                    # Lean redoes all that follows an edit, on the same cores, so the rest is held back at first.
-                    check = await self._attempt(text[:cut], lambda worker: self._read_early(worker, text))
-                finally:
-                    self._whole.set()
-                    self._restore(text)
-            self._last = text, check
-            if check.settled and self._worker:
-                self._upkeep = asyncio.create_task(self._keep_healthy(self._worker))
-            return check
+    async def _check(self, text: str, first: str, read: Callable[[Worker], Awaitable[Check]]) -> Check:
+        """Lean has only `first` of the text until `read` has returned."""
+        if first != text:
+            self._whole.clear()
+        try:
+            check = await self._attempt(first, read)
+        finally:
+            self._whole.set()
+            self._restore(text)
+        self._last = Known(text, check)
+        self._note_searches(text)
+        if check.settled and self._worker:
+            self._worker.tell_program("keep")
+            self._upkeep = asyncio.create_task(self._keep_healthy(self._worker))
+        return check
+
+    async def _read_edit(self, worker: Worker, text: str, reach: Reach, known: Known) -> Check:
+        fresh = await self._sketch_if_behind(worker, text, reach.start, [Range(reach.start, reach.stop)], reach.stop)
+        fresh = fresh or await read_document(worker, known)
+        return fresh if fresh.settled and worker.text == text else with_known(fresh, text, reach, known)
+
+    async def _sketch_if_behind(
+        self, worker: Worker, text: str, needed: int, focus: list[Range], stop: int
+    ) -> Check | None:
+        """A sketch, if the document's check has not come as far as `needed`. That check rests meanwhile."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(patience(text)):
+                while worker.done_until() < needed:
+                    await worker.pause()
+        if (done := worker.done_until()) >= needed:
+            return None
+        given = worker.text
+        self._whole.clear()
+        # The proof that Lean is at goes on. Otherwise a slow one would never get done between edits.
+        worker.update(given[: next_cut(given, done + 1)[1]])
+        self._sketch = await sketch(worker, text, focus, stop)
+        worker.update(given)
+        return self._sketch.check if self._sketch else None
+
+    def _note_searches(self, text: str) -> None:
+        """The memory of a new index is no reason to replace the process."""
+        if not (searches := set(_LIBRARY_SEARCH.findall(text))) <= self._searches:
+            self._searches, self._fresh_bytes = self._searches | searches, None
 
     def _restore(self, text: str) -> None:
         if self._worker and self._worker.can_take(text):
             self._worker.update(text)
             self._given.set()
 
-    async def _attempt(self, text: str, read: Callable[[Worker], Awaitable[T]]) -> T:
+    async def _attempt(self, text: str, read: Callable[[Worker], Awaitable[T]], seconds: float | None = None) -> T:
         if self._upkeep:
             self._upkeep.cancel()
-        return await _twice_if_crashed(lambda: self._within_limits(text, read))
+        return await _twice_if_crashed(lambda: self._within_limits(text, read, seconds or self.seconds))
 
-    async def _within_limits(self, text: str, read: Callable[[Worker], Awaitable[T]]) -> T:
+    async def _within_limits(self, text: str, read: Callable[[Worker], Awaitable[T]], seconds: float) -> T:
         worker = await self._worker_on(text)
         try:
             async with asyncio.timeout(IMPORT_SECONDS) as limit:
                 await worker.imported()
-                limit.reschedule(asyncio.get_running_loop().time() + self.seconds)
+                limit.reschedule(asyncio.get_running_loop().time() + seconds)
                 return await read(worker)
         except TimeoutError:
-            failure = LeanFailure("time", f"Lean timed out after {self.seconds:g} s")
+            failure = LeanFailure("time", f"Lean timed out after {seconds:g} s")
         except LeanFailure as lost:
             failure = lost
         # A crash can come before Lean has reported what it was doing.
@@ -151,7 +226,7 @@ class Checker:
             if self._worker is None or not self._worker.can_take(text):
                 if self._worker:
                     await self._worker.close()
-                self._worker, self._fresh_bytes = await Worker.open(self._lean, text), None
+                self._worker, self._fresh_bytes, self._searches = await Worker.open(self._lean, text), None, set()
             return self._worker
 
     async def _discard(self) -> None:
@@ -159,49 +234,6 @@ class Checker:
             worker, self._worker = self._worker, None
             if worker:
                 await asyncio.shield(worker.close())
-
-    async def _read_settled(self, worker: Worker) -> Check:
-        # Lean answers about goals while it is still collecting its messages.
-        asking = asyncio.create_task(self._read_goals(worker))
-        try:
-            diagnostics = tuple(await worker.diagnostics())
-            start, goals = await asking
-            # Lean warns of each declaration that rests on a `sorry`, written or not.
-            for warning in (found for found in diagnostics if _USES_SORRY.match(found.text)):
-                if (offset := offset_at(worker.text, warning.start)) >= start:
-                    goals += await admitted_goals(worker, offset, goals)
-            return Check(diagnostics=diagnostics, goals=tuple(sorted(goals, key=lambda goal: goal.start)))
-        finally:
-            asking.cancel()
-            await asyncio.gather(asking, return_exceptions=True)
-
-    async def _read_early(self, worker: Worker, text: str) -> Check:
-        assert self._last
-        old, known = self._last
-        cut = position_at(text, len(worker.text))
-        shift = text.count("\n") - old.count("\n")
-        old_cut = Position(cut.line - shift, cut.column)
-
-        def rest(findings: tuple[F, ...]) -> tuple[F, ...]:
-            return tuple(finding.moved(shift) for finding in findings if finding.start >= old_cut)
-
-        # What Lean says at the cut is about the keyword that it finds dangling there.
-        fresh = await self._read_settled(worker)
-        diagnostics = (*(found for found in fresh.diagnostics if found.start < cut), *rest(known.diagnostics))
-        return Check(diagnostics=diagnostics, goals=fresh.goals + rest(known.goals), known_from=cut.line)
-
-    async def _read_goals(self, worker: Worker) -> tuple[int, list[OpenGoal]]:
-        """The offset from which Lean was asked, and the goals. Those of declarations above the edit are kept."""
-        start, kept = 0, []
-        if self._last:
-            old, known = self._last
-            start = changed_span(old, worker.text)[0]
-            if known.known_from is not None:
-                start = min(start, offset_at(old, Position(known.known_from, 1)))
-            start = max((found.start for found in declarations(old) if found.keyword_end < start), default=0)
-            first_stale = position_at(old, start)
-            kept = [goal for goal in known.goals if goal.start < first_stale]
-        return start, [*kept, *await goals_at_sorries(worker, sorry_offsets(worker.text, start))]
 
     async def _keep_healthy(self, worker: Worker) -> None:
         """Replaces a process that has grown, or that still computes for a text that is gone."""

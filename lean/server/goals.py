@@ -1,14 +1,10 @@
 """Asking Lean for goals."""
 
-import asyncio
-import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from coprover.lean.server.check import OpenGoal
 from coprover.lean.server.worker import Worker
 from coprover.lean.text.positions import Position, from_lsp, position_at
-
-_FOR_EVERY_GOAL = re.compile(r"(?:<;>|all_goals|any_goals|repeat'?)\s*\Z")
 
 
 async def tactic_goals(worker: Worker, position: Position) -> list[str] | None:
@@ -26,30 +22,23 @@ async def term_goal(worker: Worker, position: Position) -> OpenGoal | None:
     return OpenGoal(start=start, end=end, text=answer["goal"])
 
 
-async def goals_at_sorries(worker: Worker, offsets: Sequence[int]) -> list[OpenGoal]:
-    """A `sorry` that Lean never reached, after an error or in a macro, has no goal and is left out."""
-    goals = await asyncio.gather(*(_goal_at_sorry(worker, offset) for offset in offsets))
-    return [goal for goal in goals if goal]
+async def written_goals(worker: Worker, start: int) -> list[OpenGoal]:
+    """The goal at each `sorry` from `start` on. One that Lean never reached, as after an error, has none."""
+    text, answer = worker.text, await worker.ask_about_commands("goals", start)
+    return goals_of(text, [(place, goal) for place, goal in answer if place[0] >= start])
 
 
-async def admitted_goals(worker: Worker, start: int, known: Sequence[OpenGoal]) -> list[OpenGoal]:
-    """The goals left open in the command at `start`, beside the `known` ones. `stop` and `apply?` leave no `sorry`."""
-    text, answer = worker.text, await worker.ask_about_commands("admitted", start, start)
-    places = {goal.start for goal in known}
-    found = await goals_at_sorries(worker, [at for at, _ in answer["holes"] if position_at(text, at) not in places])
-    places.update(goal.start for goal in found)
-    for place, goal in answer["goals"]:
-        first, last = (position_at(text, offset) for offset in place)
-        if not any(first <= other < last for other in places):
-            found.append(OpenGoal(start=first, end=last, text=goal))
-    return found
+async def admitted_goals(worker: Worker, start: int) -> list[OpenGoal]:
+    """The goals that tactics gave up in the command at `start`. `stop` and `apply?` leave no `sorry` to see."""
+    return goals_of(worker.text, await worker.ask_about_commands("admitted", start, start))
 
 
-async def _goal_at_sorry(worker: Worker, offset: int) -> OpenGoal | None:
-    start = position_at(worker.text, offset)
-    end = Position(start.line, start.column + len("sorry"))
-    closes_all = _FOR_EVERY_GOAL.search(worker.text, max(offset - 200, 0), offset)
-    term, goals = await asyncio.gather(term_goal(worker, start), tactic_goals(worker, start))
-    if term and (term.start, term.end) == (start, end):
-        return term
-    return OpenGoal(start=start, end=end, text="\n\n".join(goals if closes_all else goals[:1])) if goals else None
+def goals_of(text: str, answer: Iterable[tuple[Sequence[int], str]]) -> list[OpenGoal]:
+    """From the pairs of `Goals.lean`."""
+    return [OpenGoal(start=position_at(text, at), end=position_at(text, end), text=goal) for (at, end), goal in answer]
+
+
+def merged(written: Sequence[OpenGoal], admitted: Iterable[OpenGoal]) -> tuple[OpenGoal, ...]:
+    """In the order of the text. A tactic that holds a `sorry` with a goal adds nothing."""
+    more = (goal for goal in admitted if not any(goal.start <= other.start < goal.end for other in written))
+    return tuple(sorted([*written, *more], key=lambda goal: goal.start))

@@ -46,9 +46,8 @@ class CommandReader:
             start = unchanged[-1].range.stop if unchanged else 0
 
             async def ask(worker: Worker) -> tuple[list[Command], Any]:
-                return await commands_around(worker, Range(start, len(text))), await worker.ask_about_commands(
-                    "facts", start
-                )
+                around = await worker.commands_around(Range(start, len(text)))
+                return around, await worker.ask_about_commands("facts", start)
 
             fresh, answers = await self._checker.ask_about(text, ask)
             commands = unchanged + [command for command in fresh if command.range.stop > start]
@@ -66,8 +65,3 @@ class CommandReader:
                 update={field: indices(getattr(known, field)) for field in ("uses", "rests_on", "names")}
             )
         return Reading(text, Parsed.of(text, commands).commands, by_index)
-
-
-async def commands_around(worker: Worker, place: Range) -> list[Command]:
-    """Those that touch `place`. It waits for no proof."""
-    return list(map(Command.model_validate, await worker.ask_about_commands("commands", *place)))

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from coprover.lean.errors import CoproverError
 from coprover.lean.process.process import Lean
 from coprover.lean.server.check import Check
-from coprover.lean.server.checker import Checker
+from coprover.lean.server.checker import Checker, searches_library
 from coprover.lean.text.header import parse_header
 from coprover.lean.text.lexer import code_only, skip_blank
 from coprover.lean.text.positions import Position, lines_of, offset_at
-from coprover.lean.text.scanner import declarations, end_of_code_before
+from coprover.lean.text.scanner import declarations, end_of_code_before, patience
 
 IDLE_SECONDS = 900
 
@@ -74,6 +74,17 @@ class Scratch:
         self._turn = asyncio.Lock()
         self._drafts: list[tuple[str, asyncio.Timeout]] = []
         self._expiry: asyncio.Task[None] | None = None
+
+    async def run(self, snippet: Snippet, beside: Checker) -> Check:
+        """The snippet's check. `beside` is the working file's, whose index a search of the library shares."""
+        text, start, seconds = snippet.text, len(snippet.context), self.checker.seconds
+        shares = searches_library(snippet.code) and beside.is_running_on(text)
+        if shares and (check := await beside.check_end(text, start, seconds, is_aside=True)):
+            return check
+        async with self.borrow() as checker:
+            skips = not (shares or patience(snippet.context))
+            check = await checker.check_end(text, start, seconds, is_aside=False) if skips else None
+            return check or await checker.check(text)
 
     @asynccontextmanager
     async def borrow(self) -> AsyncIterator[Checker]:

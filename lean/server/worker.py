@@ -1,14 +1,16 @@
 """One document open in one Lean process."""
 
 import asyncio
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 from coprover.lean.process.process import Lean, LeanFailure, LeanProcess
 from coprover.lean.program.build import spawn
 from coprover.lean.server.check import Diagnostic, Severity
+from coprover.lean.text.commands import Command, Range
 from coprover.lean.text.header import parse_header
-from coprover.lean.text.positions import Position, changed_span, from_lsp, position_at, to_lsp
+from coprover.lean.text.positions import Position, changed_span, from_lsp, offset_at, position_at, to_lsp
 
 # Lean asks Lake how to set up the file. Lake may not run in the sandbox, so this repeats what it said outside.
 LAKE_STAND_IN = "#!/bin/sh\nread -r header\nexec cat setup.json\n"
@@ -40,6 +42,20 @@ class _Report:
             self.complete.set_result(None)
 
 
+def diagnostics_of(text: str, published: Iterable[dict[str, Any]]) -> list[Diagnostic]:
+    """From the protocol's form, in the order of their places."""
+    found = [
+        Diagnostic(
+            severity=_SEVERITIES.get(raw.get("severity", 1), "info"),
+            start=from_lsp(text, raw["range"]["start"]),
+            end=from_lsp(text, raw.get("fullRange", raw["range"])["end"]),
+            text=raw["message"],
+        )
+        for raw in published
+    ]
+    return sorted(found, key=lambda diagnostic: (diagnostic.start, diagnostic.end, diagnostic.text))
+
+
 class Worker:
     def __init__(self, process: LeanProcess, uri: str, text: str) -> None:
         # Importing pygls takes as long as Lean's own start, so the two overlap.
@@ -50,6 +66,7 @@ class Worker:
         self.text = text
         self._header = text[: parse_header(text).end]
         self._imported = _future()
+        self._done_until = 0
         # Setting up the imports adds one empty publication of its own.
         self._report = _Report(version=1, publications_due=2)
         self._connection = Connection(
@@ -81,6 +98,7 @@ class Worker:
             return
         start, old_stop, new_stop = changed_span(self.text, text)
         first, last = (to_lsp(self.text, position_at(self.text, offset)) for offset in (start, old_stop))
+        self._done_until = min(self.done_until(), start)
         self.text, self._report = text, _Report(self._report.version + 1)
         change = {"range": {"start": first, "end": last}, "text": text[start:new_stop]}
         document = {"uri": self.uri, "version": self._report.version}
@@ -102,16 +120,9 @@ class Worker:
                     raise LeanFailure("crash", "Lean's server did not report on the text")
             finally:
                 indexed.cancel()
-        found = [
-            Diagnostic(
-                severity=_SEVERITIES.get(raw.get("severity", 1), "info"),
-                start=from_lsp(text, raw["range"]["start"]),
-                end=from_lsp(text, raw.get("fullRange", raw["range"])["end"]),
-                text=raw["message"],
-            )
-            for raw in report.diagnostics
-        ]
-        return sorted(found, key=lambda diagnostic: (diagnostic.start, diagnostic.end, diagnostic.text))
+        if report is self._report:
+            self._done_until = len(text)
+        return diagnostics_of(text, report.diagnostics)
 
     async def indexed(self) -> bool:
         """Waits until Lean has nothing left to do for the current text. False if Lean declines."""
@@ -127,9 +138,21 @@ class Worker:
     async def ask_about_commands(self, question: str, start: int = 0, stop: int | None = None) -> Any:
         """The answer of `Serve.lean` about the commands that touch these offsets."""
         window = {"start": len(self.text[:start].encode()), "stop": len(self.text[:stop].encode())}
-        if (answer := await self._connection.request(f"$/coprover/{question}", window)) is None:
+        if (answer := await self.ask_program(question, **window)) is None:
             raise LeanFailure("crash", "Lean's server did not answer about the text")
         return answer
+
+    async def commands_around(self, place: Range) -> list[Command]:
+        """Those that touch `place`. It waits for no proof."""
+        return list(map(Command.model_validate, await self.ask_about_commands("commands", *place)))
+
+    async def ask_program(self, question: str, **parameters: object) -> Any:
+        """The answer of `Serve.lean`, or None."""
+        return await self._connection.request(f"$/coprover/{question}", parameters)
+
+    def tell_program(self, question: str, **parameters: object) -> None:
+        if not self._connection.lost.done():
+            self._connection.send(f"$/coprover/{question}", parameters)
 
     async def references(self) -> dict[str, Any]:
         """Each name that the text mentions, with its places, as in an `.ilean` file."""
@@ -143,6 +166,19 @@ class Worker:
             return []
         spans = [task["range"] for task in progress["processing"]]
         return [(from_lsp(self.text, span["start"]), from_lsp(self.text, span["end"])) for span in spans]
+
+    def done_until(self) -> int:
+        """The offset before which Lean has nothing left to do."""
+        if self._done_until < len(self.text):
+            if self._report.idle_notices_due < 2:
+                self._done_until = len(self.text)
+            elif spans := self.busy_spans():
+                self._done_until = max(self._done_until, offset_at(self.text, min(start for start, _ in spans)))
+        return self._done_until
+
+    async def pause(self) -> None:
+        """Lets Lean work for a moment. Raises `LeanFailure` if it has ended."""
+        await self._connection.until(asyncio.ensure_future(asyncio.sleep(0.01)))
 
     async def close(self) -> None:
         await self.process.close()

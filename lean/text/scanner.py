@@ -96,3 +96,8 @@ def body_start(text: str, declaration: Declaration) -> int | None:
 def sorry_offsets(text: str, start: int = 0, stop: int | None = None) -> list[int]:
     """Each `sorry` or `admit` in code. Both words are five characters long."""
     return [word.start() for word in _SORRY.finditer(code_only(text), start, len(text) if stop is None else stop)]
+
+
+def patience(text: str) -> float:
+    """The seconds for which an exact answer is worth waiting, where the skeleton could give a provisional one."""
+    return 2 if len(declarations(text)) < 10 else 0

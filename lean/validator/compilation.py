@@ -20,8 +20,14 @@ class CodeRange(Record):
 
 
 class Bulletin(Record):
-    commands: tuple[Command, ...]
-    code: tuple[CodeRange, ...]
+    """What the compiler tells before it runs a command."""
+
+    commands: tuple[Command, ...] = ()
+    code: tuple[CodeRange, ...] = ()
+
+
+class HeaderBulletin(Bulletin):
+    shared_bytes: int
 
 
 @dataclass(frozen=True)
@@ -31,16 +37,22 @@ class Compilation:
     parsed: Parsed
     code: tuple[CodeRange, ...]
     survey: Survey
+    shared_bytes: int = 0
+    """So much of the text was not compiled again, since the process had it from the challenge."""
 
     @classmethod
-    async def receive(cls, compiler: Program, text: str) -> Self:
-        commands: list[Command] = []
-        code: list[CodeRange] = []
+    async def receive(cls, compiler: Program, text: str, challenge: "Compilation | None" = None) -> Self:
+        # The header's answer comes before anything of the text has run. No later one is believed about what is shared.
+        header = HeaderBulletin.model_validate_json(await compiler.receive())
+        commands, code = list(header.commands), list[CodeRange]()
+        if challenge and header.shared_bytes:
+            shared = len(text.encode()[: header.shared_bytes].decode())
+            commands = [command for command in challenge.parsed.commands if command.range.stop <= shared]
         while (line := await compiler.receive()).startswith((b'{"code"', b'{"commands"')):
             told = Bulletin.model_validate_json(line)
             commands += told.commands
             code += told.code
-        return cls(Parsed.of(text, commands), tuple(code), Survey.model_validate_json(line))
+        return cls(Parsed.of(text, commands), tuple(code), Survey.model_validate_json(line), header.shared_bytes)
 
     def places(self) -> list[int]:
         """For each span of the survey, the index of the command that it ends with."""

@@ -26,6 +26,7 @@ class Span(Record):
     errors: tuple[Complaint, ...]
     written_name: str | None = None
     mentions_sorry: bool
+    skipped: bool = False
     variables: tuple[int, ...] = ()
     spare_variables: tuple[int, ...] = ()
 
@@ -50,6 +51,7 @@ class Original(Record):
     open_statement: bool
     needs: tuple[str, ...]
     statement: str
+    is_doubtful: bool
 
     @property
     def is_open(self) -> bool:
@@ -66,6 +68,19 @@ class Inspection(Record):
 class Survey(Record):
     spans: tuple[Span, ...]
     originals: tuple[Original, ...] = ()
+
+    @property
+    def is_skeleton(self) -> bool:
+        return any(span.skipped for span in self.spans)
+
+    def spans_before(self, byte: int) -> int:
+        """How many spans begin before this byte."""
+        return sum(span.start < byte for span in self.spans)
+
+    def needs_judge(self, challenge: Challenge) -> bool:
+        """Whether the imports may hold a reason to refuse the challenge."""
+        is_doubtful = any(o.is_doubtful for o in self._named(target.name for target in challenge.targets))
+        return is_doubtful or len(self._named(challenge.assumed)) < len(challenge.assumed)
 
     def challenge(self, text: str, task: Task) -> Challenge:
         assumed = self._assumed(task.assume)

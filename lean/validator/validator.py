@@ -2,7 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Hashable, Mapping
+from collections.abc import AsyncIterator, Hashable, Mapping
+from contextlib import asynccontextmanager
 from functools import partial
 from typing import Self
 
@@ -16,14 +17,16 @@ from coprover.lean.record import Record
 from coprover.lean.text.alignment import OwnFile, Typed, align, changes
 from coprover.lean.text.header import parse_header
 from coprover.lean.text.lexer import code_only
+from coprover.lean.text.positions import changed_span
+from coprover.lean.text.scanner import patience
 from coprover.lean.validator.compilation import Compilation, familiar
 from coprover.lean.validator.program import Program, ProgramEnded
 from coprover.lean.validator.records import Cause, Challenge, Code, Task, Verdict, rejected_for_errors, unjudged
-from coprover.lean.validator.standby import Standby, Start
+from coprover.lean.validator.standby import IDLE_SECONDS, Standby, Start
 from coprover.lean.validator.survey import Inspection
 
 REASON_CHARACTERS = 16_000
-# A shorter challenge compiles in about the time that it takes to start another Lean.
+# Fewer lines compile in about the time that it takes to start another Lean.
 LONG_LINES = 150
 
 Widening = tuple[tuple[int, tuple[int, ...]], ...]
@@ -69,9 +72,10 @@ class Validator:
     """The challenge's commands."""
     _compiled: Compilation
 
-    def __init__(self, lean: Lean, text: str, seconds: float, widening: Widening = ()) -> None:
+    def __init__(self, lean: Lean, text: str, seconds: float, widening: Widening = (), trusted: bool = True) -> None:
         self._lean, self._text, self.seconds = lean, text, seconds
-        self._widening = widening
+        self._widening, self._trusted = widening, trusted
+        self._confirming: asyncio.Task[None] | None = None
         self._own: tuple[str, asyncio.Task[OwnFile]] | None = None
         self._latest = text
         self._stamp = ImportStamp.take(lean.project, text)
@@ -81,36 +85,43 @@ class Validator:
 
     @classmethod
     async def open(
-        cls, lean: Lean, text: str, task: Task, seconds: float, expected: str | None = None, trusted: bool = True
+        cls,
+        lean: Lean,
+        text: str,
+        task: Task,
+        seconds: float,
+        expected: str | None = None,
+        trusted: bool = True,
+        from_skeleton: bool = False,
     ) -> Self:
         """Compiles the challenge and tries the judge. An `expected` submission is compiled meanwhile, if that pays.
 
         A challenge that holds a model's text is not `trusted`: its compiler then serves no submission.
+        `from_skeleton`, it returns once the statements are read, and `challenge` is provisional until `confirmed`.
         """
         text = text.replace("\r\n", "\n")
         if problem := bad_import(lean.project, parse_header(text)):
             raise BadInput(problem)
         await build(lean)
-        validator = cls(lean, text, seconds)
+        validator = cls(lean, text, seconds, trusted=trusted)
         try:
-            async with asyncio.timeout(seconds):
-                await validator._load(task, expected, trusted)
-        except BaseException as failure:
+            await (validator._load_quickly(task) if from_skeleton else validator._load(task, expected))
+        except BaseException:
             await validator.close()
-            if isinstance(failure, TimeoutError):
-                message = f"Lean did not get through the original file in {seconds:g} s. Raise --check-timeout."
-                raise EnvironmentFault(message) from None
-            if isinstance(failure, LeanFailure | ProgramEnded):
-                message = f"The validator failed on the original file. Run `coprover doctor --self-test`.\n{failure}"
-                raise EnvironmentFault(message) from None
             raise
         return validator
 
+    async def confirmed(self) -> None:
+        """Waits until all of the challenge is compiled. Raises what `open` would have."""
+        if self._confirming:
+            await asyncio.shield(self._confirming)
+
     def warm(self, text: str | None = None) -> None:
-        """Loads the imports of `text`, by default the latest submission's, in the background."""
+        """Gets ready for `text`, by default the latest submission, in the background."""
         text = self._latest if text is None else text
         if not bad_import(self._lean.project, parse_header(text)):
-            self._compilers.prepare(*self._compiler_for(text))
+            key, start = self._compiler_for(text)
+            self._compilers.prepare(key, partial(self._primed, start, changed_span(self._text, text)[0]))
             self._judges.prepare(*self._judge_for(text))
 
     async def read_own(self, text: str) -> OwnFile:
@@ -131,6 +142,7 @@ class Validator:
 
     async def judge(self, text: str, own: OwnFile | None = None) -> Verdict:
         """Changed commands and code are those that differ from `own`, by default the challenge."""
+        await self.confirmed()
         began = time.monotonic()
         text = text.replace("\r\n", "\n")
         if problem := bad_import(self._lean.project, parse_header(text)):
@@ -147,6 +159,9 @@ class Validator:
         return (_stale(stamps) or verdict).model_copy(update={"seconds": time.monotonic() - began})
 
     async def close(self) -> None:
+        if self._confirming:
+            self._confirming.cancel()
+            await asyncio.gather(self._confirming, return_exceptions=True)
         owned: list[Standby | Program] = [self._compilers, self._judges, *self._head_starts.values()]
         await asyncio.gather(self._forget_own(), *(holder.close() for holder in owned))
 
@@ -177,34 +192,89 @@ class Validator:
 
     async def _compile(self, text: str, known: list[str], with_variables: bool) -> Program:
         compiler = await self._compilers.take(*self._compiler_for(text))
-        compiler.send_json({"text": text, "is_challenge": False, "familiar": known, "with_variables": with_variables})
+        common = len(text[: changed_span(self._text, text)[0]].encode())
+        request = {"text": text, "familiar": known, "with_variables": with_variables, "common_bytes": common}
+        compiler.send_json({"is_challenge": False, **request})
         return compiler
 
     def _gains_by_head_start(self, submission: str) -> bool:
         if bad_import(self._lean.project, parse_header(submission)):
             return False
-        return self._text.count("\n") > LONG_LINES or _header_words(submission) != _header_words(self._text)
+        apart = self._text.count("\n", changed_span(self._text, submission)[0] if self._trusted else 0)
+        return apart > LONG_LINES or _header_words(submission) != _header_words(self._text)
 
-    async def _load(self, task: Task, expected: str | None, trusted: bool) -> None:
-        text = self._text
+    @asynccontextmanager
+    async def _loading(self) -> AsyncIterator[None]:
+        try:
+            async with asyncio.timeout(self.seconds):
+                yield
+        except TimeoutError:
+            message = f"Lean did not get through the original file in {self.seconds:g} s. Raise --check-timeout."
+            raise EnvironmentFault(message) from None
+        except (LeanFailure, ProgramEnded) as failure:
+            message = f"The validator failed on the original file. Run `coprover doctor --self-test`.\n{failure}"
+            raise EnvironmentFault(message) from None
+
+    async def _load(self, task: Task, expected: str | None = None) -> None:
+        if expected is not None and self._gains_by_head_start(expected):
+            self._head_starts[expected] = await self._compile(expected, [], with_variables=True)
+        async with self._loading(), self._judges.borrow(*self._judge_for(self._text)) as judge:
+            await self._survey(task)
+            judge.send(*self._briefing, b"inspect")
+            if not await judge.imports_load():
+                raise ProgramEnded(judge.printed)
+            self._compiled.survey.refuse_imports(Inspection.model_validate_json(await judge.receive()))
+
+    async def _load_quickly(self, task: Task) -> None:
+        """Nothing is refused on the skeleton's word. The judge is asked only where Lean's own answers raise a doubt."""
+        try:
+            async with self._loading():
+                await self._survey(task, is_skeleton=True)
+            is_sure = not self._compiled.survey.needs_judge(self.challenge)
+        except BadInput:
+            is_sure = False
+        if not is_sure:
+            await self._load(task)
+            return
+        self._confirming = asyncio.create_task(self._confirm(task))
+        if (await asyncio.wait([self._confirming], timeout=patience(self._text)))[0]:
+            self._confirming.result()
+
+    async def _confirm(self, task: Task) -> None:
+        if self._compiled.survey.is_skeleton:
+            async with self._loading():
+                await self._survey(task)
+        self._judges.prepare(*self._judge_for(self._text))
+
+    async def _survey(self, task: Task, is_skeleton: bool = False) -> None:
+        text, self._briefing = self._text, []
         async with self._compilers.borrow(*self._compiler_for(text)) as compiler:
-            compiler.send_json({"text": text, "is_challenge": True, "widened": self._widening})
+            compiler.send_json(
+                {"text": text, "is_challenge": True, "widened": self._widening, "is_skeleton": is_skeleton}
+            )
             compiler.send_json([])
-            if expected is not None and self._gains_by_head_start(expected):
-                self._head_starts[expected] = await self._compile(expected, [], with_variables=True)
-            async with self._judges.borrow(*self._judge_for(text)) as judge:
-                if not await compiler.imports_load():
-                    raise BadInput(f"The imports do not load. Fix them, or run `lake build`.\n{compiler.printed}")
-                self._compiled = await Compilation.receive(compiler, text)
-                survey, self.original = self._compiled.survey, self._compiled.as_own()
-                self.challenge = survey.challenge(text, task)
-                self._briefing = [survey.brief(self.challenge), *[line async for line in compiler.declarations()], b""]
-                judge.send(*self._briefing, b"inspect")
-                if not await judge.imports_load():
-                    raise ProgramEnded(judge.printed)
-                survey.refuse_imports(Inspection.model_validate_json(await judge.receive()))
-            if not trusted:
+            if not await compiler.imports_load():
+                raise BadInput(f"The imports do not load. Fix them, or run `lake build`.\n{compiler.printed}")
+            began = time.monotonic()
+            compiled = await Compilation.receive(compiler, text)
+            declarations = [line async for line in compiler.declarations()]
+            # The longer it took to compile, the longer its state is worth its memory.
+            self._compilers.idle_seconds = IDLE_SECONDS * max(time.monotonic() - began, 1)
+            if not (self._trusted or compiled.survey.is_skeleton):
                 await compiler.close()
+        self.challenge = compiled.survey.challenge(text, task)
+        self._compiled, self.original = compiled, compiled.as_own()
+        self._briefing = [compiled.survey.brief(self.challenge), *declarations, b""]
+
+    async def _primed(self, start: Start, common: int) -> Program:
+        """A compiler that is compiling the start of the challenge, so that a submission can go on from there."""
+        compiler = await start()
+        if self._trusted and common > parse_header(self._text).end:
+            compiler.send_json(
+                {"text": self._text[:common], "is_challenge": True, "widened": self._widening, "is_quiet": True}
+            )
+            compiler.send_json([])
+        return compiler
 
     async def _judge(self, text: str, own: OwnFile) -> Verdict:
         key, start_judge = self._judge_for(text)
@@ -218,7 +288,7 @@ class Validator:
                 compiler.end_input()
                 if not await compiler.imports_load():
                     return _rejected("imports", f"The imports do not load.\n{compiler.printed}")
-                compiled = await Compilation.receive(compiler, text)
+                compiled = await Compilation.receive(compiler, text, self._compiled)
                 errors = [(error.line, error.text) for span in compiled.survey.spans for error in span.errors]
                 if new_errors := self.challenge.new_errors(text, errors):
                     return rejected_for_errors(new_errors)
@@ -229,7 +299,7 @@ class Validator:
                         return _rejected(
                             "imports", f"The imports clash with the original's. Keep those.\n{judge.printed}"
                         )
-                    judge.send(b"judge")
+                    judge.send(b"judge", b"%d" % self._compiled.survey.spans_before(compiled.shared_bytes))
                     async for line in compiler.declarations():
                         judge.send(line)
                         await judge.drain()
@@ -269,9 +339,9 @@ class Validator:
         task = self.challenge.task.model_copy(
             update={"select": tuple(str(t.last_line) for t in self.challenge.targets)}
         )
-        async with Validator(self._lean, self._text, self.seconds, widening) as widened:
+        async with Validator(self._lean, self._text, self.seconds, widening, trusted=False) as widened:
             try:
-                await widened._load(task, None, trusted=False)
+                await widened._load(task)
             except BadInput as error:
                 return _rejected(
                     "ruling", f"With the section variables that you use, the original does not compile. {error}"

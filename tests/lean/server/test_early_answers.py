@@ -7,6 +7,7 @@ import random
 import pytest
 
 from coprover.lean.server.checker import Checker
+from coprover.lean.text.positions import position_at
 
 START = """namespace Walk
 
@@ -130,3 +131,49 @@ async def test_settled_checks_equal_a_cold_compile_and_early_ones_are_never_wron
     finally:
         await checker.close()
     assert early_answers >= 3
+
+
+def slow_file(proofs):
+    theorems = (
+        f"theorem t{n} (𝓝 : Nat) : f 𝓝 + {n} = {n} + 𝓝 := by\n  sleep 60\n  {proof}\n\n"
+        for n, proof in enumerate(proofs)
+    )
+    return f"def f (n : Nat) := n\n\n{''.join(theorems)}"
+
+
+PROOFS = [
+    "simp [f]; omega",
+    "rw [f]; sorry",
+    "exact t0 𝓝",
+    "stop rfl",
+    "cases 𝓝 <;> sorry",
+    "(simp",
+    "run_tac IO.println 1",
+    "exact sorry",
+]
+
+
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 5))])
+async def test_edits_in_any_order_are_answered_ahead_of_the_document_and_then_settle_exactly(lean, seed):
+    rng, checker, proofs, sketches = random.Random(seed), Checker(lean, 120), [PROOFS[0]] * 11 + [PROOFS[1]], 0
+    try:
+        first = await checker.check_first(slow_file(proofs))
+        assert (first.known_from, first.goals) == (1, (await checker.check(slow_file(proofs))).goals)
+        for _ in range(4):
+            answers = {}
+            for place in sorted(rng.sample(range(12), 4), key=lambda place: place + rng.randrange(6)):
+                proofs[place] = rng.choice([proof for proof in PROOFS if proof != proofs[place]])
+                answers[place] = await checker.check_early(text := slow_file(proofs))
+            settled, expected = await asyncio.gather(checker.check(text), cold(lean, text))
+            assert summary(settled) == expected, text
+            for place, early in answers.items():
+                sketches += early.known_from == 1
+                line = position_at(text, text.index(f"theorem t{place} ")).line
+                for kind in ("diagnostics", "goals"):
+                    fresh, final = (
+                        [f for f in getattr(c, kind) if line <= f.start.line < line + 4] for c in (early, settled)
+                    )
+                    assert fresh == final, text
+    finally:
+        await checker.close()
+    assert sketches >= 3

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from coprover.lean.errors import BadInput
-from coprover.lean.server.early_cut import find_cut
+from coprover.lean.server.early_cut import find_reach
 from coprover.lean.server.scratch import in_context
 from coprover.lean.text.header import parse_header
 from coprover.lean.text.lexer import code_only
@@ -118,8 +118,8 @@ theorem z : 3 = 3 := by decide
 )
 def test_an_edit_reaches_as_far_as_what_it_can_affect(old, new, first_unchecked):
     edited = REACH.replace(old, new)
-    cut = find_cut(REACH, edited)
-    assert (cut and edited[cut:].split()[0]) == first_unchecked
+    reach = find_reach(REACH, edited)
+    assert (reach and next(iter(edited[reach.cut :].split()), None)) == first_unchecked
 
 
 def test_the_header_is_read_past_comments():
