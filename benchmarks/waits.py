@@ -33,7 +33,7 @@ from tests.scripted import ScriptedServer
 
 JUMPS, GAP_SECONDS = 10, 0.5
 LIBRARY_FILES = ("Array/Extract", "BitVec/Bitblast", "List/Lemmas", "List/Find", "Int/DivMod/Lemmas")
-PROVE = edit("n + 0 = n := by\n  sorry", "n + 0 = n := by\n  omega")
+PROVE = edit("n + 0 = n := by\n  sorry", "n + 0 = n := by\n  rfl")
 
 
 def inputs(sources: Path, with_mathlib: bool) -> dict[str, str]:
@@ -53,7 +53,7 @@ def jumps(text: str) -> Iterator[tuple[str, str]]:
 
 def timed(*command: object, cwd: Path) -> float:
     began = time.perf_counter()
-    subprocess.run(list(map(str, command)), cwd=cwd, check=True, stdout=subprocess.DEVNULL, stdin=subprocess.DEVNULL)
+    subprocess.run(list(map(str, command)), cwd=cwd, check=True, capture_output=True, stdin=subprocess.DEVNULL)
     return time.perf_counter() - began
 
 
@@ -102,7 +102,9 @@ def ours(file: Path, root: Path, edits: list[tuple[str, str]]) -> tuple[dict[str
             times["resume"] = time.perf_counter() - began
             until_idle(run.state.steering.engine.pid)
             replies.put(submit())
-            assert run.finish().ended.outcome == "proved"
+            verdict = run.until(lambda state: state.cycle.judged).cycle.judged.verdict
+            assert verdict.accepted, verdict.reason
+            run.finish()
         finally:
             run.kill()
         times["verdict"] = run.events(events.Judged)[-1].at - run.events(events.Submitted)[-1].at

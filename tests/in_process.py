@@ -65,7 +65,7 @@ async def start(run, orders):
     running[run.path] = engine, asyncio.create_task(work())
 
 
-def spawn(nursery, run, orders, progress):
+def spawn(nursery, run, orders, progress, call_off):
     run.log.touch()
     with patch.object(Session, "open", borrow_session):
         wait_for(start(run, orders))

@@ -4,6 +4,7 @@ import asyncio
 import gc
 import signal
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,7 +13,7 @@ from coprover.agent.run import protocol
 from coprover.agent.run.folder import RunFolder
 from coprover.agent.settings.files import naming_origin
 from coprover.agent.settings.settings import Settings
-from coprover.lean.errors import EnvironmentFault
+from coprover.lean.errors import CoproverError, EnvironmentFault
 from coprover.tui.model.link import Link
 from coprover.tui.render.theme import find_theme
 from coprover.tui.screens.app import CoproverApp
@@ -21,6 +22,7 @@ from coprover.tui.widgets.keyboard import Keyboard
 from coprover.tui.widgets.screen import KeyedScreen
 
 if TYPE_CHECKING:
+    from coprover.agent.client.launch import BackgroundStart
     from coprover.agent.scheduling.scheduler import Scheduler
 
 
@@ -37,6 +39,20 @@ def watch(run: RunFolder, settings: Settings) -> RunFolder:
     # The journal is read before the terminal is taken, so that a damaged one gets a plain message.
     link = Link(run)
     return _show(settings, lambda: RunScreen(link)) or run
+
+
+def watch_start(start: "BackgroundStart", text: str, settings: Settings) -> RunFolder:
+    """Shows the file's `text` at once, and then the run. Leaving before that calls the start off."""
+    from coprover.tui.screens.starting import StartingScreen
+
+    try:
+        run = _show(settings, lambda: StartingScreen(start, text))
+    except BaseException as failure:
+        if isinstance(failure, KeyboardInterrupt) or not start.is_shown:
+            with suppress(CoproverError):
+                start.give_up()
+        raise
+    return run or (start.outcome.result() if start.is_shown else start.give_up())
 
 
 def replay(run: RunFolder, settings: Settings) -> None:

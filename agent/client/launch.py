@@ -6,6 +6,7 @@ import re
 import shutil
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -30,7 +31,14 @@ def parse_target(target: str) -> tuple[Path, tuple[str, ...]]:
     return Path(f"{file}.lean"), tuple(re.findall(r"(?:«[^»]*»|[^,])+", names))
 
 
-def start(plan: Plan, *, attended: bool = False, paused: bool = False, progress: Progress | None = None) -> RunFolder:
+def start(
+    plan: Plan,
+    *,
+    attended: bool = False,
+    paused: bool = False,
+    progress: Progress | None = None,
+    call_off: ExitStack | None = None,
+) -> RunFolder:
     """Starts a run, and blocks until its challenge is checked. If that fails, it raises the cause and leaves no run."""
     read_source(plan.file)
     check_models(plan.settings)
@@ -38,11 +46,32 @@ def start(plan: Plan, *, attended: bool = False, paused: bool = False, progress:
     run = create_run(home)
     plan = plan.model_copy(update={"file": plan.file.absolute()})
     try:
-        _spawn_alone(run, Orders(run=run.path, plan=plan, attended=attended, paused=paused), progress)
+        _spawn_alone(run, Orders(run=run.path, plan=plan, attended=attended, paused=paused), progress, call_off)
     finally:
         if not run.journal.exists():
             shutil.rmtree(run.path, ignore_errors=True)
     return run
+
+
+class BackgroundStart:
+    """A start in another thread, for a person who watches."""
+
+    def __init__(self, plan: Plan, paused: bool) -> None:
+        self.plan, self.progress, self._call_off = plan, "Starting", ExitStack()
+        self.is_shown = False
+        """The person has seen the run, and so knows that it goes on without them."""
+        self.outcome = ThreadPoolExecutor(1).submit(
+            start, plan, attended=True, paused=paused, progress=self._note, call_off=self._call_off
+        )
+
+    def give_up(self) -> RunFolder:
+        """The run, stopped, if it has started all the same. Otherwise this raises why it has not."""
+        self._call_off.close()
+        block_on(tell(run := self.outcome.result(), Stop()))
+        return run
+
+    def _note(self, progress: str) -> None:
+        self.progress = progress
 
 
 def resume(
@@ -62,10 +91,10 @@ def resume(
     _spawn_alone(run, orders, progress)
 
 
-def _spawn_alone(run: RunFolder, orders: Orders, progress: Progress | None) -> None:
+def _spawn_alone(run: RunFolder, orders: Orders, progress: Progress | None, call_off: ExitStack | None = None) -> None:
     # An engine that was there before is not ours to stop.
     with nullcontext() if run.has_engine() else stopped_by_interrupt(run), closing(Nursery()) as nursery:
-        spawn(nursery, run, orders, progress)
+        spawn(nursery, run, orders, progress, call_off)
 
 
 @contextmanager

@@ -155,7 +155,7 @@ def _prove(context: typer.Context, file: Path, select: tuple[str, ...], override
     from coprover.cli.shell.downloads import offer_missing_tools
     from coprover.lean.text.source import read_source
 
-    read_source(file)
+    text = read_source(file).text
     settings = load_settings(file, o.flags(context) | overrides)
     _require_own_model(settings.model)
     check_models(settings)
@@ -163,8 +163,13 @@ def _prove(context: typer.Context, file: Path, select: tuple[str, ...], override
     offer_missing_tools(file.parent, settings, context.params["yes"])
     _announce(settings)
     plan = Plan(file=file, select=select, settings=settings)
-    run = launch.start(plan, attended=attended, paused=context.params.get("paused", False), progress=warn)
-    _stay_with(context, run, settings, start=1)
+    paused = context.params.get("paused", False)
+    if attended:
+        from coprover.cli.flows.headless import conclude
+        from coprover.tui.main import watch_start
+
+        conclude(watch_start(launch.BackgroundStart(plan, paused), text, settings), json=False)
+    _stay_with(context, launch.start(plan, paused=paused, progress=warn), settings, start=1)
 
 
 def _resume(context: typer.Context, run: "RunFolder", changes: dict[str, Any]) -> None:
