@@ -52,8 +52,35 @@ def permits (w : Walk) (name : Name) : Bool := w.isStandard name || w.assumed.co
 def uses (w : Walk) (name : Name) : Array Name :=
   (w.unchecked.find? name <|> (w.env.lookUp name).map (mentions w.env)).getD #[]
 
+/-- Answers ahead for all the imports that `roots` reach, if none of them is amiss, and so spares `axioms` that walk.
+
+Lean's own code looks through a whole layer of constants at once, where the interpreter would follow every mention. Each
+gets the axioms of them all, which is exact for `roots` together. -/
+def sweep (w : Walk) (roots : Array Name) : BaseIO Unit := do
+  let known ← w.own.get
+  let mut layer := frontier (fun name => guard (!w.isImported name) *> some (w.uses name)) roots
+  let mut (seen, reached, found) := (({} : NameSet), (#[] : Array Name), ({} : NameSet))
+  while !layer.isEmpty do
+    let mut terms := #[]
+    for name in layer do
+      if seen.contains name then continue
+      seen := seen.insert name
+      let some info := w.imports.lookUp name | return
+      if info.isUnsafe || info.isPartial then return
+      if info matches .axiomInfo _ then found := found.insert name
+      match known[name]?, info with
+      | some answer, _ => found := answer.foldl (·.insert ·) found
+      | _, .thmInfo { type, value, .. } | _, .defnInfo { type, value, .. } | _, .opaqueInfo { type, value, .. } =>
+        (terms, reached) := ((terms.push type).push value, reached.push name)
+      | _, _ => (terms, reached) := (terms ++ (mentions w.imports info).map mkConst, reached.push name)
+    unless found.all w.isStandard do return
+    layer := (mkAppN (.sort 0) terms).getUsedConstants
+  let answer := found.toArray
+  w.own.modify (reached.foldl (·.insert · answer))
+
 /-- An assumption stands for its own proof. Whatever is missing, unsafe or unchecked counts as an axiom. -/
 partial def axioms (w : Walk) (name : Name) : BaseIO (Array Name) := do
+  if let some answer := (← w.own.get)[name]? then return answer
   let known := if w.isImported name then w.imported else w.own
   if let some answer := (← known.get)[name]? then return answer
   let union (names start : Array Name) : BaseIO (Array Name) := names.foldlM (init := start) fun all used => do

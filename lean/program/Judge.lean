@@ -133,8 +133,10 @@ def explainAxiom (case : Case) (w : Walk) (subject : String) (name culprit : Nam
 /-- The constants on which a target's verdict rests, and whether they disprove it. -/
 def settle (case : Case) (s : Submission) (c : Comparison) (w : Walk) (target : Original) : IO (Array Name × Bool) := do
   let some binding := c.bound.find? target.key | reject s!"`{target.name}` is missing."
-  let fault (subject : String) (names : Array Name) : IO (Option String) := names.findSomeM? fun name => do
-    (← w.forbidden name).mapM (case.explainAxiom w (if name == names[0]! then subject else s!"`{shown name}`") name)
+  let fault (subject : String) (names : Array Name) : IO (Option String) := do
+    if w.assumed.isEmpty then w.sweep names
+    names.findSomeM? fun name => do
+      (← w.forbidden name).mapM (case.explainAxiom w (if name == names[0]! then subject else s!"`{shown name}`") name)
   let auxiliaries := target.auxiliaries.map fun name => ((c.bound.find? name).filter (·.survives)).elim name (·.term.constName!)
   let equations := (auxiliaries.push binding.term.constName!).map (Name.str · "eq_def")
   let proof := #[binding.term.constName!] ++ (auxiliaries ++ equations).filter fun name =>
