@@ -16,6 +16,8 @@ structure Span where
   errors : Array Complaint
   /-- The name after `theorem` or `def`, which is all there is to go by if the declaration failed. -/
   written_name : Option String
+  /-- The full name of each declaration that the source spells out. -/
+  written_names : Array String := #[]
   /-- Names in a `mutual` block that extend another of its names, and so look like auxiliaries. -/
   nested_names : Array Name
   mentions_sorry : Bool := false
@@ -211,7 +213,7 @@ def elaborate (env : Environment) (options : Options) (fileName : String) (reque
     parserState := next
     let mut span := describeCommand input.fileMap command
     let commands := commandsOf ruler scope.currNamespace command
-    span := { span with mentions_sorry := commands.any (!·.holes.isEmpty) }
+    span := { span with mentions_sorry := commands.any (!·.holes.isEmpty), written_names := commands.flatMap (·.declarations.map (·.name)) }
     span := { span with skipped := request.is_skeleton == some true && !span.mentions_sorry && (skippableProof? command).isSome }
     let isForeign := isForeign command
     let code ← if isForeign then codeIn ruler command else pure #[]

@@ -103,7 +103,7 @@ def compare (case : Case) (s : Submission) : IO Comparison := do
     if let some binding := found then
       return { c with bound := c.bound.insert info.name binding, taken := c.taken.insert binding.term.constName! }
     if let some original := original.filter (!·.failed) then
-      unless case.isTarget original && (disproofOf original s).isSome do
+      unless case.originals.any fun o => (o.key == original.key || original.generated_by == some o.name) && case.isTarget o && (disproofOf o s).isSome do
         if let some own := (s.env.lookUp info.name).filter fun _ => declared.contains info.name then
           if !isExample info.name || examples != .lt && !c.taken.contains info.name then
             reject (← explainChange c.env template own)
@@ -178,7 +178,7 @@ def answers (case : Case) (c : Comparison) (isAdded : Name → Bool) : IO (Array
   let parts := bindings (holes.filter (!·.is_proof) |>.flatMap fun o => o.auxiliaries.push o.key)
   let names (bindings : Array Binding) : NameSet := bindings.foldl (·.insert ·.term.constName!) {}
   let a : Answers := {
-    env := c.env, isAdded, holes := names parts, blanks := names (parts.filter fun part => (bodyOf part.template).any (·.isSorry)) }
+    env := c.env, isAdded, isImported := (case.imports.lookUp · |>.isSome), holes := names parts, blanks := names (parts.filter fun part => (bodyOf part.template).any (·.isSorry)) }
   let relevant := case.originals.filter fun o => case.isTarget o || case.originals.any fun t => case.isTarget t && t.needs.contains o.name
   for binding in bindings (relevant.map (·.key)) do
     let inBody := (bodyOf binding.template).any fun template => (bodyOf binding.filled).any (a.restated template ·)
@@ -197,7 +197,9 @@ def decide (case : Case) (shared : Nat) (s : Submission) : IO Ruling := do
   let mut ruling : Ruling := {}
   let mut axioms : NameSet := {}
   let mut faults := #[]
-  for target in case.originals.filter case.isTarget do
+  let (generated, written) := (case.originals.filter case.isTarget).partition (·.generated_by.isSome)
+  for target in written ++ generated do
+    if target.generated_by.any ruling.disproved.contains then continue
     match ← (case.settle s c w target).toBaseIO with
     | .error fault => faults := faults.push (toString fault)
     | .ok (names, disproved) =>

@@ -26,6 +26,8 @@ structure Original where
   statement : String := ""
   /-- By Lean's cached answers, `rests_on` leads to an axiom that is not standard. Only the judge can tell for sure. -/
   is_doubtful : Bool := false
+  /-- The written declaration whose command made this one too, as `@[to_additive]` does. It shares that one's fate. -/
+  generated_by : Option String := none
 deriving ToJson, FromJson, Inhabited
 
 def Original.isOpen (original : Original) : Bool := original.open_proof || original.hole
@@ -138,6 +140,9 @@ def survey (spans : Array Span) (constants : Array ConstantInfo) : MetaM (Array 
   let originals ← groups.mapM fun (info, span, auxiliaries) => do
     let original ← describe spans inside info span auxiliaries
     let clashes := isExample info.name && groups.any fun (other, _) => other.name != info.name && shown other.name == original.name
+    let names := spans[span]!.written_names
+    let source := groups.find? fun (other, place, _) => place == span && names.contains (shown other.name)
+    let original := { original with generated_by := guard (!names.contains original.name) *> source.map (shown ·.1.name) }
     return if clashes then { original with name := s!"{original.name}_unnamed" } else original
   let byKey : NameMap Original := originals.foldl (fun all o => all.insert o.key o) {}
   -- An open proof is about to be replaced, so only its statement counts.

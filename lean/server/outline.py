@@ -7,6 +7,7 @@ from coprover.lean.server.check import Check, Entry, Finding
 from coprover.lean.server.reading import Reading
 from coprover.lean.text.commands import Parsed
 from coprover.lean.text.positions import offset_at, position_at
+from coprover.lean.text.scanner import PROOF_KINDS
 
 STANDARD_AXIOMS = {"propext", "Classical.choice", "Quot.sound"}
 
@@ -40,6 +41,9 @@ def outline(reading: Reading, check: Check) -> list[Entry]:
         parts = [(written.keyword, written.name, written.bare) for written in command.declarations]
         if not parts and facts.declares:
             parts = [(reading.source(index).split()[0], "", command.range)]
+        if len(parts) == 1 and parts[0][0] in PROOF_KINDS and parts[0][1] in facts.declares:
+            # Such as the twin that `@[to_additive]` makes.
+            parts += [(parts[0][0], name, parts[0][2]) for name in facts.declares if name != parts[0][1]]
         for keyword, name, place in parts:
             first, last = (position_at(reading.text, offset).line for offset in place)
             extra = tuple(sorted(set(facts.axioms) - STANDARD_AXIOMS)) if state == "proved" else ()

@@ -52,6 +52,7 @@ class Original(Record):
     needs: tuple[str, ...]
     statement: str
     is_doubtful: bool
+    generated_by: str | None = None
 
     @property
     def is_open(self) -> bool:
@@ -84,7 +85,7 @@ class Survey(Record):
 
     def challenge(self, text: str, task: Task) -> Challenge:
         assumed = self._assumed(task.assume)
-        chosen = [o for word in task.select for o in self._selected(word)] or self._default(assumed)
+        chosen = self._with_kin(o for word in task.select for o in self._selected(word)) or self._default(assumed)
         if both := [o.name for o in chosen if o.name in assumed]:
             raise BadInput(f"`{both[0]}` is both a target and assumed. Drop it from --assume, or pick another target.")
         needed = {name for o in chosen for name in o.needs} | {name for o in self._named(assumed) for name in o.needs}
@@ -134,6 +135,14 @@ class Survey(Record):
     def _named(self, names: Iterable[str]) -> list[Original]:
         wanted = set(names)
         return [original for original in self.originals if original.name in wanted]
+
+    def _with_kin(self, originals: Iterable[Original]) -> list[Original]:
+        """These, and the open ones that were generated with them."""
+        given = list(originals)
+        sources = {original.generated_by or original.name for original in given}
+        return given + [
+            o for o in self.originals if o.is_open and (o.generated_by or o.name) in sources and o not in given
+        ]
 
     def _target(self, original: Original) -> Target:
         span = self.spans[original.span]
@@ -198,7 +207,7 @@ class Survey(Record):
                 raise BadInput(f"`{found[0].name}` has an answer to fill in, which cannot be assumed. Fill it in.")
             if found and not (found[0].is_open or found[0].is_axiom):
                 raise BadInput(f"`{found[0].name}` is not open and is no axiom. Drop it from --assume.")
-            names.append(found[0].name if found else word)
+            names += [original.name for original in self._with_kin(found)] or [word]
         return tuple(dict.fromkeys(names))
 
     def _refuse_earlier_errors(self, targets: list[Original]) -> None:
@@ -211,7 +220,7 @@ class Survey(Record):
 
     def _refuse_open_statement(self, target: Original, settled: set[str]) -> None:
         opening = f"The statement of `{target.name}`"
-        if target.open_statement:
+        if target.open_statement and not target.generated_by:
             raise BadInput(f"{opening} holds a `sorry` that is no answer hole. Fill it in, or declare it on its own.")
         for other in self._named(set(target.needs) - settled):
             if other.failed:
