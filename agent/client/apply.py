@@ -24,7 +24,7 @@ from coprover.lean.text.diffs import file_diff
 from coprover.lean.text.source import Source, read_source, rewrite
 from coprover.lean.text.splices import Conflict, lines, merge
 from coprover.lean.validator.records import Code, Verdict, refusal_of
-from coprover.lean.validator.validator import Validator, read_own
+from coprover.lean.validator.validator import Validator, basis_of, read_own
 
 UNCHANGED = "Nothing was changed."
 
@@ -202,12 +202,17 @@ async def apply(run: RunFolder, change: Change, allowed: Collection[Code] = (), 
     _require_writable(change.file)
     state = await asyncio.to_thread(run.load)
     lean = await open_sandboxed(change.file, state.settings, progress)
-    if change.unjudged_against is not None:
+    if change.unjudged_against is not None and not await _verdict_stands(lean, state, change.text):
         progress(f"Checking {change.file.name} with the proof in it")
         _refuse_code((await _judge_again(lean, state, change.unjudged_against, change)).code, allowed)
     await _require_dependants_build(lean, state, change, progress)
     application = Application(before=change.source.saved, after=change.source.saved_with(change.text))
     _write(run, change, [*_applications(run), application])
+
+
+async def _verdict_stands(lean: Lean, state: RunState, text: str) -> bool:
+    judged = state.cycle.judged
+    return judged is not None and judged.verdict.basis == await basis_of(lean, state.start.challenge.text, text)
 
 
 async def _judge_again(lean: Lean, state: RunState, own: str, change: Change) -> Verdict:

@@ -45,7 +45,7 @@ def verify(
         say_json(
             {
                 "verdict": verdict.outcome,
-                **verdict.model_dump(mode="json", exclude={"outcome", "code", "cause"}),
+                **verdict.model_dump(mode="json", exclude={"outcome", "code", "cause", "basis"}),
                 "targets": targets,
             }
         )

@@ -78,6 +78,8 @@ class Verdict(Record):
     code: tuple[Code, ...] = ()
     """Each is among the warnings too."""
     seconds: float = 0
+    basis: str = ""
+    """A digest of all that it depends on beside the two texts. While that is the same, so is the verdict."""
 
     @property
     def accepted(self) -> bool:

@@ -1,6 +1,8 @@
 """The validator: one process runs a file and writes out its declarations, and another judges what was written."""
 
 import asyncio
+import hashlib
+import json
 import time
 from collections.abc import AsyncIterator, Hashable, Mapping
 from contextlib import asynccontextmanager
@@ -156,7 +158,8 @@ class Validator:
             verdict = unjudged(f"It took more than {self.seconds:g} s. Make the slowest proofs cheaper.")
         except (LeanFailure, EnvironmentFault) as failure:
             verdict = unjudged(str(failure))
-        return (_stale(stamps) or verdict).model_copy(update={"seconds": time.monotonic() - began})
+        basis = await basis_of(self._lean, self._text, text) if verdict.accepted else ""
+        return (_stale(stamps) or verdict).model_copy(update={"seconds": time.monotonic() - began, "basis": basis})
 
     async def close(self) -> None:
         if self._confirming:
@@ -373,6 +376,14 @@ async def _ruling(judge: Program) -> Verdict:
         answers=dict(ruling.answers),
         warnings=ruling.warnings,
     )
+
+
+async def basis_of(lean: Lean, *texts: str) -> str:
+    """A digest of the validator, of how the project has Lean started, and of the state of what the texts import."""
+    project = lean.project
+    stamps = await asyncio.to_thread(lambda: [ImportStamp.take(project, text) for text in texts])
+    facts = await build(lean), json.dumps(project.setup, sort_keys=True), project.arguments, stamps
+    return hashlib.sha256(repr(facts).encode()).hexdigest()
 
 
 async def read_own(lean: Lean, text: str, seconds: float) -> OwnFile:
