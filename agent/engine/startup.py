@@ -18,7 +18,7 @@ from coprover.agent.settings.checks import check_changes, check_models
 from coprover.agent.system.atomic import write_atomically
 from coprover.agent.workspace.feedback import without_noise
 from coprover.agent.workspace.sandbox import open_sandboxed
-from coprover.agent.workspace.session import Session, call_off
+from coprover.agent.workspace.session import Session, call_off, import_ahead
 from coprover.lean.errors import EnvironmentFault
 from coprover.lean.process.process import LeanFailure
 from coprover.lean.program.build import build
@@ -28,6 +28,7 @@ from coprover.lean.text.source import read_source
 
 async def begin(folder: RunFolder, plan: Plan, progress: Progress, stack: AsyncExitStack) -> tuple[Run, Session]:
     settings = pinned(plan.settings)
+    import_ahead(settings, stack)
     lean = await open_sandboxed(plan.file, settings, progress)
     await build(lean, progress)
     parent = RunFolder(plan.restated_from).load() if plan.restated_from else None
@@ -86,6 +87,7 @@ async def revive(
     check_changes(changes)
     settings, challenge = pinned(state.settings.changed(changes), state.settings), state.start.challenge
     check_models(settings)
+    import_ahead(settings, stack)
     lean = await open_sandboxed(state.start.file, settings, progress)
     progress(f"Checking {state.start.file.name} with Lean {lean.project.toolchain.version}")
     session = await Session.open(

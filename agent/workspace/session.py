@@ -24,6 +24,12 @@ def scratch_seconds(settings: Settings) -> float:
     return settings.scratch_timeout or min(SCRATCH_SECONDS, settings.check_timeout)
 
 
+def import_ahead(settings: Settings, stack: AsyncExitStack) -> None:
+    """Imports the slow libraries while Lake and Lean work. Whatever needs one waits for it, and meets any failure."""
+    names = ("coprover.lean.server.connection", module_of(settings.prover()))
+    stack.push_async_callback(call_off, asyncio.create_task(asyncio.to_thread(list, map(import_module, names))))
+
+
 @dataclass(frozen=True)
 class Session:
     lean: Lean
@@ -57,9 +63,6 @@ class Session:
 
         opening, validator = _open_validator(lean, challenge, task, settings.check_timeout, trusted, stack)
         await checker.begin(working)
-        # The SDK is imported while Lean works. The first request waits for it, and meets any failure.
-        importing = asyncio.create_task(asyncio.to_thread(import_module, module_of(settings.prover())))
-        stack.push_async_callback(call_off, importing)
         return cls(lean, checker, CommandReader(checker), opening, validator, scratch, library, imports)
 
     def with_validator(self, challenge: str, task: Task, trusted: bool, stack: AsyncExitStack) -> "Session":

@@ -3,10 +3,10 @@
 import hashlib
 import math
 import os
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Self
 
 from coprover.lean.project.lake import Lake
 from coprover.lean.project.modules import modules_under, reach
@@ -101,14 +101,24 @@ class ImportStamp:
     _files: tuple[_Watched, ...]
 
     @classmethod
-    def take(cls, project: Project, text: str) -> Self:
+    def take(cls, project: Project, text: str) -> "ImportStamp":
+        """The last stamp of the same imports serves for as long as it holds, which is quick to see."""
+        imports = parse_header(text).imports
+        if (last := _last_stamps.get(key := (tuple(project.packages), imports))) and not last.changed():
+            return last
         files = []
-        for module in reach(project.packages, parse_header(text).imports):
+        for module in reach(project.packages, imports):
             files.append(_Watched(module.name, str(module.olean), _status(str(module.olean)), None))
             for path in map(str, filter(None, [module.source, module.package.head])):
                 files.append(_Watched(module.name, path, _status(path), _digest(path)))
-        return cls(tuple(files))
+        stamp = cls(tuple(files))
+        if {file.module for file in files}.issuperset(imports):
+            _last_stamps[key] = stamp
+        return stamp
 
     def changed(self) -> list[str]:
         """The imported modules whose source or build products are no longer as they were."""
         return list(dict.fromkeys(file.module for file in self._files if file.changed()))
+
+
+_last_stamps: dict[Hashable, ImportStamp] = {}

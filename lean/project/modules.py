@@ -80,8 +80,11 @@ def find_module(packages: Sequence[Package], name: str) -> Module | None:
     """A built module comes before one that only has a source."""
     if "/" in name or ".." in name_parts(name):
         return None
-    found = [Module(name, p, p.source(name), module_path(p.library, name, ".olean")) for p in packages]
-    return next((m for m in found if m.built), None) or next((m for m in found if m.source), None)
+    # A large project has this asked thousands of times, and `Path` is slow to make.
+    olean = f"{'/'.join(name_parts(name))}.olean"
+    built = (package for package in packages if os.path.isfile(f"{package.library}/{olean}"))  # noqa: PTH113
+    home = next(built, None) or next((package for package in packages if package.source(name)), None)
+    return Module(name, home, home.source(name), home.library / olean) if home else None
 
 
 def reach(packages: Sequence[Package], imports: Iterable[str]) -> Iterator[Module]:

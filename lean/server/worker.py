@@ -58,7 +58,7 @@ def diagnostics_of(text: str, published: Iterable[dict[str, Any]]) -> list[Diagn
 
 class Worker:
     def __init__(self, process: LeanProcess, uri: str, text: str) -> None:
-        # Importing pygls takes as long as Lean's own start, so the two overlap.
+        # pygls is slow to import, and most commands never start a worker.
         from coprover.lean.server.connection import Connection
 
         self.process = process
