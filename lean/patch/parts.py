@@ -65,10 +65,12 @@ class Parts:
         return self.partners.get(self.own.places.get(name, -1))
 
     def disproof(self, name: str) -> int | None:
-        wanted = f"{name}.disproof"
-        return next(
-            (i for i, facts in self.working.facts.items() if wanted in facts.declares and self.is_added(i)), None
-        )
+        """The added command that refutes a target, or the theorem from which that was generated."""
+        place = self.own.places.get(name)
+        written = self.own.commands[place].declarations if place is not None else ()
+        wanted = {f"{each}.disproof" for each in (name, *(only.name for only in written if len(written) == 1))}
+        found = (index for index, facts in self.working.facts.items() if not wanted.isdisjoint(facts.declares))
+        return next(filter(self.is_added, found), None)
 
     def result(self, name: str, allow_disproof: bool) -> int | None:
         """The command that settles a target: its own, or its disproof where only that is finished."""

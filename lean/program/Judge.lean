@@ -185,7 +185,7 @@ def answers (case : Case) (c : Comparison) (isAdded : Name → Bool) : IO (Array
     if inBody || a.restated binding.template.type binding.filled.type then
       reject s!"The answer in `{shown binding.template.name}` only restates the question. Work the answer out and give it \
         explicitly: for a proposition without variables, `True` or `False`."
-  (bindings (holes.map (·.key))).mapM fun binding => return (shown binding.template.name, ← a.describe binding)
+  (bindings ((holes.filter (·.generated_by.isNone)).map (·.key))).mapM fun binding => return (shown binding.template.name, ← a.describe binding)
 
 /-- The first `shared` spans of the submission are the challenge's own text, so nothing in them can have got worse. -/
 def decide (case : Case) (shared : Nat) (s : Submission) : IO Ruling := do

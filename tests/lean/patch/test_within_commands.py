@@ -1,7 +1,7 @@
 """What a patch takes from within one of the person's commands."""
 
-
 from coprover.lean.text.alignment import changes
+from coprover.lean.validator.self_test import groups
 from tests.lean.patch.patching import changed, patching
 from tests.lean.patch.test_patch import edited
 
@@ -158,3 +158,10 @@ async def test_code_is_the_persons_only_where_they_typed_it(lean):
             text, authorship = edited(challenge, ("agent", challenge, proved), ("person", "fail", words))
             _, verdict = await run.judge(text, authorship)
             assert [piece.first_line for piece in verdict.code] == [5]
+
+
+async def test_a_disproof_settles_the_twin_of_its_theorem_too(lean):
+    twins = next(group.text for group in groups() if group.case[0].name == "twin-falls-with-its-source")
+    disproof = f"{twins}\ntheorem grows.disproof : ∃ n : Nat, ¬ n < n * n := ⟨0, by decide⟩\n"
+    async with patching(lean, twins, allow_disproof=True) as run:
+        assert await run.accepted(disproof) == disproof
