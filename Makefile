@@ -4,6 +4,7 @@ PYTHON ?= $(shell for name in python3 python3.14 python3.13 python3.12 python3.1
 	$$name $(IS_RECENT) && echo $$name && break; done)
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n 3 --dist worksteal
+MARKS := not slow
 QUICK := $(addprefix tests/agent/,loops tools plugins journal engine)
 
 # The tests start hundreds of Pythons, and each would compile the package anew.
@@ -18,7 +19,7 @@ test-quick: setup
 	$(PYTEST) -m 'not slow and not apart' $(QUICK)
 
 test: setup
-	$(PYTEST) -m 'not slow'
+	$(PYTEST) -m '$(MARKS)'
 
 test-all: setup
 	$(PYTEST)

@@ -17,6 +17,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_itemcollected(item):
+    if "toolchain" in item.fixturenames:
+        item.add_marker("long")
+
+
 @pytest.fixture(autouse=True, scope="session")
 def no_traces_in_the_home_folder(tmp_path_factory):
     os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))

@@ -98,6 +98,7 @@ def on_this_machine(words, server):
     ],
 )
 @may_index_the_toolchain
+@pytest.mark.long
 def test_the_commands_of_a_page_run_in_their_order(tmp_path, name, request):
     if any(words[0] == "search" for words in commands(name)):
         request.getfixturevalue("toolchain")
@@ -140,6 +141,7 @@ def test_the_sample_settings_load(tmp_path):
         assert load_settings(tmp_path).budget == tomllib.loads(sample)["budget"] != Settings().budget
 
 
+@pytest.mark.long
 def test_the_python_samples_run(tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path, dirs_exist_ok=True)
     for arguments in (["prove_and_verify.py"], ["-c", blocks("integrations.md", ["python"])[-1]]):
@@ -175,7 +177,9 @@ def test_the_recipes_for_a_tool_a_setting_and_a_key_work(tmp_path):
         "keymaps/default.toml": "pause =",
         "tui/controls/commands.py": "    def action_",
     }
-    for (name, place), recipe in zip(places.items(), blocks("architecture.md", ["python", "toml"]), strict=True):
+    for (name, place), recipe in zip(
+        places.items(), blocks("architecture.md", ["python", "text", "toml"]), strict=True
+    ):
         old = (source / name).read_text(encoding="utf-8")
         (source / name).write_text(old.replace(f"\n{place}", f"\n{recipe}{place}", 1), encoding="utf-8")
     command, environment = [sys.executable, "-c", WITH_THE_RECIPES], os.environ | {"PYTHONPATH": str(ROOT)}

@@ -27,7 +27,7 @@ async def not_kept(bench: Workbench) -> str:
         return ""
     before = splices.apply(text, file.undo[-1].splices)
     with suppress(LeanFailure, CoproverError, TimeoutError):
-        validator = await asyncio.shield(bench.session.opening)
+        validator = await bench.opened_validator()
         own = validator.original
         if _touches_later_lines(own.text, own_text, before, edit.splices):
             own = await asyncio.wait_for(validator.read_own(own_text), OWN_TEXT_SECONDS)

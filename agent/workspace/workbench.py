@@ -57,11 +57,15 @@ class Workbench:
         self._require_check()
         return check
 
-    async def validator(self) -> Validator:
-        validator = await asyncio.shield(self.session.validator)
+    async def opened_validator(self) -> Validator:
+        """The validator, as soon as it knows the challenge's commands."""
+        validator = await asyncio.shield(self.session.opening)
         validator.seconds = self.state.settings.check_timeout
-        self.confirm_challenge(validator)
         return validator
+
+    async def validator(self) -> Validator:
+        self.confirm_challenge(await asyncio.shield(self.session.validator))
+        return await self.opened_validator()
 
     def confirm_challenge(self, validator: Validator) -> None:
         """Records what the skeleton could not show: a failing proof makes its theorem a target, or leaves it open."""

@@ -92,6 +92,7 @@ def test_code_is_shown_and_lands_only_when_it_is_allowed(tmp_path):
     assert MACRO in (tmp_path / "Main.lean").read_text()
 
 
+@pytest.mark.long
 def test_an_outside_editor_gets_no_code_unasked_and_restating_launders_none(tmp_path):
     script = [edit("theorem", "#eval 5\n\ntheorem"), edit("theorem", f"{MACRO}\n\ntheorem"), edit("sorry", "easy")]
     with ScriptedServer([*script, submit()]) as server, engine(tmp_path, DOUBLE, server, paused=True) as run:
@@ -121,6 +122,7 @@ def test_an_outside_editor_gets_no_code_unasked_and_restating_launders_none(tmp_
     assert "#eval" not in landed
 
 
+@pytest.mark.long
 def test_the_proved_targets_of_an_unfinished_run(tmp_path):
     text = f"{DOUBLE}\ntheorem hard : 1 = 2 := by\n  sorry\n\n"
     text += "theorem native : 30 * 30 = 900 := sorry\n\ntheorem restated : 1 = 3 := sorry\n"
@@ -136,6 +138,7 @@ def test_the_proved_targets_of_an_unfinished_run(tmp_path):
     assert "already has" in apply(tmp_path, "--partial").stdout
 
 
+@pytest.mark.long
 def test_a_target_proved_by_hand_stays_and_an_example_is_found_below_a_new_one(tmp_path):
     text = f"{DOUBLE}\nexample : 1 = 1 := sorry\n"
     finished(tmp_path, text, [edit("1 := sorry", "1 := rfl"), edit("sorry", "omega"), submit()])
@@ -182,6 +185,7 @@ def test_the_modules_below_still_build_or_nothing_is_written(tmp_path):
     lake(root, "build")
 
 
+@pytest.mark.long
 def test_a_helper_that_must_be_public_gets_a_name_that_is_free(tmp_path):
     goal = "module\n\n@[expose] public def answer : Nat := sorry\n\npublic theorem big : 5 < answer := sorry\n"
     below = "module\npublic import Demo.Goal\npublic def base := 0\n"
@@ -197,6 +201,7 @@ def test_a_helper_that_must_be_public_gets_a_name_that_is_free(tmp_path):
     lake(root, "build")
 
 
+@pytest.mark.long
 def test_a_lemma_that_the_person_moves_to_an_import_stops_neither_apply_nor_resume(tmp_path):
     goal = f"import Demo.Basic\n\n{HELPER}{DOUBLE}"
     root = lake_project(tmp_path, {"Demo.lean": "import Demo.Goal\n", "Demo/Basic.lean": "", "Demo/Goal.lean": goal})
@@ -215,6 +220,7 @@ def test_a_lemma_that_the_person_moves_to_an_import_stops_neither_apply_nor_resu
         assert coprover("apply", run.run.id, "--undo", cwd=root).returncode == 0
 
 
+@pytest.mark.long
 def test_the_same_text_gets_a_new_verdict_once_an_import_is_mended(tmp_path):
     files = {"Demo.lean": "import Demo.Goal\n", "Demo/Basic.lean": HELPER.replace("by omega", "sorry")}
     root = lake_project(tmp_path, files | {"Demo/Goal.lean": f"import Demo.Basic\n{DOUBLE}"})

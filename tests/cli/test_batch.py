@@ -66,6 +66,7 @@ def test_a_dry_run_needs_no_lean_and_no_key_and_writes_nothing(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["set"]
 
 
+@pytest.mark.long
 def test_a_bad_problem_stops_no_other_and_the_same_command_resumes(tmp_path):
     write(
         tmp_path, {"set/A.lean": "theorem a : Nope := sorry\n", "set/B.lean": f"-- https://example.invalid\n{DOUBLE}"}
@@ -83,6 +84,7 @@ def test_a_bad_problem_stops_no_other_and_the_same_command_resumes(tmp_path):
     assert run in json.loads(coprover("runs", "--json", cwd=tmp_path).stdout)
 
 
+@pytest.mark.long
 def test_a_killed_batch_goes_on_with_the_same_samples(tmp_path):
     write(tmp_path, {"A.lean": DOUBLE, "B.lean": OTHER})
     gate = Gate()
@@ -105,6 +107,7 @@ def test_a_killed_batch_goes_on_with_the_same_samples(tmp_path):
     assert [len(engine.events(events.EngineStarted)) for engine in (killed, orphan)] == [2, 1]
 
 
+@pytest.mark.long
 def test_a_batch_outlives_the_process_that_forks_its_engines(tmp_path):
     write(tmp_path, {"A.lean": DOUBLE, "B.lean": OTHER})
     gate = Gate()
@@ -120,6 +123,7 @@ def test_a_batch_outlives_the_process_that_forks_its_engines(tmp_path):
         assert batch.wait(PATIENCE_SECONDS) == 0
 
 
+@pytest.mark.long
 def test_the_batchs_budget_holds_and_raising_it_goes_on(tmp_path):
     write(tmp_path, {"A.lean": DOUBLE, "B.lean": OTHER})
     with ScriptedServer(lambda _: VIEW.using(**A_DOLLAR)) as server:
@@ -175,6 +179,7 @@ def test_a_challenge_that_lean_fails_on_three_times_is_unsolved(tmp_path):
 
 
 @pytest.mark.parametrize("executor", ["local", "submitit-local"])
+@pytest.mark.long
 def test_ctrl_c_stops_every_engine(tmp_path, executor):
     write(tmp_path, {"A.lean": DOUBLE, "B.lean": OTHER})
     with (
@@ -189,6 +194,7 @@ def test_ctrl_c_stops_every_engine(tmp_path, executor):
         assert engines(tmp_path)[0].state.ended.outcome == "stopped"
 
 
+@pytest.mark.long
 def test_a_preempted_job_is_requeued_and_its_attempt_goes_on(tmp_path):
     write(tmp_path, {"A.lean": DOUBLE})
     with (
@@ -206,6 +212,7 @@ def test_a_preempted_job_is_requeued_and_its_attempt_goes_on(tmp_path):
 
 
 @pytest.mark.parametrize("command", [["batch", "."], ["prove", "A.lean"]])
+@pytest.mark.long
 def test_paused_attempts_wait_until_they_are_continued(tmp_path, command):
     write(tmp_path, {"A.lean": DOUBLE})
     with ScriptedServer([PROVE]) as server:

@@ -1,6 +1,7 @@
 import asyncio
 import os
 
+import pytest
 from mcp import Client, StdioServerParameters
 
 from coprover.agent.run import protocol
@@ -19,6 +20,7 @@ async def ask(session, name, failed=False, **arguments):
     return result.content[0].text
 
 
+@pytest.mark.long
 async def test_an_outside_agent_proves_a_theorem_while_a_person_helps(tmp_path):
     (tmp_path / "Main.lean").write_text(DOUBLE)
     async with client(tmp_path, "Main.lean") as session:

@@ -24,6 +24,7 @@ CASES = {
 
 
 @pytest.mark.parametrize("case", CASES)
+@pytest.mark.long
 def test_it_is_proved_and_applied(tmp_path, case):
     text, select = CASES[case]
     (tmp_path / "Main.lean").write_text(text, encoding="utf-8")

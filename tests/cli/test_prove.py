@@ -43,12 +43,14 @@ def assert_refused(done, *causes):
 
 
 @pytest.mark.parametrize(("text", "target"), FILES.values(), ids=FILES)
+@pytest.mark.long
 def test_every_kind_of_target_is_proved(tmp_path, text, target):
     write(tmp_path, {"A.lean": text})
     done = coprover("prove", f"A.lean{target}", "--json", cwd=tmp_path)
     assert (outcome(done)["outcome"], done.returncode) == ("proved", 0), done.stdout[-2000:]
 
 
+@pytest.mark.long
 def test_a_windows_file_behind_a_link_in_a_c_locale_is_proved_and_applied_as_it_was_saved(tmp_path):
     folder = tmp_path / "mes preuves é"
     folder.mkdir()
@@ -65,6 +67,7 @@ def test_a_windows_file_behind_a_link_in_a_c_locale_is_proved_and_applied_as_it_
     assert (folder / "Théorème un.lean").read_bytes() == saved.replace(b"sorry", "-- ≤\r\n  omega".encode())
 
 
+@pytest.mark.long
 def test_a_lake_project_lends_its_options_its_plugin_and_its_mathlib(tmp_path):
     files = {
         "Demo.lean": "import Widget\nimport Mathlib\n",
@@ -101,6 +104,7 @@ def test_a_lake_project_lends_its_options_its_plugin_and_its_mathlib(tmp_path):
         (DOUBLE.encode(), ["A.lean", "--web-search"], ["TAVILY_API_KEY"]),
     ],
 )
+@pytest.mark.long
 def test_bad_input_gets_one_message_and_no_model_call(tmp_path, content, arguments, causes):
     if content is not None:
         (tmp_path / "A.lean").write_bytes(content)
@@ -115,6 +119,7 @@ def test_an_import_that_is_unbuilt_or_broken_is_named(tmp_path):
         assert_refused(coprover("prove", "Demo/Challenge.lean", *server.flags(), cwd=root), "Demo.Basic", "lake build")
 
 
+@pytest.mark.long
 def test_with_a_key_set_a_model_of_that_provider_is_chosen_and_named(tmp_path):
     write(tmp_path, {"A.lean": DOUBLE})
     with ScriptedServer([edit("sorry", "omega") + submit()]) as server:
@@ -135,6 +140,7 @@ def test_the_models_text_is_no_terminal_escape_and_ctrl_c_stops_the_run(tmp_path
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.long
 def test_a_signal_just_as_the_engine_gets_ready_leaves_no_run_going(tmp_path, number):
     write(tmp_path, {"A.lean": DOUBLE})
     with ScriptedServer([say("Hm.").held(Gate())]) as server:

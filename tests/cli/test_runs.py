@@ -32,6 +32,7 @@ def editor(old, new):
     return {"VISUAL": shlex.join([sys.executable, "-c", code])}
 
 
+@pytest.mark.long
 def test_a_detached_run_is_steered_stopped_and_resumed(tmp_path, shell):
     (tmp_path / "Main.lean").write_text(DOUBLE)
     with ScriptedServer([VIEW.held(Gate()), say("Notes."), VIEW.held(Gate()), PROVE]) as server:
@@ -63,6 +64,7 @@ def test_a_detached_run_is_steered_stopped_and_resumed(tmp_path, shell):
     assert "no run `zz`" in shell("attach", "zz", status=2)
 
 
+@pytest.mark.long
 def test_a_fork_goes_back_to_any_turn_and_can_change_its_prompt(tmp_path, shell):
     script = [edit("sorry", "skip\n  sorry"), say("```\n<b>\x1b\n```") + edit("skip", "rfl"), PROVE, PROVE]
     with ScriptedServer(script) as server, engine(tmp_path, server=server, turns=2, iterations=1, price="1,1") as run:
@@ -80,6 +82,7 @@ def test_a_fork_goes_back_to_any_turn_and_can_change_its_prompt(tmp_path, shell)
     assert "no accepted proof" in shell("apply", run.run.id, status=1)
 
 
+@pytest.mark.long
 def test_apply_merges_with_later_changes_and_otherwise_changes_nothing(tmp_path, shell):
     text = "def two := 2\n\ntheorem a : two = 2 := by\n  sorry\n"
     with engine(tmp_path, text) as run:
@@ -112,6 +115,7 @@ def test_a_repaired_statement_is_proved_in_a_restated_run(tmp_path, shell):
     assert (tmp_path / "Main.lean").read_text() == DOUBLE.replace("sorry", "omega")
 
 
+@pytest.mark.long
 def test_stop_reaches_a_resume_that_is_starting_and_an_engine_without_its_socket(tmp_path, shell):
     with (
         ScriptedServer(lambda _: VIEW.held(Gate())) as server,

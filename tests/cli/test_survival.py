@@ -58,6 +58,7 @@ def test_git_clean_takes_nothing_during_a_run_or_after_it(project):
 
 
 @pytest.mark.parametrize("place", [[], ["--out", "results/[h1]"], ["--runs-dir", "Sub"]])
+@pytest.mark.long
 def test_git_clean_takes_nothing_of_a_batch_and_a_copy_has_its_own(project, place):
     gate, copy = Gate(), project.with_name("copy")
     with ScriptedServer([PROVE.held(gate)]) as server:
@@ -92,6 +93,7 @@ def test_git_clean_takes_nothing_of_older_runs_once_they_have_been_seen(tmp_path
 
 
 @pytest.mark.parametrize("runs_dir", [".coprover", "runs"])
+@pytest.mark.long
 def test_a_copy_and_a_moved_project_each_apply_to_their_own_file(project, runs_dir, monkeypatch):
     with engine(project, runs_dir=project / runs_dir, apart=True) as run:
         run.finish()
@@ -114,6 +116,7 @@ def test_a_copy_that_has_lost_its_file_does_not_reach_for_the_originals(project)
     assert RunFolder(copy / ".coprover" / run.run.id).load().start.file == copy / "Main.lean"
 
 
+@pytest.mark.long
 def test_a_run_that_is_kept_outside_follows_the_project_in_which_it_is_named(tmp_path):
     root = lake_project(tmp_path / "demo", {"Demo.lean": DOUBLE}, build=False)
     with engine(tmp_path, root / "Demo.lean", runs_dir=tmp_path / "runs", paused=True) as run:
@@ -125,6 +128,7 @@ def test_a_run_that_is_kept_outside_follows_the_project_in_which_it_is_named(tmp
 
 
 @pytest.mark.parametrize("copy_file", [shutil.copy, os.link])
+@pytest.mark.long
 def test_the_copy_of_a_running_project_has_an_engine_and_a_record_of_its_own(project, copy_file):
     prompts = write(project / "prompts", {"prover.md": "Prove it."})
     with engine(project, paused=True, prompt=str(prompts), apart=True) as run:
@@ -144,6 +148,7 @@ def test_the_copy_of_a_running_project_has_an_engine_and_a_record_of_its_own(pro
 
 
 @pytest.mark.parametrize("lost", [".coprover", ".coprover/*/journal.jsonl", ".coprover/*/lock"])
+@pytest.mark.long
 def test_an_engine_writes_a_deleted_record_again(project, lost):
     gate = Gate()
     with ScriptedServer([PROVE.held(gate)]) as server, engine(project, server=server, apart=True) as run:
@@ -157,6 +162,7 @@ def test_an_engine_writes_a_deleted_record_again(project, lost):
 
 
 @pytest.mark.parametrize("harm", ["cut", "moved", "deleted"])
+@pytest.mark.long
 def test_an_engine_that_cannot_keep_its_record_in_place_stops_spending(project, harm):
     gate = Gate()
     with (

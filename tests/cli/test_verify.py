@@ -65,6 +65,7 @@ def test_escapes_in_a_submission_do_not_reach_the_terminal(tmp_path):
     assert "␛[2Jproved" in done.stdout
 
 
+@pytest.mark.long
 def test_the_certificates_command_checks_the_proof_again(tmp_path):
     folder = tmp_path / "my work"
     folder.mkdir()

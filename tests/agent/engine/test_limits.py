@@ -94,6 +94,7 @@ def test_a_model_is_capped_until_the_change_to_a_free_one_takes_effect(tmp_path)
 
 
 @pytest.mark.apart
+@pytest.mark.long
 def test_time_in_which_the_engine_did_not_run_is_not_counted(tmp_path):
     gate = Gate()
     script = [(edit("sorry", "omega") + submit()).held(gate)]

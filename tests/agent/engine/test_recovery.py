@@ -36,6 +36,7 @@ def marking(request):
 @pytest.mark.parametrize(
     ("seed", "points"), [(4, 8), *(pytest.param(seed, 25, marks=pytest.mark.slow) for seed in range(4))]
 )
+@pytest.mark.long
 def test_a_run_killed_at_seeded_points_goes_on_as_if_it_had_not_been(tmp_path, seed, points):
     rng, hints, notes = random.Random(seed), [], []
     with ScriptedServer(marking) as server, engine(tmp_path, COUNTING, server=server, turns=3, apart=True) as run:
@@ -98,6 +99,7 @@ def test_on_a_full_disk_the_paid_reply_waits_in_memory_until_there_is_room(tmp_p
     assert (state.ended.outcome, server.request_count, state.hints.standing) == ("proved", 1, {1: "Kept too."})
 
 
+@pytest.mark.long
 def test_a_run_has_one_engine_even_while_that_is_frozen(tmp_path):
     with engine(tmp_path, paused=True, apart=True) as run:
         pid = run.state.steering.engine.pid

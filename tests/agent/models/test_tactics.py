@@ -12,6 +12,7 @@ LEMMA = blocks("README.md", ["lean"])[0]
 HINT = "suffices h : ∀ p, loop n p = p * factorial n by simpa using h 1\ninduction n <;> grind [loop, factorial]"
 
 
+@pytest.mark.long
 def test_the_demo_is_proved_without_a_key(tmp_path):
     done = coprover("demo", cwd=tmp_path)
     assert done.returncode == 0, done.stdout

@@ -158,6 +158,7 @@ async def test_a_tool_is_served_over_mcp(tmp_path):
 
 
 @pytest.mark.apart
+@pytest.mark.long
 def test_a_tool_serves_a_batch_on_a_cluster(tmp_path):
     write(tmp_path, {"set/A.lean": DOUBLE})
     shutil.copy(ROOT / "examples/factor_tool.py", tmp_path)

@@ -27,6 +27,7 @@ def root(tmp_path_factory):
 
 
 @pytest.mark.parametrize("sandbox", ["bubblewrap", "landlock"])
+@pytest.mark.long
 def test_only_the_cleaned_challenge_and_its_imports_can_be_seen(root, tmp_path, sandbox):
     places = [
         *(root / name for name in FILES),
@@ -65,6 +66,7 @@ def test_only_the_cleaned_challenge_and_its_imports_can_be_seen(root, tmp_path, 
     assert figures["first_errors"]["bad import"] == 1
 
 
+@pytest.mark.long
 async def test_the_search_knows_the_imports_and_no_other_module(root, tmp_path):
     file = root / "Demo/Problem.lean"
     lean = await open_sandboxed(file, Settings(sealed_file=file, runs_dir=tmp_path))

@@ -27,6 +27,7 @@ def kill_lean(run):
             process.kill()
 
 
+@pytest.mark.long
 def test_an_edit_that_times_out_crashes_or_fills_memory_is_undone(tmp_path):
     harms = {
         "timed out after 6 s. Still running: line 1, `#eval IO.sleep 600000`": "#eval IO.sleep 600000",
@@ -95,9 +96,10 @@ def test_a_difference_further_down_reaches_the_model_with_its_next_result(tmp_pa
         run.finish()
     assert "1 error" in early
     assert "Lines 3 on are being rechecked" in early
-    assert "found a difference further down. No errors" in server.requests[2].last_result
+    assert "found a difference. No errors" in server.requests[2].last_result
 
 
+@pytest.mark.long
 def test_lean_can_be_killed_between_calls_and_during_one(tmp_path):
     gate = Gate()
     script = [call("lean_goal", line=2, column=3).held(gate), edit("sorry", "sleep 1500; omega"), submit()]
@@ -113,6 +115,7 @@ def test_lean_can_be_killed_between_calls_and_during_one(tmp_path):
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.long
 def test_no_process_outlives_the_engine(tmp_path, number):
     with ScriptedServer([edit("sorry", "sleep 600000")]) as server, engine(tmp_path, server=server, apart=True) as run:
         run.until(lambda state: state.file.version == 1)

@@ -1,3 +1,5 @@
+import pytest
+
 from coprover.lean.health.checkup import checkup
 from tests.projects import lake, lake_project
 
@@ -12,6 +14,7 @@ async def test_a_folder_with_no_project(tmp_path):
     assert findings[2].detail.startswith("bubblewrap")
 
 
+@pytest.mark.long
 async def test_a_project_before_and_after_it_is_built(tmp_path):
     findings = await checkup(lake_project(tmp_path, build=False), "landlock")
     assert outcomes(findings) == {"toolchain": True, "project": False, "sandbox": True}

@@ -1,3 +1,5 @@
+import pytest
+
 from coprover.lean.patch.authorship import Authorship
 from coprover.lean.text import splices
 from tests.lean.patch.patching import changed, patching
@@ -54,6 +56,7 @@ UNUSED = [
 ]
 
 
+@pytest.mark.long
 async def test_changes_to_the_persons_commands_are_left_out_and_verify_warns_of_each(lean):
     async with patching(lean, ACCOUNT) as run:
         for *edit, warning in MEDDLING:

@@ -2,6 +2,7 @@
 
 import random
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -52,6 +53,7 @@ def replaced(text, edits):
     return text
 
 
+@pytest.mark.long
 async def test_the_persons_bytes_stay_and_the_result_is_accepted_or_refused(lean):
     accepted = 0
     async with patching(lean, CHALLENGE) as run:

@@ -84,6 +84,7 @@ def shown(printed):
     return {line.partition("options: ")[2] for line in printed.splitlines() if "options: " in line}
 
 
+@pytest.mark.long
 async def test_every_file_gets_the_options_of_a_real_build(root):
     built = shown(lake(root, "build", "+Demo", "+Demo.Loose.A", "+Main"))
     project = open_project(root / FILES[0])
@@ -100,6 +101,7 @@ async def test_every_file_gets_the_options_of_a_real_build(root):
     assert shown(message.text) == {line for line in built if line.startswith("Demo ")}
 
 
+@pytest.mark.long
 def test_a_file_in_no_target_has_the_packages_options_and_not_the_editors(root):
     project = open_project(root / "src/Script.lean")
     options = project.setup["options"]
@@ -108,6 +110,7 @@ def test_a_file_in_no_target_has_the_packages_options_and_not_the_editors(root):
     assert module_setups(project, [project.file]) == {project.file: project.setup}
 
 
+@pytest.mark.long
 def test_the_validator_rejects_what_the_build_would(tmp_path):
     root = lake_project(tmp_path, extra='moreLeanArgs = ["-DautoImplicit=false"]')
     proof = "import Demo.Basic\ntheorem helper {} : double m = 2 * m := by unfold double; omega\n"
@@ -124,6 +127,7 @@ def with_plugin(tmp_path_factory):
     return lake_project(top / "demo", files, requires=[widget_package(top)])
 
 
+@pytest.mark.long
 async def test_hundreds_of_files_with_stale_imports_need_few_calls_and_no_build(with_plugin, monkeypatch, tmp_path):
     root = shutil.copytree(with_plugin, tmp_path / "demo")
     project = open_project(root / "Demo/Challenge.lean")

@@ -33,6 +33,7 @@ def project(built, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["Demo", "Demo.«Basic»", "Mathlib.Triple", "Lean", "Std.Data.HashMap", "Lake"])
+@pytest.mark.long
 def test_good_imports(built, name):
     assert bad_import(built, parse_header(f"import {name}")) is None
 

@@ -88,6 +88,7 @@ async def test_options_plugin_and_dependencies_work_in_the_sandbox(rich, kind):
         ("Lone.lean", "Lone", "landlock"),
     ],
 )
+@pytest.mark.long
 async def test_the_server_and_the_compiler_agree_on_the_module(rich, path, module, kind):
     (rich.parent / path).touch()
     project = open_project(rich.parent / path)

@@ -175,6 +175,7 @@ def test_lean_reaches_only_what_it_needs(stage, servers, kind, user):
 
 @pytest.mark.parametrize("user", USERS)
 @pytest.mark.parametrize("kind", ["bubblewrap", "landlock", "landlock-4", "none"])
+@pytest.mark.long
 def test_nothing_outlives_a_killed_engine(stage, kind, user):
     name = uuid.uuid4().hex
     daemon = f"fork and exit; setsid; setpgid(0, 0); fork and exit; $0 = '{name}'; $SIG{{TERM}} = 'IGNORE'; sleep 120"

@@ -109,6 +109,7 @@ def summary(check):
 
 
 @pytest.mark.parametrize("seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 8))])
+@pytest.mark.long
 async def test_settled_checks_equal_a_cold_compile_and_early_ones_are_never_wrong(lean, seed):
     rng, checker, text, early_answers = random.Random(seed), Checker(lean, 120), START, 0
     try:

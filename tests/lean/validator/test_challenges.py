@@ -95,6 +95,7 @@ def bounded (a : α) : { n : Nat // 0 < n } := ⟨1, sorry⟩
 """
 
 
+@pytest.mark.long
 async def test_an_open_definition_may_use_the_instance_variables_that_a_theorem_would_have(lean):
     async with await Validator.open(lean, UNDER_VARIABLES, Task(), 240) as validator:
         for first, second, outcome in [

@@ -138,6 +138,7 @@ async def test_zoom_resize_and_tabs(run):
 
 
 @pytest.mark.parametrize("size", [(20, 6), (40, 10)])
+@pytest.mark.long
 async def test_a_tiny_terminal_breaks_no_screen(run, size):
     async with watching(run, size) as screen:
         for key in "234t?iohsmBvrL!:":

@@ -50,6 +50,7 @@ def test_enter_steps_into_an_attempt_and_help_is_counted_apart(folder):
     assert (figures["solved"], figures["solved_with_help"]) == (1, 1)
 
 
+@pytest.mark.long
 def test_quitting_asks_and_then_stops_the_attempts(folder):
     with (
         ScriptedServer([call("view_working_file").held(Gate())]) as server,

@@ -36,6 +36,7 @@ async def test_a_run_is_attached_to(tmp_path, picker):
 
 
 @pytest.mark.usefixtures("later_engines")
+@pytest.mark.long
 async def test_a_sorry_is_started_unless_its_statement_is_broken(tmp_path, picker):
     (tmp_path / "Broken.lean").write_text("theorem broken : Nonsense.x := by\n  sorry\n")
     (tmp_path / "Main.lean").write_text(DOUBLE, encoding="utf-8")
