@@ -39,5 +39,5 @@ setup: .venv/installed
 	@# An environment keeps the Python that made it.
 	@$(BIN)/python $(IS_RECENT) || rm -rf .venv
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip install --quiet --no-compile --editable '.[dev]'
 	touch $@

@@ -12,12 +12,13 @@ from pathlib import Path
 
 from coprover.lean.process.process import open_lean
 from coprover.lean.project.project import open_folder
-from coprover.lean.text.alignment import OwnFile, changes
+from coprover.lean.text.alignment import OwnFile
+from coprover.lean.text.changes import changes
 from coprover.lean.text.commands import Parsed
 from coprover.lean.text.header import parse_header
 from coprover.lean.text.positions import position_at
 from coprover.lean.text.scanner import body_start, declarations
-from coprover.lean.validator.validator import read_commands
+from coprover.lean.validator.reading import read_commands
 
 MAX_BYTES = 40_000
 

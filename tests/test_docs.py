@@ -168,6 +168,7 @@ print("--greeting" in CliRunner().invoke(app, ["fork", "--help"]).output)
 """
 
 
+@pytest.mark.long
 def test_the_recipes_for_a_tool_a_setting_and_a_key_work(tmp_path):
     source = shutil.copytree(ROOT / "src/coprover", tmp_path / "coprover")
     places = {

@@ -23,8 +23,9 @@ from coprover.lean.text.alignment import OwnFile
 from coprover.lean.text.diffs import file_diff
 from coprover.lean.text.source import Source, read_source, rewrite
 from coprover.lean.text.splices import Conflict, lines, merge
+from coprover.lean.validator.reading import read_own
 from coprover.lean.validator.records import Code, Verdict, refusal_of
-from coprover.lean.validator.validator import Validator, basis_of, read_own
+from coprover.lean.validator.validator import Validator, basis_of
 
 UNCHANGED = "Nothing was changed."
 

@@ -12,8 +12,8 @@ from coprover.agent.run.folder import RunFolder
 from coprover.agent.workspace.sandbox import open_sandboxed
 from coprover.lean.errors import CoproverError
 from coprover.lean.process.process import LeanFailure
+from coprover.lean.validator.reading import find_code
 from coprover.lean.validator.records import Code
-from coprover.lean.validator.validator import find_code
 
 
 def code_remarks(state: RunState) -> list[str]:

@@ -8,8 +8,8 @@ from coprover.lean.text.alignment import Typed, align
 from coprover.lean.text.commands import Parsed
 from coprover.lean.text.positions import Position, offset_at
 from coprover.lean.text.splices import Splice
+from coprover.lean.validator.reading import find_code
 from coprover.lean.validator.records import Code
-from coprover.lean.validator.validator import find_code
 
 
 @dataclass(frozen=True)

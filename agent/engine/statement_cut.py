@@ -8,7 +8,7 @@ from coprover.lean.process.process import Lean, LeanFailure
 from coprover.lean.project.modules import name_parts
 from coprover.lean.text.lexer import code_only
 from coprover.lean.text.source import read_source
-from coprover.lean.validator.validator import read_commands
+from coprover.lean.validator.reading import read_commands
 
 
 async def confirm_cut(lean: Lean, given: Path, original: Path, theorem: str, answers: Answers, seconds: float) -> str:

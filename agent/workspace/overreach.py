@@ -8,7 +8,8 @@ from coprover.agent.workspace.workbench import Workbench
 from coprover.lean.errors import CoproverError
 from coprover.lean.process.process import LeanFailure
 from coprover.lean.text import splices
-from coprover.lean.text.alignment import OwnFile, changed_by
+from coprover.lean.text.alignment import OwnFile
+from coprover.lean.text.changes import changed_by
 from coprover.lean.text.commands import PROOF_KEYWORDS, Command, Parsed, Range
 from coprover.lean.text.lexer import without_comments
 from coprover.lean.text.splices import Splice

@@ -8,7 +8,7 @@ from coprover.lean.patch.selection import Trials
 from coprover.lean.process.process import Lean
 from coprover.lean.server.checker import Checker
 from coprover.lean.server.reading import CommandReader
-from coprover.lean.validator.validator import read_own
+from coprover.lean.validator.reading import read_own
 
 
 async def open_patcher(lean: Lean, state: RunState, own: str, stack: AsyncExitStack) -> Patcher:

@@ -7,8 +7,9 @@ from coprover.lean.patch.inner import under_where, where_clause
 from coprover.lean.server.check import Check
 from coprover.lean.server.outline import states
 from coprover.lean.server.reading import Reading
-from coprover.lean.text.alignment import OwnFile, align, paired_members
+from coprover.lean.text.alignment import OwnFile, align
 from coprover.lean.text.commands import PROOF_KEYWORDS, Range, Written
+from coprover.lean.text.pieces import paired_members
 
 SCOPE_ROLES = ("section", "namespace", "end")
 

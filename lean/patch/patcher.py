@@ -8,7 +8,8 @@ from coprover.lean.patch.parts import Parts
 from coprover.lean.patch.selection import Trials, choose
 from coprover.lean.server.check import Check
 from coprover.lean.server.reading import Reading
-from coprover.lean.text.alignment import OwnFile, Typed, changes
+from coprover.lean.text.alignment import OwnFile, Typed
+from coprover.lean.text.changes import changes
 from coprover.lean.text.commands import Range
 from coprover.lean.text.positions import offset_at
 from coprover.lean.validator.records import Challenge, Target, Verdict, rejected_for_errors

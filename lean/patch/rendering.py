@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from coprover.lean.patch.inner import Inner, local_attributes, under_where
 from coprover.lean.patch.parts import SCOPE_ROLES, Parts
 from coprover.lean.text import splices
-from coprover.lean.text.alignment import Piece, paired_members, pieces
 from coprover.lean.text.commands import Export, Parsed, Range
 from coprover.lean.text.lexer import code_only
+from coprover.lean.text.pieces import Piece, paired_members, pieces
 from coprover.lean.text.splices import Splice
 
 

@@ -15,7 +15,8 @@ class Standby:
     """Holds at most one idle program, made for one set of imports."""
 
     def __init__(self) -> None:
-        self.idle_seconds = IDLE_SECONDS
+        self.worth = 1.0
+        """How many times `IDLE_SECONDS` a program is kept."""
         self._key: Hashable = None
         self._held: asyncio.Future[Program] | None = None
         self._expiry: asyncio.TimerHandle | None = None
@@ -61,7 +62,9 @@ class Standby:
     def _hold(self, key: Hashable, held: asyncio.Future[Program]) -> None:
         self._drop()
         self._key, self._held = key, held
-        self._expiry = asyncio.get_running_loop().call_later(0 if self._closed else self.idle_seconds, self._drop)
+        self._expiry = asyncio.get_running_loop().call_later(
+            0 if self._closed else self.worth * IDLE_SECONDS, self._drop
+        )
 
     def _release(self) -> asyncio.Future[Program] | None:
         if self._expiry:

@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import json
 import time
-from collections.abc import AsyncIterator, Hashable, Mapping
+from collections.abc import AsyncIterator, Hashable
 from contextlib import asynccontextmanager
 from functools import partial
 from typing import Self
@@ -16,15 +16,17 @@ from coprover.lean.process.process import Lean, LeanFailure
 from coprover.lean.program.build import build
 from coprover.lean.project.imports import ImportStamp, bad_import
 from coprover.lean.record import Record
-from coprover.lean.text.alignment import OwnFile, Typed, align, changes
+from coprover.lean.text.alignment import OwnFile, align
+from coprover.lean.text.changes import changes
 from coprover.lean.text.header import parse_header
 from coprover.lean.text.lexer import code_only
 from coprover.lean.text.positions import changed_span
 from coprover.lean.text.scanner import patience
 from coprover.lean.validator.compilation import Compilation, familiar
 from coprover.lean.validator.program import Program, ProgramEnded
-from coprover.lean.validator.records import Cause, Challenge, Code, Task, Verdict, rejected_for_errors, unjudged
-from coprover.lean.validator.standby import IDLE_SECONDS, Standby, Start
+from coprover.lean.validator.reading import read_own
+from coprover.lean.validator.records import Cause, Challenge, Task, Verdict, rejected_for_errors, unjudged
+from coprover.lean.validator.standby import Standby, Start
 from coprover.lean.validator.survey import Inspection
 
 REASON_CHARACTERS = 16_000
@@ -262,7 +264,7 @@ class Validator:
             compiled = await Compilation.receive(compiler, text)
             declarations = [line async for line in compiler.declarations()]
             # The longer it took to compile, the longer its state is worth its memory.
-            self._compilers.idle_seconds = IDLE_SECONDS * max(time.monotonic() - began, 1)
+            self._compilers.worth = max(time.monotonic() - began, 1)
             if not (self._trusted or compiled.survey.is_skeleton):
                 await compiler.close()
         self.challenge = compiled.survey.challenge(text, task)
@@ -384,42 +386,6 @@ async def basis_of(lean: Lean, *texts: str) -> str:
     stamps = await asyncio.to_thread(lambda: [ImportStamp.take(project, text) for text in texts])
     facts = await build(lean), json.dumps(project.setup, sort_keys=True), project.arguments, stamps
     return hashlib.sha256(repr(facts).encode()).hexdigest()
-
-
-async def read_own(lean: Lean, text: str, seconds: float) -> OwnFile:
-    """The person's text, read by a Lean of its own."""
-    return (await _compile_alone(lean, text, seconds, {"is_challenge": True})).as_own()
-
-
-async def read_commands(lean: Lean, text: str, seconds: float) -> Compilation:
-    """The commands and all the code of a text. No theorem's proof is elaborated."""
-    return await _compile_alone(lean, text, seconds, {"is_challenge": False, "skips_proofs": True, "familiar": []})
-
-
-async def find_code(
-    lean: Lean, own: str, text: str, seconds: float, typed: Typed | None = None
-) -> tuple[OwnFile, tuple[Code, ...]]:
-    """The commands of the person's text `own`, and the code in `text` that they have not written."""
-    known, compiled = await asyncio.gather(read_commands(lean, own, seconds), read_commands(lean, text, seconds))
-    own_file = OwnFile(own, known.parsed.commands, typed=typed)
-    return own_file, compiled.foreign_code(own_file)
-
-
-async def _compile_alone(lean: Lean, text: str, seconds: float, request: Mapping[str, object]) -> Compilation:
-    try:
-        async with (
-            asyncio.timeout(seconds),
-            await Program.start(lean, "compile", text[: parse_header(text).end]) as compiler,
-        ):
-            compiler.send_json({"text": text, **request})
-            compiler.send_json([])
-            if not await compiler.imports_load():
-                raise ProgramEnded(compiler.printed)
-            return await Compilation.receive(compiler, text)
-    except TimeoutError:
-        raise LeanFailure("time", f"Lean did not get through the file in {seconds:g} s") from None
-    except (ProgramEnded, ValidationError) as failure:
-        raise LeanFailure("crash", f"Lean stopped while it read the file. {failure}") from None
 
 
 async def verify(lean: Lean, challenge: str, submission: str, task: Task, seconds: float) -> tuple[Challenge, Verdict]:

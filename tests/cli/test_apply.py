@@ -30,6 +30,7 @@ def apply(folder, *flags):
     return coprover("apply", "last", *flags, cwd=folder)
 
 
+@pytest.mark.long
 def test_the_model_is_told_at_the_edit_that_its_change_will_not_be_kept(tmp_path):
     text = "def limit := 100\n\nopen Nat\n\n#guard 1 < limit\n\n"
     text += "def fee (rate := 2) : Nat := rate\n\n@[simp] theorem same : limit = limit := rfl\n\n"

@@ -49,6 +49,7 @@ def running(folder, *arguments):
                 engine.kill(signal.SIGTERM)
 
 
+@pytest.mark.long
 def test_a_dry_run_needs_no_lean_and_no_key_and_writes_nothing(tmp_path):
     write(tmp_path, {"set/A.lean": DOUBLE, "set/B.lean": OTHER})
     no_lean = {"PATH": "", "XDG_CACHE_HOME": str(tmp_path / "none")}
@@ -153,6 +154,7 @@ def test_the_first_proof_of_a_race_cancels_the_others_and_no_cancel_finishes_the
     assert totals(done)["states"] == {"proved": 2}
 
 
+@pytest.mark.long
 def test_the_same_command_resumes_a_batch_from_before_a_tool_was_added(tmp_path):
     write(tmp_path, {"A.lean": DOUBLE})
     manifest = Path(totals(coprover("batch", ".", "--json", cwd=tmp_path))["batch"], "batch.json")
@@ -162,6 +164,7 @@ def test_the_same_command_resumes_a_batch_from_before_a_tool_was_added(tmp_path)
     assert totals(coprover("batch", ".", "--json", cwd=tmp_path))["states"] == {"proved": 1}
 
 
+@pytest.mark.long
 def test_a_proof_makes_the_later_attempts_needless(tmp_path):
     write(tmp_path, {"A.lean": DOUBLE})
     with ScriptedServer([PROVE]) as server:
@@ -169,6 +172,7 @@ def test_a_proof_makes_the_later_attempts_needless(tmp_path):
     assert totals(done)["states"] == {"proved": 1, "cancelled": 2}
 
 
+@pytest.mark.long
 def test_a_challenge_that_lean_fails_on_three_times_is_unsolved(tmp_path):
     write(tmp_path, {"A.lean": f"#eval (IO.Process.exit 9 : IO Unit)\n{DOUBLE}", "B.lean": OTHER})
     done = coprover("batch", ".", cwd=tmp_path)

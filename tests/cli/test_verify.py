@@ -46,6 +46,7 @@ def test_files_saved_on_windows_are_accepted_with_their_warnings(tmp_path):
     ],
     ids=["strict", "strict about a change", "disproof", "target", "assume", "crash"],
 )
+@pytest.mark.long
 def test_verdict_and_exit_status(tmp_path, challenge, submission, flags, verdict, status):
     done = verify(tmp_path, challenge, submission, "--json", *flags.split())
     answer = json.loads(done.stdout)

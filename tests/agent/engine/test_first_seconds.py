@@ -24,6 +24,7 @@ def test_a_failing_proof_that_was_skipped_becomes_a_target_and_the_model_is_told
     assert (state.ended.detail, len(state.start.challenge.targets)) == ("Proved `t3`, `double_ge`.", 2)
 
 
+@pytest.mark.long
 def test_scratch_code_skips_proofs_unless_that_shows_and_shares_the_index_of_a_search(tmp_path):
     def scratch(code, **more):
         return call("lean_repl_run_scratch_code", code=code, **more)

@@ -56,6 +56,7 @@ def test_the_time_limit_cuts_a_reply_short(tmp_path):
 
 @pytest.mark.parametrize("api", ["anthropic", "openai"])
 @pytest.mark.usefixtures("keys")
+@pytest.mark.long
 def test_nearly_all_input_is_read_from_the_cache(tmp_path, api):
     def script(request):
         if not request.tools:

@@ -70,6 +70,7 @@ def test_a_run_killed_at_seeded_points_goes_on_as_if_it_had_not_been(tmp_path, s
         assert later.extends(earlier) or not (later.tools and later.turn)
 
 
+@pytest.mark.long
 def test_a_torn_last_line_is_dropped_and_the_same_conversation_goes_on(tmp_path):
     script = [edit("sorry", "skip; sorry"), VIEW.held(Gate()), PROVE]
     with ScriptedServer(script) as server, engine(tmp_path, server=server, apart=True) as run:

@@ -252,6 +252,7 @@ def test_a_breakpoint_on_a_tool_holds_after_a_forced_submission(tmp_path):
 
 
 @pytest.mark.apart
+@pytest.mark.long
 def test_trying_again_starts_the_lean_that_failed_to_start(tmp_path):
     with ScriptedServer([PROVE]) as server, engine(tmp_path, server=server, paused=True, apart=True) as run:
         run.kill()

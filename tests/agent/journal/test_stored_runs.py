@@ -101,6 +101,7 @@ def assert_release_stops_after(journal, old):
 
 
 @pytest.mark.parametrize("name", ["killed", "crashed", "paused", "forked"])
+@pytest.mark.long
 def test_an_unfinished_run_goes_on_with_its_conversation(project, name):
     run, expected = Engine(stored_run(project, name), engines_here), EXPECTED[name]
     old = run.run.journal.read_bytes()[: expected["offsets"][-1]]
@@ -145,6 +146,7 @@ def test_an_accepted_run_is_applied(project, name, proof):
 
 
 @pytest.mark.apart
+@pytest.mark.long
 def test_the_same_command_resumes_the_batch(project):
     flags = ["--model", "compatible:scripted", "--tools", "file", "--price", "1,2", "--strategy", "refine", "--json"]
     code = DOUBLE.replace("double_ge", "hard").replace("sorry", "omega")

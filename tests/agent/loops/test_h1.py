@@ -61,6 +61,7 @@ def test_a_reply_without_a_call_gets_one_nudge_and_is_then_a_checkpoint(tmp_path
 
 @pytest.mark.parametrize("arguments", ["[" * 5000, r'{"query": "\ud800"}'], ids=["deep", "half a character"])
 @pytest.mark.apart
+@pytest.mark.long
 def test_arguments_that_python_cannot_hold_stop_neither_a_reflection_nor_the_narration(tmp_path, arguments):
     script = [raw_call("view_working_file", arguments) + submit(), say("Notes."), edit("sorry", "omega") + submit()]
     (tmp_path / "Main.lean").write_text(DOUBLE)

@@ -128,6 +128,7 @@ SHAPES = [
 @pytest.mark.parametrize(("numbering", "labels", "quirk"), SHAPES)
 @settings(max_examples=25)
 @given(calls=CALLS, data=st.data())
+@pytest.mark.long
 def test_the_assembler_gives_back_the_calls_that_were_cut_up(numbering, labels, quirk, calls, data):
     meant = [(name, json.dumps({"n": n, "v": value}, ensure_ascii=False)) for n, (name, value) in enumerate(calls)]
     assembler, sent = CallAssembler(), 0

@@ -115,6 +115,7 @@ def next_iteration(chat, number):
 
 
 @pytest.mark.parametrize("dialect", ["anthropic", "openai", "openrouter", "deepseek"])
+@pytest.mark.long
 async def test_nineteen_twentieths_of_a_run_s_input_are_cache_reads(talk, dialect):
     chat = talk(dialect, lambda request: call("lean_goal", line=request.number))
     for iteration in range(2):

@@ -254,6 +254,7 @@ async def test_a_request_that_fails_each_time_is_given_up_in_the_server_s_words(
     [fail(429), fail(503), fail(529), fail(502), fail(500, retry_after=0.001), fail(500, "Model is overloaded.")],
     ids=["429", "503", "529", "502", "Retry-After", "in words"],
 )
+@pytest.mark.long
 async def test_what_says_that_it_will_pass_is_never_given_up(talk, step):
     chat = talk("compatible", [*[step] * (retries.MANY_TRIES + 2), say("Back.")])
     assert (await chat.turn()).text == "Back."
@@ -295,6 +296,7 @@ async def test_a_likely_outage_gets_more_tries_unless_they_are_billed(talk, monk
 @pytest.mark.parametrize(
     "step", [hang_up(), fail(200, body={"result": "queued"}), fail(200, body="<html>"), fail(200, body="OK")]
 )
+@pytest.mark.long
 async def test_a_request_that_was_taken_and_gave_no_reply_is_charged(talk, dialect, step):
     chat = talk(dialect, [say("Here."), step, say("Back.")])
     await chat.turn()

@@ -28,6 +28,7 @@ def test_the_demo_is_proved_without_a_key(tmp_path):
     ],
     ids=["lemma", "hint"],
 )
+@pytest.mark.long
 def test_the_second_demo_waits_for_the_person(tmp_path, help_):
     with engine(tmp_path, TOGETHER, attended=True) as run:
         stuck = run.until(lambda state: state.paused)

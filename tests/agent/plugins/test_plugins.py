@@ -130,6 +130,7 @@ def test_a_file_saved_on_windows_and_a_name_that_is_unknown(tmp_path):
 
 
 @pytest.mark.apart
+@pytest.mark.long
 def test_an_installed_package_is_found_by_its_entry_point(tmp_path):
     [(name, module)] = tomllib.loads(*blocks("integrations.md", ["toml"]))["project"]["entry-points"][
         "coprover"

@@ -31,6 +31,7 @@ def test_a_copy_of_a_shipped_prompt_gives_the_same_text(tmp_path):
         ("{%= cycler.__init__.__globals__ %}", "unsafe"),
     ],
 )
+@pytest.mark.long
 def test_a_template_that_fails_or_reaches_out_is_bad_input(tmp_path, template, cause):
     with pytest.raises(BadInput, match=rf"prover\.md.*{cause}"):
         filled(tmp_path, template)

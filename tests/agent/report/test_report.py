@@ -88,6 +88,7 @@ class Tags(HTMLParser):
         self.text += data
 
 
+@pytest.mark.long
 def test_text_stays_text_in_every_form(tmp_path):
     markup, formula = "<script>alert(1)</script><b onclick=x>", '=1+1;@SUM(A1)\r\n\x1b[31m"'
     problems = {

@@ -86,6 +86,7 @@ def test_no_setting_can_name_a_sealed_file(tmp_path):
     assert (done.returncode, "set only by `coprover batch`" in done.stderr) == (2, True)
 
 
+@pytest.mark.long
 def test_lean_decides_where_a_given_proof_is_cut_off(tmp_path):
     statement = "theorem cases (n : Nat) : match n with\n    | 0 => True\n    | _ + 1 => 0 < n"
     file = "FormalConjectures/Books/Cases.lean"

@@ -149,6 +149,7 @@ def test_a_draft_has_goals_and_errors_of_its_own(run):
     assert ("h :" in goals.before[0], "h :" in goals.goals[0]) == (True, False)
 
 
+@pytest.mark.long
 def test_a_flood_of_messages_is_bounded_and_its_error_kept(run):
     flood = "#check 1\n" * 1100 + '#eval IO.print ("".pushn (Char.ofNat 120) 900000)\nexample : False := trivial\n'
     for draft in (flood, flood[9000:]):

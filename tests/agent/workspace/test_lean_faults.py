@@ -53,6 +53,7 @@ def test_an_edit_that_times_out_crashes_or_fills_memory_is_undone(tmp_path):
         assert "⊢ n ≤ n + n" in result
 
 
+@pytest.mark.long
 def test_a_persons_edit_is_never_undone_for_them(tmp_path):
     slow = f"#eval IO.sleep 600000\n{DOUBLE}"
     script = [edit("#eval IO.sleep 600000\n", ""), PROVE]
@@ -132,6 +133,7 @@ def is_alive(process):
         return False
 
 
+@pytest.mark.long
 def test_no_verdict_is_given_on_imports_that_changed_during_the_run(tmp_path):
     root, gate = lake_project(tmp_path / "demo"), Gate()
     script = [(edit("sorry", "unfold double; omega") + submit()).held(gate)]

@@ -105,6 +105,7 @@ async def test_attributes_instances_notation_and_opens_end_with_the_patch(lean):
     assert "attribute [local simp] f_eq\n" in text
 
 
+@pytest.mark.long
 async def test_what_a_proof_needs_without_a_trace_stays(lean):
     challenge = "theorem big : ∀ n < 40, n * n < 1600 := by\n  sorry\n\ntheorem set (s : Nat) : s = s := sorry\n"
     working = changed(
@@ -118,6 +119,7 @@ async def test_what_a_proof_needs_without_a_trace_stays(lean):
     assert text == f"import Std.Data.HashSet\n\n{changed(working, ('open List in' + chr(10), ''))}"
 
 
+@pytest.mark.long
 async def test_code_that_a_proof_needs_is_reported_and_strict_checking_rejects_it(lean):
     working = changed(
         ACCOUNT, (ABOVE, f'macro "easy" : tactic => `(tactic| (unfold fee; omega))\n\n{ABOVE}'), ("sorry", "easy")

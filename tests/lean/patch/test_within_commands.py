@@ -1,6 +1,8 @@
 """What a patch takes from within one of the person's commands."""
 
-from coprover.lean.text.alignment import changes
+import pytest
+
+from coprover.lean.text.changes import changes
 from coprover.lean.validator.self_test import groups
 from tests.lean.patch.patching import changed, patching
 from tests.lean.patch.test_patch import edited
@@ -59,6 +61,7 @@ REWRITES = {
 }
 
 
+@pytest.mark.long
 async def test_only_the_holes_of_a_definition_change_and_verify_warns_of_the_rest(lean):
     working = changed(FILLED, *(edit for edits in REWRITES.values() for edit in edits))
     async with patching(lean, DEFINITIONS) as run:

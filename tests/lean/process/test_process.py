@@ -25,6 +25,7 @@ def spawn(lean, text, **options):
     return lean.spawn("Main.lean", files={"Main.lean": text}, **options)
 
 
+@pytest.mark.long
 async def test_a_huge_allocation_is_reported_as_such(any_lean):
     text = "#eval do let held ← IO.mkRef (Array.replicate 100000000 0); IO.sleep 60000; return (← held.get).size"
     async with await spawn(any_lean, text) as process:

@@ -145,6 +145,7 @@ async def test_hundreds_of_files_with_stale_imports_need_few_calls_and_no_build(
     assert await (await open_lean(project)).run("--setup", "setup.json", "A.lean", files=files) == (0, "42")
 
 
+@pytest.mark.long
 async def test_native_code_that_only_an_argument_names_is_loaded(with_plugin, tmp_path):
     root = shutil.copytree(with_plugin, tmp_path / "demo")
     project = open_project(root / "Demo.lean")

@@ -52,6 +52,7 @@ def test_good_imports(built, name):
         pytest.param("A" * 5000, "no module", id="long"),
     ],
 )
+@pytest.mark.long
 def test_bad_imports(built, name, message):
     assert message in bad_import(built, parse_header(f"import Demo.Basic\nimport {name}"))
 

@@ -138,6 +138,7 @@ def test_older_lakes_give_flat_artifacts_and_plugins_as_paths(rich, monkeypatch,
 
 
 @pytest.mark.parametrize("kind", ["bubblewrap", "landlock"])
+@pytest.mark.long
 async def test_links_to_the_project_and_from_its_lake_folder(root, tmp_path, kind):
     (root / ".lake").rename(tmp_path / "store")
     (root / ".lake").symlink_to(tmp_path / "store")
@@ -161,6 +162,7 @@ def test_a_read_only_project(root):
     assert (done.stdout, done.stderr) == (b"Demo.Challenge\n", b"")
 
 
+@pytest.mark.long
 async def test_a_lakefile_in_lean_and_a_file_saved_on_windows(tmp_path):
     lakefile = 'import Lake\nopen Lake DSL\npackage «my-demo» where\n  srcDir := "src"\nlean_lib Demo where\n'
     write(tmp_path, {"lakefile.lean": lakefile + "  leanOptions := #[⟨`maxRecDepth, (77 : Nat)⟩]\n"})

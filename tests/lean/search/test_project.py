@@ -13,6 +13,7 @@ from coprover.lean.search.records import BadQuery
 from tests.lean.search.libraries import opened
 from tests.projects import commit, lake_project, write
 
+pytestmark = pytest.mark.long
 OPERATORS = {
     "Prop": [("Prop", "∧ ∨ → ↔"), ("Nat", "= < ≤ ∣")],
     "Nat": [("Nat", "+ - * / % ^ &&& ||| ^^^ <<< >>>")],

@@ -268,6 +268,7 @@ instance : Inhabited String := ⟨banner⟩
 @pytest.mark.parametrize(
     "proof", ["stop rfl", "have : a = a + 1 := by apply?\n  rfl", "give_up", "have : a = a := sorry\n  give_up"]
 )
+@pytest.mark.long
 async def test_a_goal_that_a_tactic_admits_is_open(checker, proof):
     text = f'macro "give_up" : tactic => `(tactic| sorry)\ntheorem t (a : Int) : a = a := by\n  {proof}\n{TRUE}'
     for check in (await checker.check(text), await checker.check_early(text.replace("2 = 2", "3 = 3"))):

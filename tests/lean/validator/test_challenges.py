@@ -61,6 +61,7 @@ async def test_a_line_selects_its_declaration_and_the_holes_in_its_statement(lea
         ("theorem A.goal : True := sorry\ntheorem B.goal : True := sorry", {"select": ("goal",)}, "Give the full name"),
     ],
 )
+@pytest.mark.long
 async def test_a_bad_challenge_is_refused_with_its_cause(lean, text, task, message):
     with pytest.raises(BadInput) as refusal:
         await load(lean, text, **task)

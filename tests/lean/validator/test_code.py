@@ -1,7 +1,8 @@
 """What counts as code. Each text follows the person's `OWN`, and its last line is the one in question."""
 
+from coprover.lean.validator.reading import find_code
 from coprover.lean.validator.records import Task
-from coprover.lean.validator.validator import find_code, verify
+from coprover.lean.validator.validator import verify
 
 OWN = 'import Lean\nimport Std.Tactic.BVDecide\nopen Lean Elab\n#eval "theirs"\ndef f (n : Nat) := n\n'
 CODE = [

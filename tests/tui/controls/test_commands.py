@@ -121,6 +121,7 @@ async def test_a_reflection_settings_and_prompts_are_changed_before_they_are_use
 
 
 @pytest.mark.usefixtures("later_engines")
+@pytest.mark.long
 async def test_rewinding_goes_on_from_before_the_selected_turn(tmp_path):
     script = [edit("sorry", "skip\n  sorry"), edit("skip", "rfl"), never(), never()]
     async with co_proving(tmp_path, script) as (screen, server):
@@ -175,6 +176,7 @@ async def test_a_provider_that_refuses_is_tried_again(tmp_path):
         await screen.sees("think this over")
 
 
+@pytest.mark.long
 async def test_two_viewers_see_one_run_and_resume_it_once_it_is_stopped(tmp_path):
     async with co_proving(tmp_path, lambda _: never()) as (first, server):
         async with watching(first.link.run) as second:

@@ -16,6 +16,7 @@ from tests.tui.cockpit import BY_MACRO, MACRO, co_proving, never, watching
 SWAP = "theorem swap (p q : Prop) : p ∧ q → q ∧ p := by\n  sorry\n"
 
 
+@pytest.mark.long
 async def test_goals_errors_hover_and_suggestions_while_typing(tmp_path):
     async with co_proving(tmp_path, text=SWAP) as (screen, _):
         file = screen.run_screen.panes.file

@@ -2,6 +2,8 @@
 
 from contextlib import asynccontextmanager
 
+import pytest
+
 from tests.runs import DOUBLE, edit, submit
 from tests.tui import recorded
 from tests.tui.cockpit import BY_MACRO, MACRO, co_proving, watching
@@ -40,6 +42,7 @@ async def test_answers_are_put_before_the_person_before_they_are_applied(tmp_pat
     assert (tmp_path / "Gauss.lean").read_text() == recorded.CHALLENGE
 
 
+@pytest.mark.long
 async def test_the_diff_comes_first_and_again_when_the_file_has_changed(tmp_path):
     async with at_the_verdict(tmp_path) as (screen, file):
         await screen.press("escape", "a")

@@ -62,6 +62,7 @@ def steps(*script):
 
 @pytest.mark.parametrize("theme", ["dark", "light"])
 @pytest.mark.parametrize("size", [SMALL, USUAL, WIDE], ids=["80x24", "120x40", "200x50"])
+@pytest.mark.long
 def test_a_run_at_work(snap_compare, tmp_path, size, theme):
     app = live_app(recorded.under_way(tmp_path), THINKING, theme=theme)
     assert snap_compare(app, terminal_size=size, run_before=steps(["algebra"]))
