@@ -7,9 +7,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from annotated_types import Ge, Gt
-
-from coprover.agent.settings.rules import Flag, Rule
+from coprover.agent.settings.rules import Bound, Flag, Rule
 
 if TYPE_CHECKING:
     from coprover.agent.models.base import Effort, Price
@@ -18,8 +16,8 @@ PROMPT_SETS = ("brief", "detailed")
 _SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _RATES = ("input", "output", "cache_read", "cache_write", "cache_write_long")
 
-Count = Annotated[int, Ge(1)]
-Seconds = Annotated[float, Gt(0)]
+Count = Annotated[int, Bound(ge=1)]
+Seconds = Annotated[float, Bound(gt=0)]
 
 
 def _list(value: object) -> object:
@@ -132,7 +130,9 @@ class Declared:
     reviewer: Annotated[bool, Rule(Flag(None, "`refine` asks no reviewer model.", "--no-reviewer", sets=False))] = True
 
     budget: Annotated[
-        float, Ge(0), Rule(Flag("USD", "The most that a run spends. [default: 20]"), project="lower", batch="limit")
+        float,
+        Bound(ge=0),
+        Rule(Flag("USD", "The most that a run spends. [default: 20]"), project="lower", batch="limit"),
     ] = 20
     turns: Annotated[
         Count,

@@ -2,7 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
+
+
+class Bound:
+    """A limit on a number, in pydantic's words. Its own classes for this would make every command start later."""
+
+    def __init__(self, **limit: int) -> None:
+        self._limit = limit
+
+    def __get_pydantic_core_schema__(self, source: type, handler: Callable[[type], dict[str, Any]]) -> dict[str, Any]:
+        return handler(source) | self._limit
 
 
 @dataclass(frozen=True)
