@@ -11,6 +11,8 @@ from tests import in_process
 from tests.lean.search.libraries import opened
 from tests.runs import INDEXED
 
+LONG_FILES = ("test_snapshots.py", "test_project.py", "test_navigation.py", "test_process.py", "test_limits.py")
+
 # In a background job SIGINT is ignored, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -18,7 +20,7 @@ settings.load_profile("seeded")
 
 
 def pytest_itemcollected(item):
-    if "toolchain" in item.fixturenames:
+    if "toolchain" in item.fixturenames or item.path.name in LONG_FILES:
         item.add_marker("long")
 
 
