@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, Self
 
-from coprover.lean.project.modules import modules_under
+from coprover.lean.project.modules import Package, module_path, modules_under, name_parts
 from coprover.lean.project.project import Project
 
 # Not all of /usr: containers keep applications in /usr/src, and some systems keep homes in /usr/home.
@@ -44,7 +44,7 @@ class Access:
         sources: dict[Path, list[Path]] = {}
         for package in packages:
             if package.revision is None:
-                for source in filter(None, map(package.source, modules_under(package.library, ".olean"))):
+                for source in _sources(package, unbuilt_too=package == project.own):
                     folder = next(filter(source.is_relative_to, package.source_folders))
                     sources.setdefault(folder, []).append(source)
         readable = (*SYSTEM, *toolchain, *project.readable, *allow_read)
@@ -67,3 +67,14 @@ class Access:
             if kinds[path] == "sources" or (kinds[path] == "readable") != (inherited == "readable"):
                 rules[path] = kinds[path]
         return rules | ({self.veiled: "hidden"} if self.veiled else {})
+
+
+def _sources(package: Package, unbuilt_too: bool) -> list[Path]:
+    """Those of the built modules. `unbuilt_too` adds the other Lean files below their top folders, but no link."""
+    built = list(modules_under(package.library, ".olean"))
+    found = list(filter(None, map(package.source, built)))
+    if unbuilt_too:
+        tops = {folder / name_parts(name)[0] for folder in package.source_folders for name in built}
+        files = (module_path(top, name, ".lean") for top in sorted(tops) for name in modules_under(top, ".lean"))
+        found += (file for file in files if file.resolve() == file and file.is_file())
+    return list(dict.fromkeys(found))
