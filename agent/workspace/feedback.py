@@ -130,7 +130,7 @@ def _within(blocks: list[str], room: int, noun: str) -> list[str]:
 
 
 def hit_line(hit: Hit) -> str:
-    needs = "" if hit.imported else f"  -- needs `import {hit.module}`"
+    needs = f"  -- {hit.advice}" if hit.advice else ""
     replaces = f"  -- replaces the deprecated {hit.replaces}" if hit.replaces else ""
     return f"{cut_middle(hit.signature, 500)}{needs}{replaces}"
 

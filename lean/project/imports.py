@@ -11,7 +11,7 @@ from pathlib import Path
 from coprover.lean.project.lake import Lake
 from coprover.lean.project.modules import modules_under, reach
 from coprover.lean.project.project import Project, import_problem
-from coprover.lean.text.header import Header, parse_header
+from coprover.lean.text.header import Header, import_line, parse_header
 
 
 def bad_import(project: Project, header: Header) -> str | None:
@@ -22,6 +22,16 @@ def bad_import(project: Project, header: Header) -> str | None:
             nearest = [] if project.find(name) else _nearest(project, name)
             return f"{problem} The nearest names: {', '.join(nearest)}." if nearest else problem
     return None
+
+
+def import_advice(project: Project, header: Header, module: str) -> str:
+    """What stands between a text with this header and a module that it does not import. It follows a name."""
+    found = project.find(module)
+    if found is None or not found.built:
+        return f"cannot be used: `{module}` is not built"
+    if header.is_module and not found.olean.with_suffix(".olean.private").exists():
+        return f"cannot be used: `{module}` is not a `module`, and this file is"
+    return f"needs `{import_line(header, module)}`"
 
 
 def _build_problem(project: Project, name: str) -> str | None:

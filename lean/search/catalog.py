@@ -9,11 +9,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from coprover.lean.errors import BadInput
+from coprover.lean.project.imports import import_advice
 from coprover.lean.project.modules import module_name, name_parts
 from coprover.lean.project.project import Project
 from coprover.lean.search.shelves import Imports, Shelf, closure
 from coprover.lean.search.store import IndexedModule, Store
-from coprover.lean.text.header import parse_header
+from coprover.lean.text.header import Header, parse_header
 from coprover.lean.text.source import read_source
 
 RETRY_SECONDS = 24 * 3600
@@ -77,9 +78,8 @@ class Catalog:
 
     def imports(self, module: str) -> Imports:
         if module not in self._imports:
-            stock = self._home.get(module)
-            if stock is None:
-                return []
+            # A part of the toolchain may be left out of the index, and still be imported.
+            stock = self._home.get(module, self.stocks[0])
             indexed = stock.modules.get(module)
             self._imports[module] = indexed.imports if indexed else stock.shelf.imports(module)
         return self._imports[module]
@@ -90,14 +90,18 @@ class Catalog:
     def visible(self, imports: Sequence[str]) -> set[str]:
         """The modules whose declarations a text with these imports can name. A `module` sees only public imports."""
         roots = ["Init", *(module_name(name_parts(name)) for name in imports)]
-        sees_all = not self._is_module
+        sees_all = not self.header.is_module
         return set(closure(roots, lambda m: (name for name, private in self.imports(m) if sees_all or not private)))
 
     @cached_property
-    def _is_module(self) -> bool:
+    def header(self) -> Header:
+        """The challenge's."""
         with suppress(BadInput):
-            return parse_header(read_source(self._project.file).text).is_module
-        return False
+            return parse_header(read_source(self._project.file).text)
+        return parse_header("")
+
+    def advice(self, module: str) -> str:
+        return import_advice(self._project, self.header, module)
 
     @cached_property
     def forbidden(self) -> set[str]:

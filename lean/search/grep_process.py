@@ -2,26 +2,15 @@
 
 import fnmatch
 import json
-import os
 import re
 import signal
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 MAX_LINE = 300
-
-
-def sources(roots: Sequence[str], hidden: Sequence[str]) -> Iterator[tuple[str, Path]]:
-    """Each Lean file under `roots`, with its path from there. Links are not followed, since they may lead outside."""
-    for root in roots:
-        for folder, folders, files in os.walk(root):
-            folders[:] = sorted(f for f in folders if f[0] != "." and f"{folder}/{f}" not in hidden)
-            for file in sorted(files):
-                path = Path(folder, file)
-                if file.endswith(".lean") and str(path) not in hidden and not path.is_symlink() and path.is_file():
-                    yield str(path)[len(root) + 1 :], path
 
 
 def is_chosen(name: str, wanted: str) -> bool:
@@ -38,33 +27,43 @@ def matching_lines(pattern: re.Pattern[str], text: str) -> Iterator[int]:
         line, offset = line + 1, text.find("\n", found.start()) + 1 or len(text)
 
 
-def scan(order: dict[str, Any]) -> dict[str, Any]:
+def lines_to_show(pattern: re.Pattern[str], text: str, context: int, limit: int) -> list[tuple[int, str, bool]]:
+    found = list(islice(matching_lines(pattern, text), limit))
+    lines = text.removesuffix("\n").split("\n") if found else []
+    near = {n for at in found for n in range(max(0, at - context), min(len(lines), at + context + 1))}
+    return [(n + 1, lines[n], n in found) for n in sorted(near)]
+
+
+def scan(
+    sources: list[Any],
+    pattern: str,
+    limit: int,
+    ignore_case: bool = False,
+    path: str = "",
+    context: int = 0,
+    containing: str = "",
+) -> list[tuple[int, int, str, bool]] | str:
+    """Each line with the place of its source, or what is wrong. Only sources `containing` that text are searched."""
     try:
-        pattern = re.compile(order["pattern"], re.MULTILINE | (re.IGNORECASE if order["ignore_case"] else 0))
+        compiled = re.compile(pattern, re.MULTILINE | (re.IGNORECASE if ignore_case else 0))
     except (re.error, OverflowError, RecursionError) as error:
-        return {"error": f"The pattern is not a regular expression: {error}. Put `\\` before a literal ( [ {{ * + ? |."}
-    shown: list[str] = []
-    room, context, searched = order["limit"], order["context"], False
-    for name, path in sources(order["roots"], order["hidden"]):
-        if order["path"] and not is_chosen(name, order["path"]):
-            continue
-        searched, text = True, path.read_text(encoding="utf-8", errors="replace")
-        found = [line for _, line in zip(range(room + 1), matching_lines(pattern, text), strict=False)]
-        lines = text.removesuffix("\n").split("\n") if found else []
-        for line in sorted({n for at in found for n in range(max(0, at - context), min(len(lines), at + context + 1))}):
-            if not room:
-                return {"text": "\n".join(shown), "cut": True}
-            mark, more = ":" if line in found else "-", "…" if len(lines[line]) > MAX_LINE else ""
-            shown.append(f"{name}{mark}{line + 1}{mark}{lines[line][:MAX_LINE]}{more}")
-            room -= 1
-    if order["path"] and not searched:
-        return {
-            "error": f"No library source is at `{order['path']}`. Give a folder, file or glob, like `Init/Data/List`."
-        }
-    return {"text": "\n".join(shown)}
+        return f"The pattern is not a regular expression: {error}. Put `\\` before a literal ( [ {{ * + ? |."
+    chosen = [place for place, (name, *_) in enumerate(sources) if not path or is_chosen(name, path)]
+    if path and not chosen:
+        return f"No library source is at `{path}`. Give a folder, file or glob, like `Init/Data/List`."
+    shown: list[tuple[int, int, str, bool]] = []
+    for place in chosen:
+        _, file = sources[place]
+        if containing.encode() in (data := Path(file).read_bytes()):
+            text = data.decode(errors="replace").replace("\r\n", "\n")
+            for number, line, matches in lines_to_show(compiled, text, context, limit):
+                shown.append((place, number, line[:MAX_LINE] + ("…" if len(line) > MAX_LINE else ""), matches))
+        if len(shown) >= limit:
+            break
+    return shown[:limit]
 
 
 if __name__ == "__main__":
     # The alarm ends this process even inside the regex engine, and even if its parent is gone.
     signal.alarm(int(sys.argv[1]))
-    json.dump(scan(json.load(sys.stdin)), sys.stdout)
+    json.dump(scan(**json.load(sys.stdin)), sys.stdout)

@@ -149,14 +149,16 @@ class Index:
             if (current := self.current(number)) is not None and current not in found:
                 both = self.declarations([number, current])
                 name, kind, module, signature, doc, _ = both[current]
+                imported = bool(self.imported(tuple(imports))[current])
                 found[current] = Hit(
                     name=name,
                     signature=f"{name} {signature}",
                     doc=doc,
                     module=module,
                     kind=kind,
-                    imported=bool(self.imported(tuple(imports))[current]),
+                    imported=imported,
                     replaces=both[number].name if current != number else None,
+                    advice="" if imported else self._catalog.advice(module),
                 )
         return tuple(found.values())
 

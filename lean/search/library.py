@@ -18,10 +18,11 @@ from coprover.lean.errors import EnvironmentFault
 from coprover.lean.process.process import Lean
 from coprover.lean.project.toolchain import cache_folder
 from coprover.lean.search.catalog import Catalog
-from coprover.lean.search.grep import grep
+from coprover.lean.search.grep import declaring_tactic, describe, grep
 from coprover.lean.search.index_order import Order
-from coprover.lean.search.records import BadQuery, Matches, OnlineSearch, Results
+from coprover.lean.search.records import BadQuery, Matches, OnlineSearch, Results, TacticModule
 from coprover.lean.search.shelves import find_shelves
+from coprover.lean.search.sources import Source, list_sources
 
 if TYPE_CHECKING:
     from coprover.lean.search.online import Online
@@ -88,11 +89,46 @@ class Library:
         return await self._search(lambda searcher: searcher.nearest(name[:MAX_QUERY], imports, limit))
 
     async def grep(
-        self, pattern: str, *, ignore_case: bool = False, path: str | None = None, context: int = 0, limit: int = 50
+        self,
+        pattern: str,
+        imports: Sequence[str] = (),
+        *,
+        ignore_case: bool = False,
+        path: str | None = None,
+        context: int = 0,
+        limit: int = 50,
     ) -> Matches:
         """The lines that match a Python regular expression. `limit` counts all lines shown."""
         check_query(pattern, 1, "`theorem \\w+_comm`")
-        return await grep(self._lean.project, pattern, ignore_case, path, context, max(limit, 1))
+        sources, visible = await self._in_thread(lambda: self._sources(imports))
+        lines = await grep(sources, pattern, ignore_case, path, context, limit := max(limit, 1))
+        return await self._in_thread(lambda: describe(lines, limit, lambda module: self._advice(module, visible)))
+
+    async def tactic_module(self, word: str, imports: Sequence[str]) -> TacticModule | None:
+        """The module that has the tactic that starts with `word`. It reads the sources, and needs no index."""
+        sources, visible = await self._in_thread(lambda: self._sources(imports))
+        try:
+            source = await declaring_tactic(sources, word)
+        except (BadQuery, EnvironmentFault):
+            return None
+
+        def answer(module: str, built: bool) -> TacticModule:
+            # `Tactic.NormNum.Core` declares `norm_num`, and `Tactic.NormNum` adds what it can do.
+            parent = module.rpartition(".")[0]
+            if module not in visible and ".Tactic." in parent and module in self._catalog.in_import_order([parent]):
+                module = parent
+            advice = self._advice(module, visible)
+            return TacticModule(module=module, built=built, imported=not advice, advice=advice)
+
+        return source and await self._in_thread(lambda: answer(source.module, source.built))
+
+    def _sources(self, imports: Sequence[str]) -> tuple[list[Source], set[str]]:
+        """The sources, with the imported first and the unbuilt last, and the imported modules."""
+        sources, visible = list_sources(self._lean.project, self._lean.sandbox.access), self._catalog.visible(imports)
+        return sorted(sources, key=lambda source: (not source.built, source.module not in visible)), visible
+
+    def _advice(self, module: str, visible: set[str]) -> str:
+        return "" if module in visible else self._catalog.advice(module)
 
     async def close(self) -> None:
         if self._indexing:

@@ -20,6 +20,17 @@ class Hit(Record):
     """Whether it is visible under the imports that came with the query."""
     replaces: str | None = None
     """The deprecated name that led here."""
+    advice: str = ""
+    """If it is not imported, the import that it needs, or why it cannot have one."""
+
+
+class TacticModule(Record):
+    module: str
+    """The one to import."""
+    built: bool
+    imported: bool
+    advice: str
+    """As a hit's."""
 
 
 class Results(Record):

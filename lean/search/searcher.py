@@ -52,5 +52,8 @@ class Searcher:
             return hits[0]
         if module and self._catalog.declares_unindexed(module, name):
             imported = module in self._catalog.visible(imports)
-            return Hit(name=name, signature=name, doc="", module=module, kind="unindexed", imported=imported)
+            advice = "" if imported else self._catalog.advice(module)
+            return Hit(
+                name=name, signature=name, doc="", module=module, kind="unindexed", imported=imported, advice=advice
+            )
         return None

@@ -71,10 +71,12 @@ def find_shelves(project: Project, folder: Path, toolchain_modules: Sequence[str
 
     prefixes = tuple(f"{root}." for root in toolchain_modules)
     chosen = (module for module in modules_under(toolchain.library, ".ilean") if f"{module}.".startswith(prefixes))
-    return [
-        shelf(toolchain, chosen),
-        *(shelf(package, modules_under(package.library, ".ilean")) for package in packages),
-    ]
+    return [shelf(toolchain, chosen), *(shelf(package, _built(package)) for package in packages)]
+
+
+def _built(package: Package) -> list[str]:
+    """A build that fails can leave an `.ilean` and no `.olean`."""
+    return sorted(set(modules_under(package.library, ".ilean")).intersection(modules_under(package.library, ".olean")))
 
 
 def _stamp(package: Package, module: str) -> str | None:

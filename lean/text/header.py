@@ -16,6 +16,11 @@ class Header:
     """The offset just past the last word of the header, or 0 if there is none."""
 
 
+def import_line(header: Header, module: str) -> str:
+    """In a `module`, only a public import serves statements as well as proofs."""
+    return f"public import {module}" if header.is_module else f"import {module}"
+
+
 def parse_header(text: str) -> Header:
     """The header's grammar is small and fixed. The compiler refuses a text that Lean's parser reads otherwise."""
 

@@ -6,10 +6,13 @@ import random
 import pytest
 
 from coprover.lean.process.process import open_lean
+from coprover.lean.project.imports import import_advice
 from coprover.lean.project.project import open_project
+from coprover.lean.project.sealing import sealed
 from coprover.lean.search import grep
 from coprover.lean.search.formula import parse_signature
 from coprover.lean.search.records import BadQuery
+from coprover.lean.text.header import parse_header
 from tests.lean.search.libraries import opened
 from tests.projects import commit, lake_project, write
 
@@ -40,7 +43,7 @@ PRINTED = "opaque Shown {α : Type} : α → Prop\n" + "".join(
     for n, (_, tree) in enumerate(TREES)
 )
 SHAPES = {
-    "Shapes.lean": "import Shapes.Basic\nimport Shapes.Extra\nimport Shapes.Printed\n",
+    "Shapes.lean": "import Shapes.Basic\nimport Shapes.Extra\nimport Shapes.Printed\nimport Shapes.Tactic.Tidy\n",
     "Shapes/Basic.lean": """\
 inductive Shape | dot | box (side : Nat) deriving Repr, DecidableEq
 
@@ -55,6 +58,9 @@ private theorem Shape.secret : True := trivial
 """,
     "Shapes/Extra.lean": "import Shapes.Basic\ntheorem Shape.area_box (n : Nat) : (Shape.box n).area = n * n := rfl\n",
     "Shapes/Printed.lean": PRINTED,
+    "Shapes/Tactic/Tidy.lean": "import Shapes.Tactic.Tidy.Core\n",
+    "Shapes/Tactic/Tidy/Core.lean": 'syntax "tidy" : attr\nmacro "tidy_up " "now"? :\n  tactic => `(tactic| rfl)\n',
+    "Shapes/Unbuilt.lean": 'syntax (name := polish) "polish" (" [" term,* "]")? : tactic\ndef Shape.edge := 1\n',
     "Shapes/notes.txt": "marker in a note\n",
 }
 DEMO = {
@@ -62,6 +68,9 @@ DEMO = {
     "Demo/Own.lean": "theorem own_done : 1 = 1 := rfl -- marker\ntheorem own_open : 1 = 2 := sorry\n",
     "Demo/Challenge.lean": "import Shapes.Basic\ntheorem own_goal : Shape.dot.area = 0 := rfl -- marker\n",
     "Demo/Later.lean": "import Demo.Challenge\ntheorem own_later : Shape.dot.area = 0 := own_goal\n",
+    "Demo/Draft.lean": "theorem own_draft : True := trivial -- marker\n",
+    "Demo/LaterDraft.lean": "import Demo.Later\n-- marker\n",
+    "Diary.lean": "-- marker\n",
     "Demo/Twin.lean": "theorem own_done : 2 = 2 := rfl\n",
 }
 IMPORTS = ["Shapes.Basic"]
@@ -76,6 +85,7 @@ def built(tmp_path_factory):
     (shapes / "Shapes/Link.lean").symlink_to(folder / "outside/Secret.lean")
     (shapes / "Linked").symlink_to(folder / "outside")
     root = lake_project(folder / "demo", DEMO, requires=[commit(shapes)], build=["Demo", "Demo.Twin", "Shapes"])
+    (root / "Demo/Link.lean").symlink_to(folder / "outside/Secret.lean")
 
     async def index():
         lean = await open_lean(open_project(root / "Demo/Challenge.lean"))
@@ -133,7 +143,7 @@ async def test_the_parser_groups_operators_as_lean_prints_them(library):
 
 
 async def test_grep_reads_dependencies_and_the_toolchain(library):
-    found = await library.grep("THEOREM Shape.area_box", ignore_case=True, path="Ex*.lean", context=1)
+    found = await library.grep("THEOREM Shape.area_box", ["Shapes"], ignore_case=True, path="Ex*.lean", context=1)
     assert found.text.splitlines() == [
         "Shapes/Extra.lean-1-import Shapes.Basic",
         "Shapes/Extra.lean:2:theorem Shape.area_box (n : Nat) : (Shape.box n).area = n * n := rfl",
@@ -142,12 +152,38 @@ async def test_grep_reads_dependencies_and_the_toolchain(library):
         assert (await library.grep("^theorem gcd_comm ", path=path)).text.startswith("Init/Data/Nat/Gcd.lean:")
 
 
-async def test_grep_reads_nothing_else(built, library):
-    assert (await library.grep("-- marker$|marker in a note")).text == ""
+async def test_grep_reads_the_modules_that_do_not_import_the_challenge_and_nothing_else(built, library):
+    assert (await library.grep("-- marker$|marker in a note")).text.splitlines() == [
+        "Demo/Own.lean:1:theorem own_done : 1 = 1 := rfl -- marker  -- needs `import Demo.Own`",
+        "Demo/Draft.lean:1:theorem own_draft : True := trivial -- marker  -- cannot be used: `Demo.Draft` is not built",
+    ]
     outside = built[0].project.root.parent / "outside"
-    for path in (str(outside), "../../../../outside", "Linked", "Demo"):
+    for path in (str(outside), "../../../../outside", "Linked", "Diary", "Demo.Challenge"):
         with pytest.raises(BadQuery, match="No library source"):
             await library.grep("marker", path=path)
+
+
+async def test_grep_in_a_sealed_project_reads_no_module_that_is_not_imported(built, tmp_path):
+    lean = await open_lean(sealed(built[0].project, tmp_path))
+    async with opened(lean, folder=tmp_path / "index", toolchain_modules=()) as library:
+        assert (await library.grep("-- marker$")).text == ""
+
+
+async def test_a_tactic_is_traced_to_its_module(library):
+    async def traced(word, imports=IMPORTS):
+        found = await library.tactic_module(word, imports)
+        return found and (found.module, found.built, found.imported, found.advice)
+
+    assert await traced("tidy_up") == ("Shapes.Tactic.Tidy", True, False, "needs `import Shapes.Tactic.Tidy`")
+    assert await traced("tidy_up", ["Shapes"]) == ("Shapes.Tactic.Tidy.Core", True, True, "")
+    assert await traced("polish") == ("Shapes.Unbuilt", False, False, "cannot be used: `Shapes.Unbuilt` is not built")
+    assert await traced("tidy") is None
+
+
+def test_a_module_needs_a_public_import_of_a_module(built):
+    project, header = built[0].project, parse_header("module\n")
+    assert import_advice(project, header, "Std.Data.HashMap") == "needs `public import Std.Data.HashMap`"
+    assert "is not a `module`" in import_advice(project, header, "Shapes.Extra")
 
 
 async def test_grep_is_cut_at_its_limit(library):
