@@ -100,7 +100,7 @@ async def measure(lean, challenge, submission):
     cold, _ = await timed(asyncio.to_thread(subprocess.run, command, check=True, capture_output=True))
     opening, validator = await timed(Validator.open(lean, challenge, Task(), SECONDS))
     async with validator:
-        validator.warm(submission)
+        await validator.warm(submission)
         await until_idle()
         warm, verdict = await timed(validator.judge(submission))
         assert verdict.outcome == "proved", verdict.reason

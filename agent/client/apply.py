@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 
 from coprover.agent.journal.state import RunState
 from coprover.agent.run.folder import RunFolder
+from coprover.agent.run.orders import Progress
 from coprover.agent.system.atomic import write_atomically
 from coprover.agent.workspace.patcher import open_patcher
 from coprover.agent.workspace.sandbox import open_sandboxed
@@ -29,7 +30,6 @@ from coprover.lean.validator.validator import Validator, basis_of
 
 UNCHANGED = "Nothing was changed."
 
-Progress = Callable[[str], None]
 Judged = tuple[str, Verdict]
 
 

@@ -11,7 +11,7 @@ from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from coprover.agent.client.nursery import Nursery
+from coprover.agent.client.nursery import Nursery, for_one_run
 from coprover.agent.client.remote import tell
 from coprover.agent.run.folder import RunFolder, create_run, runs_folder
 from coprover.agent.run.orders import Orders, Plan, Progress, StartupLine
@@ -93,7 +93,7 @@ def resume(
 
 def _spawn_alone(run: RunFolder, orders: Orders, progress: Progress | None, call_off: ExitStack | None = None) -> None:
     # An engine that was there before is not ours to stop.
-    with nullcontext() if run.has_engine() else stopped_by_interrupt(run), closing(Nursery()) as nursery:
+    with nullcontext() if run.has_engine() else stopped_by_interrupt(run), closing(for_one_run()) as nursery:
         spawn(nursery, run, orders, progress, call_off)
 
 

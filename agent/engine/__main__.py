@@ -40,6 +40,8 @@ def _fork(log: int) -> bool:
 
 if __name__ == "__main__":
     collect_seldom()
+    # A thread imports the SDK. After each system call, the others would wait 5 ms for it.
+    sys.setswitchinterval(0.0005)
     from coprover.agent.engine.process import main
 
     for module in sys.argv[1:]:

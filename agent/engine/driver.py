@@ -81,10 +81,6 @@ class Driver:
 
     async def _make_move(self) -> None:
         state = self._state
-        if changed := self._moves.bench.session.imports.changed():
-            detail = f"{', '.join(changed[:5])} changed during the run. Build the project, then resume."
-            self._run.record(events.Ended(outcome="error", detail=detail))
-            return
         try:
             self._check_health()
             enforce_progress(state)
@@ -96,6 +92,10 @@ class Driver:
             await self._halt(self._halt_for(error))
 
     async def _next_move(self) -> None:
+        if changed := await self._moves.bench.session.imports.changed():
+            detail = f"{', '.join(changed[:5])} changed during the run. Build the project, then resume."
+            self._run.record(events.Ended(outcome="error", detail=detail))
+            return
         offset, name = self._state.offset, self._state.active.strategy
         try:
             await self._loops[name](self._moves)

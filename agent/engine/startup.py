@@ -18,11 +18,12 @@ from coprover.agent.settings.checks import check_changes, check_models
 from coprover.agent.system.atomic import write_atomically
 from coprover.agent.workspace.feedback import without_noise
 from coprover.agent.workspace.sandbox import open_sandboxed
-from coprover.agent.workspace.session import Session, call_off, import_ahead
+from coprover.agent.workspace.session import Session, import_ahead
 from coprover.lean.errors import EnvironmentFault
 from coprover.lean.process.process import LeanFailure
 from coprover.lean.program.build import build
 from coprover.lean.project.project import starting_text
+from coprover.lean.tasks import call_off
 from coprover.lean.text.source import read_source
 
 

@@ -38,7 +38,7 @@ class ThisMachine:
     def __init__(self, settings: Settings) -> None:
         # On macOS the SDKs load system frameworks, which do not survive a fork.
         sdk = [] if sys.platform == "darwin" else [module_of(settings.prover())]
-        self._nursery = Nursery([*sdk, "coprover.lean.server.connection", "jinja2.sandbox"])
+        self._nursery = Nursery([*sdk, "jinja2.sandbox"])
 
     def submit(self, order: Assignment) -> Job:
         return Supervisor(order, self._nursery)

@@ -118,7 +118,7 @@ async def change(bench: Workbench, edit: list[Splice]) -> None:
         raise ToolError("Nothing was changed: the new text is the same as the old.")
     header = parse_header(new)
     if header.imports != bench.imports:
-        if problem := await asyncio.to_thread(bad_import, bench.session.lean.project, header):
+        if problem := await bad_import(bench.session.lean.project, header):
             raise ToolError(f"Your edit was undone, because of a bad import. {problem}", "bad import")
         if bench.file.text != old:
             raise ToolError("Nothing was changed: the person edited the file just then. Make the call again.")

@@ -1,6 +1,5 @@
 """Running code apart from the working file."""
 
-import asyncio
 import re
 from typing import Annotated
 
@@ -35,7 +34,7 @@ async def lean_repl_run_scratch_code(
     """
     code = code.replace("\r\n", "\n")
     header = parse_header(code)
-    if header.imports and (problem := await asyncio.to_thread(bad_import, bench.session.lean.project, header)):
+    if problem := await bad_import(bench.session.lean.project, header):
         raise ToolError(problem)
     snippet = in_context(bench.file.text, code, after_line)
     whole = await bench.session.scratch.run(snippet, beside=bench.session.checker)

@@ -14,6 +14,7 @@ from coprover.lean.search.library import Library
 from coprover.lean.server.checker import Checker
 from coprover.lean.server.reading import CommandReader
 from coprover.lean.server.scratch import Scratch
+from coprover.lean.tasks import call_off
 from coprover.lean.validator.records import Task
 from coprover.lean.validator.validator import Validator
 
@@ -25,9 +26,9 @@ def scratch_seconds(settings: Settings) -> float:
 
 
 def import_ahead(settings: Settings, stack: AsyncExitStack) -> None:
-    """Imports the slow libraries while Lake and Lean work. Whatever needs one waits for it, and meets any failure."""
-    names = ("coprover.lean.server.connection", module_of(settings.prover()))
-    stack.push_async_callback(call_off, asyncio.create_task(asyncio.to_thread(list, map(import_module, names))))
+    """Imports the model's SDK while Lake and Lean work. Whatever needs it waits for it, and meets any failure."""
+    importing = asyncio.to_thread(import_module, module_of(settings.prover()))
+    stack.push_async_callback(call_off, asyncio.create_task(importing))
 
 
 @dataclass(frozen=True)
@@ -55,14 +56,14 @@ class Session:
         stack: AsyncExitStack,
     ) -> "Session":
         """A session that is checking the working text already. Everything is closed with `stack`."""
-        imports = await asyncio.to_thread(ImportStamp.take, lean.project, challenge)
         checker, scratch = Checker(lean, settings.check_timeout), Scratch(lean, scratch_seconds(settings))
         library = open_library(lean, settings)
         for service in (checker, scratch, library):
             stack.push_async_callback(service.close)
 
-        opening, validator = _open_validator(lean, challenge, task, settings.check_timeout, trusted, stack)
         await checker.begin(working)
+        imports = await ImportStamp.of(lean.project, challenge)
+        opening, validator = _open_validator(lean, challenge, task, settings.check_timeout, trusted, stack)
         return cls(lean, checker, CommandReader(checker), opening, validator, scratch, library, imports)
 
     def with_validator(self, challenge: str, task: Task, trusted: bool, stack: AsyncExitStack) -> "Session":
@@ -87,8 +88,3 @@ def _open_validator(
     for each in (opening, confirming):
         stack.push_async_callback(call_off, each)
     return opening, confirming
-
-
-async def call_off(task: asyncio.Task[object]) -> None:
-    task.cancel()
-    await asyncio.gather(task, return_exceptions=True)

@@ -102,18 +102,18 @@ class Workbench:
         file = self.state.file
         if file.failure:
             return f"Lean could not check the file. {file.failure}"
-        self._warm_validator(check)
         known = () if afresh else set(feedback.texts_of(self.state.told.last.check))
         self.run.record(events.Reported())
         text = file.text
+        await self._warm_validator(check)
         return feedback.render(text, check, known, await self.advice(check))
 
-    def _warm_validator(self, check: Check) -> None:
+    async def _warm_validator(self, check: Check) -> None:
         """A file that has lost a `sorry` and gained no error may be submitted next."""
         first, validator = self.state.start.first_check, self.session.validator
         promising = len(check.errors) <= len(first.errors) and len(check.goals) < max(len(first.goals), 1)
         if promising and validator.done() and not validator.cancelled() and not validator.exception():
-            validator.result().warm(self.file.text)
+            await validator.result().warm(self.file.text)
 
     async def news(self) -> str:
         """What has come of earlier edits since the model was last told. Empty if it is as the model expects."""

@@ -34,6 +34,7 @@ def demo(
     **_: object,
 ) -> None:
     """Watch a bundled problem being proved."""
+    _start_nursery()
     import platformdirs
 
     bundled = {path.stem.lower(): path for path in PROBLEMS.glob("*.lean")}
@@ -60,6 +61,8 @@ def prove(
     **_: object,
 ) -> None:
     """Prove a file's open theorems, or one of them."""
+    if attempts == 1:
+        _start_nursery()
     from coprover.agent.client.launch import parse_target
 
     if attempts > 1:
@@ -81,6 +84,7 @@ def resume(
     **_: object,
 ) -> None:
     """Go on with a run that has stopped, where it left off. Limits count what it has already used."""
+    _start_nursery()
     _resume(context, o.find(context), _changes(context))
 
 
@@ -145,6 +149,12 @@ def pick(folder: Path, otherwise: str) -> None:
     tui.check_preferences(settings)
     if run := tui.pick(folder, settings):
         conclude(run, json=False)
+
+
+def _start_nursery() -> None:
+    from coprover.agent.client.nursery import start_early
+
+    start_early()
 
 
 def _prove(context: typer.Context, file: Path, select: tuple[str, ...], overrides: dict[str, Any]) -> None:

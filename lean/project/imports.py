@@ -1,5 +1,6 @@
 """Judging a text's imports without starting Lean, and noticing when they change under a run."""
 
+import asyncio
 import hashlib
 import math
 import os
@@ -14,10 +15,15 @@ from coprover.lean.project.project import Project, import_problem
 from coprover.lean.text.header import Header, import_line, parse_header
 
 
-def bad_import(project: Project, header: Header) -> str | None:
+async def bad_import(project: Project, header: Header) -> str | None:
     """What is wrong with the first import that the project's file cannot have, in words for the model."""
     # The original's imports were checked when the project was opened, and `ImportStamp` watches them.
-    for name in (name for name in header.imports if name not in project.imports):
+    added = [name for name in header.imports if name not in project.imports]
+    return await asyncio.to_thread(_first_problem, project, added) if added else None
+
+
+def _first_problem(project: Project, names: list[str]) -> str | None:
+    for name in names:
         if problem := import_problem(project, name) or _build_problem(project, name):
             nearest = [] if project.find(name) else _nearest(project, name)
             return f"{problem} The nearest names: {', '.join(nearest)}." if nearest else problem
@@ -111,24 +117,33 @@ class ImportStamp:
     _files: tuple[_Watched, ...]
 
     @classmethod
-    def take(cls, project: Project, text: str) -> "ImportStamp":
+    async def of(cls, project: Project, text: str) -> "ImportStamp":
         """The last stamp of the same imports serves for as long as it holds, which is quick to see."""
         imports = parse_header(text).imports
-        if (last := _last_stamps.get(key := (tuple(project.packages), imports))) and not last.changed():
-            return last
+        last = _last_stamp(project.packages, imports)
+        if not last or await last[0].changed():
+            stamp = await asyncio.to_thread(cls._take, project, imports)
+            if not {file.module for file in stamp._files}.issuperset(imports):
+                return stamp
+            last[:] = [stamp]
+        return last[0]
+
+    @classmethod
+    def _take(cls, project: Project, imports: tuple[str, ...]) -> "ImportStamp":
         files = []
         for module in reach(project.packages, imports):
             files.append(_Watched(module.name, str(module.olean), _status(str(module.olean)), None))
             for path in map(str, filter(None, [module.source, module.package.head])):
                 files.append(_Watched(module.name, path, _status(path), _digest(path)))
-        stamp = cls(tuple(files))
-        if {file.module for file in files}.issuperset(imports):
-            _last_stamps[key] = stamp
-        return stamp
+        return cls(tuple(files))
 
-    def changed(self) -> list[str]:
+    async def changed(self) -> list[str]:
         """The imported modules whose source or build products are no longer as they were."""
-        return list(dict.fromkeys(file.module for file in self._files if file.changed()))
+        changed = (file.module for file in self._files if file.changed())
+        return list(await asyncio.to_thread(dict.fromkeys, changed)) if self._files else []
 
 
-_last_stamps: dict[Hashable, ImportStamp] = {}
+@lru_cache(maxsize=16)
+def _last_stamp(_packages: Hashable, _imports: Hashable) -> list[ImportStamp]:
+    """A place for at most one."""
+    return []

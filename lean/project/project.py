@@ -76,10 +76,10 @@ def open_project(file: Path, progress: Callable[[str], None] = lambda _: None) -
     project = Project(real, "", toolchain, root, workspace.own, workspace.dependencies)
     header = parse_header(starting_text(project, text))
     _check_imports(project, header)
-    _check_builder(project, header, lake)
     try:
         setup = lake.setup(real, header)
     except OutOfDate as stale:
+        _check_builder(project, header, lake)
         _refuse_long_build(project, header, stale.targets, lake)
         progress(f"Rebuilding {_some(stale.targets)}")
         setup = lake.setup(real, header, progress)

@@ -104,7 +104,7 @@ class Checker:
 
         async def attempt() -> T:
             await self._whole.wait()
-            if self._worker is None or not self._worker.can_take(text):
+            if not self.is_running_on(text):
                 await self.check(text)
             assert self._worker
             try:
@@ -188,7 +188,7 @@ class Checker:
             self._searches, self._fresh_bytes = self._searches | searches, None
 
     def _restore(self, text: str) -> None:
-        if self._worker and self._worker.can_take(text):
+        if self._worker and self.is_running_on(text):
             self._worker.update(text)
             self._given.set()
 

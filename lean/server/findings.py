@@ -9,6 +9,7 @@ from coprover.lean.server.early_cut import Reach
 from coprover.lean.server.goals import admitted_goals, merged, written_goals
 from coprover.lean.server.sketch import USES_SORRY
 from coprover.lean.server.worker import Worker
+from coprover.lean.tasks import call_off
 from coprover.lean.text.positions import Position, changed_span, offset_at, position_at
 from coprover.lean.text.scanner import declarations
 
@@ -33,8 +34,7 @@ async def read_document(worker: Worker, known: Known | None) -> Check:
         goals = merged([*kept, *await asking], (goal for some in admitted for goal in some))
         return Check(diagnostics=diagnostics, goals=goals)
     finally:
-        asking.cancel()
-        await asyncio.gather(asking, return_exceptions=True)
+        await call_off(asking)
 
 
 def with_known(fresh: Check, text: str, reach: Reach, known: Known) -> Check:

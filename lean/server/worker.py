@@ -8,6 +8,7 @@ from typing import Any, Self
 from coprover.lean.process.process import Lean, LeanFailure, LeanProcess
 from coprover.lean.program.build import spawn
 from coprover.lean.server.check import Diagnostic, Severity
+from coprover.lean.server.connection import Connection
 from coprover.lean.text.commands import Command, Range
 from coprover.lean.text.header import parse_header
 from coprover.lean.text.positions import Position, changed_span, from_lsp, offset_at, position_at, to_lsp
@@ -58,9 +59,6 @@ def diagnostics_of(text: str, published: Iterable[dict[str, Any]]) -> list[Diagn
 
 class Worker:
     def __init__(self, process: LeanProcess, uri: str, text: str) -> None:
-        # pygls is slow to import, and most commands never start a worker.
-        from coprover.lean.server.connection import Connection
-
         self.process = process
         self.uri = uri
         self.text = text
@@ -151,8 +149,7 @@ class Worker:
         return await self._connection.request(f"$/coprover/{question}", parameters)
 
     def tell_program(self, question: str, **parameters: object) -> None:
-        if not self._connection.lost.done():
-            self._connection.send(f"$/coprover/{question}", parameters)
+        self._connection.send(f"$/coprover/{question}", parameters)
 
     async def references(self) -> dict[str, Any]:
         """Each name that the text mentions, with its places, as in an `.ilean` file."""

@@ -63,7 +63,7 @@ async def run_group(lean: Lean, group: Group, report: Report) -> bool:
     async with validator:
         # A change of imports restarts the judge.
         for case in sorted(group.case, key=lambda case: parse_header(case.submission(group.text)).imports):
-            validator.warm(submission := case.submission(group.text))
+            await validator.warm(submission := case.submission(group.text))
             verdict = await validator.judge(submission)
             right = verdict.outcome == case.verdict and case.says in verdict.reason
             expected = f"{case.verdict} with {case.says!r}" if case.says else case.verdict

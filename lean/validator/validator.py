@@ -16,6 +16,7 @@ from coprover.lean.process.process import Lean, LeanFailure
 from coprover.lean.program.build import build
 from coprover.lean.project.imports import ImportStamp, bad_import
 from coprover.lean.record import Record
+from coprover.lean.tasks import call_off
 from coprover.lean.text.alignment import OwnFile, align
 from coprover.lean.text.changes import changes
 from coprover.lean.text.header import parse_header
@@ -58,8 +59,8 @@ def _rejected(cause: Cause, reason: str) -> Verdict:
     return Verdict(outcome="rejected", cause=cause, reason=reason[:REASON_CHARACTERS].strip() + cut)
 
 
-def _stale(stamps: tuple[ImportStamp, ...]) -> Verdict | None:
-    if changed := [module for stamp in stamps for module in stamp.changed()]:
+async def _stale(stamps: tuple[ImportStamp, ...]) -> Verdict | None:
+    if changed := [module for stamp in stamps for module in await stamp.changed()]:
         return unjudged(f"The import `{changed[0]}` changed after the original was read. Build it, and start again.")
     return None
 
@@ -75,6 +76,7 @@ class Validator:
     original: OwnFile
     """The challenge's commands."""
     _compiled: Compilation
+    _stamp: ImportStamp
 
     def __init__(self, lean: Lean, text: str, seconds: float, widening: Widening = (), trusted: bool = True) -> None:
         self._lean, self._text, self.seconds = lean, text, seconds
@@ -82,7 +84,6 @@ class Validator:
         self._confirming: asyncio.Task[None] | None = None
         self._own: tuple[str, asyncio.Task[OwnFile]] | None = None
         self._latest = text
-        self._stamp = ImportStamp.take(lean.project, text)
         self._compilers, self._judges = Standby(), Standby()
         self._briefing: list[bytes] = []
         self._head_starts: dict[str, Program] = {}
@@ -104,10 +105,11 @@ class Validator:
         `from_skeleton`, it returns once the statements are read, and `challenge` is provisional until `confirmed`.
         """
         text = text.replace("\r\n", "\n")
-        if problem := bad_import(lean.project, parse_header(text)):
+        if problem := await bad_import(lean.project, parse_header(text)):
             raise BadInput(problem)
         await build(lean)
         validator = cls(lean, text, seconds, trusted=trusted)
+        validator._stamp = await ImportStamp.of(lean.project, text)
         try:
             await (validator._load_quickly(task) if from_skeleton else validator._load(task, expected))
         except BaseException:
@@ -120,13 +122,13 @@ class Validator:
         if self._confirming:
             await asyncio.shield(self._confirming)
 
-    def warm(self, text: str | None = None) -> None:
+    async def warm(self, text: str | None = None) -> None:
         """Gets ready for `text`, by default the latest submission, in the background."""
         text = self._latest if text is None else text
-        if not bad_import(self._lean.project, parse_header(text)):
-            key, start = self._compiler_for(text)
+        if not await bad_import(self._lean.project, parse_header(text)):
+            key, start = await self._compiler_for(text)
             self._compilers.prepare(key, partial(self._primed, start, changed_span(self._text, text)[0]))
-            self._judges.prepare(*self._judge_for(text))
+            self._judges.prepare(*await self._judge_for(text))
 
     async def read_own(self, text: str) -> OwnFile:
         """The commands of another version of the person's text. Raises `LeanFailure` if Lean cannot read it."""
@@ -141,32 +143,30 @@ class Validator:
     async def _forget_own(self) -> None:
         if self._own:
             (_, reading), self._own = self._own, None
-            reading.cancel()
-            await asyncio.gather(reading, return_exceptions=True)
+            await call_off(reading)
 
     async def judge(self, text: str, own: OwnFile | None = None) -> Verdict:
         """Changed commands and code are those that differ from `own`, by default the challenge."""
         await self.confirmed()
         began = time.monotonic()
         text = text.replace("\r\n", "\n")
-        if problem := bad_import(self._lean.project, parse_header(text)):
+        if problem := await bad_import(self._lean.project, parse_header(text)):
             return _rejected("imports", problem)
         self._latest = text
-        stamps = (self._stamp, ImportStamp.take(self._lean.project, text))
+        stamps = (self._stamp, await ImportStamp.of(self._lean.project, text))
         try:
             async with asyncio.timeout(self.seconds):
-                verdict = _stale(stamps) or await self._judge(text, own or self.original)
+                verdict = await _stale(stamps) or await self._judge(text, own or self.original)
         except TimeoutError:
             verdict = unjudged(f"It took more than {self.seconds:g} s. Make the slowest proofs cheaper.")
         except (LeanFailure, EnvironmentFault) as failure:
             verdict = unjudged(str(failure))
         basis = await basis_of(self._lean, self._text, text) if verdict.accepted else ""
-        return (_stale(stamps) or verdict).model_copy(update={"seconds": time.monotonic() - began, "basis": basis})
+        verdict = await _stale(stamps) or verdict
+        return verdict.model_copy(update={"seconds": time.monotonic() - began, "basis": basis})
 
     async def close(self) -> None:
-        if self._confirming:
-            self._confirming.cancel()
-            await asyncio.gather(self._confirming, return_exceptions=True)
+        await call_off(self._confirming)
         owned: list[Standby | Program] = [self._compilers, self._judges, *self._head_starts.values()]
         await asyncio.gather(self._forget_own(), *(holder.close() for holder in owned))
 
@@ -176,13 +176,13 @@ class Validator:
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
-    def _compiler_for(self, text: str) -> tuple[Hashable, Start]:
+    async def _compiler_for(self, text: str) -> tuple[Hashable, Start]:
         """How to start one, after a key that is equal whenever an earlier one would do."""
         header = parse_header(text)
-        key = (*_header_words(text), header.imports, ImportStamp.take(self._lean.project, text))
+        key = (*_header_words(text), header.imports, await ImportStamp.of(self._lean.project, text))
         return key, partial(Program.start, self._lean, "compile", text[: header.end])
 
-    def _judge_for(self, text: str) -> tuple[Hashable, Start]:
+    async def _judge_for(self, text: str) -> tuple[Hashable, Start]:
         """The judge has the challenge's imports too, so a submission cannot drop one and redefine what it held."""
         original = parse_header(self._text)
         imports = [f"import {name}" for name in dict.fromkeys([*original.imports, *parse_header(text).imports])]
@@ -193,17 +193,17 @@ class Validator:
             judge.send(*self._briefing)
             return judge
 
-        return (header, ImportStamp.take(self._lean.project, header)), start
+        return (header, await ImportStamp.of(self._lean.project, header)), start
 
     async def _compile(self, text: str, known: list[str], with_variables: bool) -> Program:
-        compiler = await self._compilers.take(*self._compiler_for(text))
+        compiler = await self._compilers.take(*await self._compiler_for(text))
         common = len(text[: changed_span(self._text, text)[0]].encode())
         request = {"text": text, "familiar": known, "with_variables": with_variables, "common_bytes": common}
         compiler.send_json({"is_challenge": False, **request})
         return compiler
 
-    def _gains_by_head_start(self, submission: str) -> bool:
-        if bad_import(self._lean.project, parse_header(submission)):
+    async def _gains_by_head_start(self, submission: str) -> bool:
+        if await bad_import(self._lean.project, parse_header(submission)):
             return False
         apart = self._text.count("\n", changed_span(self._text, submission)[0] if self._trusted else 0)
         return apart > LONG_LINES or _header_words(submission) != _header_words(self._text)
@@ -221,9 +221,9 @@ class Validator:
             raise EnvironmentFault(message) from None
 
     async def _load(self, task: Task, expected: str | None = None) -> None:
-        if expected is not None and self._gains_by_head_start(expected):
+        if expected is not None and await self._gains_by_head_start(expected):
             self._head_starts[expected] = await self._compile(expected, [], with_variables=True)
-        async with self._loading(), self._judges.borrow(*self._judge_for(self._text)) as judge:
+        async with self._loading(), self._judges.borrow(*await self._judge_for(self._text)) as judge:
             await self._survey(task)
             judge.send(*self._briefing, b"inspect")
             if not await judge.imports_load():
@@ -249,11 +249,11 @@ class Validator:
         if self._compiled.survey.is_skeleton:
             async with self._loading():
                 await self._survey(task)
-        self._judges.prepare(*self._judge_for(self._text))
+        self._judges.prepare(*await self._judge_for(self._text))
 
     async def _survey(self, task: Task, is_skeleton: bool = False) -> None:
         text, self._briefing = self._text, []
-        async with self._compilers.borrow(*self._compiler_for(text)) as compiler:
+        async with self._compilers.borrow(*await self._compiler_for(text)) as compiler:
             compiler.send_json(
                 {"text": text, "is_challenge": True, "widened": self._widening, "is_skeleton": is_skeleton}
             )
@@ -282,7 +282,7 @@ class Validator:
         return compiler
 
     async def _judge(self, text: str, own: OwnFile) -> Verdict:
-        key, start_judge = self._judge_for(text)
+        key, start_judge = await self._judge_for(text)
         self._judges.prepare(key, start_judge)
         may_widen = any(span.spare_variables for span in self._compiled.survey.spans)
         try:
@@ -345,6 +345,7 @@ class Validator:
             update={"select": tuple(str(t.last_line) for t in self.challenge.targets)}
         )
         async with Validator(self._lean, self._text, self.seconds, widening, trusted=False) as widened:
+            widened._stamp = self._stamp
             try:
                 await widened._load(task)
             except BadInput as error:
@@ -383,7 +384,7 @@ async def _ruling(judge: Program) -> Verdict:
 async def basis_of(lean: Lean, *texts: str) -> str:
     """A digest of the validator, of how the project has Lean started, and of the state of what the texts import."""
     project = lean.project
-    stamps = await asyncio.to_thread(lambda: [ImportStamp.take(project, text) for text in texts])
+    stamps = [await ImportStamp.of(project, text) for text in texts]
     facts = await build(lean), json.dumps(project.setup, sort_keys=True), project.arguments, stamps
     return hashlib.sha256(repr(facts).encode()).hexdigest()
 

@@ -34,8 +34,8 @@ def project(built, tmp_path):
 
 @pytest.mark.parametrize("name", ["Demo", "Demo.«Basic»", "Mathlib.Triple", "Lean", "Std.Data.HashMap", "Lake"])
 @pytest.mark.long
-def test_good_imports(built, name):
-    assert bad_import(built, parse_header(f"import {name}")) is None
+async def test_good_imports(built, name):
+    assert await bad_import(built, parse_header(f"import {name}")) is None
 
 
 @pytest.mark.parametrize(
@@ -53,62 +53,62 @@ def test_good_imports(built, name):
     ],
 )
 @pytest.mark.long
-def test_bad_imports(built, name, message):
-    assert message in bad_import(built, parse_header(f"import Demo.Basic\nimport {name}"))
+async def test_bad_imports(built, name, message):
+    assert message in await bad_import(built, parse_header(f"import Demo.Basic\nimport {name}"))
 
 
-def test_the_files_own_module_is_never_suggested(built):
-    assert "`Demo.Challenge`" not in bad_import(built, parse_header("import Demo.Challenges"))
+async def test_the_files_own_module_is_never_suggested(built):
+    assert "`Demo.Challenge`" not in await bad_import(built, parse_header("import Demo.Challenges"))
 
 
-def test_a_module_built_against_older_imports_is_bad(project):
+async def test_a_module_built_against_older_imports_is_bad(project):
     header = parse_header("import Demo")
     (project.root / "Demo.lean").touch()
-    assert bad_import(project, header) is None
+    assert await bad_import(project, header) is None
     write(project.root, {"Demo/Basic.lean": "def double (n : Nat) := 7\n"})
     lake(project.root, "build", "Demo.Basic")
-    assert "`Demo` is out of date" in bad_import(project, header)
+    assert "`Demo` is out of date" in await bad_import(project, header)
     lake(project.root, "build", "Demo")
-    assert bad_import(project, header) is None
+    assert await bad_import(project, header) is None
 
 
-def test_a_module_whose_source_no_longer_tells_how_it_was_built_is_bad(project):
+async def test_a_module_whose_source_no_longer_tells_how_it_was_built_is_bad(project):
     write(project.root, {"Demo/Later.lean": ""})
-    assert "out of date" in bad_import(project, parse_header("import Demo.Last"))
+    assert "out of date" in await bad_import(project, parse_header("import Demo.Last"))
     (project.root / "Demo/Last.lean").unlink()
-    assert "out of date" in bad_import(project, parse_header("import Demo.Last"))
+    assert "out of date" in await bad_import(project, parse_header("import Demo.Last"))
 
 
-def test_a_module_left_over_from_a_dependencys_last_revision_is_bad(project):
+async def test_a_module_left_over_from_a_dependencys_last_revision_is_bad(project):
     header, mathlib = parse_header("import Mathlib.Triple"), project.dependencies[0]
     mathlib.head.touch()
-    assert bad_import(project, header) is None
+    assert await bad_import(project, header) is None
     write(mathlib.folder, {"Mathlib/Triple.lean": ""})
     mathlib.head.touch()
-    assert "out of date" in bad_import(project, header)
+    assert "out of date" in await bad_import(project, header)
 
 
 def test_a_lone_file_may_share_a_name_with_a_library(tmp_path):
     assert open_project(write(tmp_path, {"Std.lean": "import Std\n"}) / "Std.lean").imports == ("Std",)
 
 
-def test_a_stamp_sees_sources_and_builds_through_other_modules(project):
-    stamp, deep = ImportStamp.take(project, CHALLENGE), project.root / "Demo/Deep.lean"
+async def test_a_stamp_sees_sources_and_builds_through_other_modules(project):
+    stamp, deep = await ImportStamp.of(project, CHALLENGE), project.root / "Demo/Deep.lean"
     write(project.root, {"Demo/Deep.lean": FILES["Demo/Deep.lean"], "Demo/Later.lean": "", "Demo/Challenge.lean": ""})
-    assert stamp.changed() == []
+    assert await stamp.changed() == []
     deep.write_text("import Mathlib\ndef added := 1\n")
-    assert stamp.changed() == ["Demo.Deep"]
+    assert await stamp.changed() == ["Demo.Deep"]
     lake(project.root, "build", "Demo.Deep")
     deep.write_text(FILES["Demo/Deep.lean"])
-    assert stamp.changed() == ["Demo.Deep"]
+    assert await stamp.changed() == ["Demo.Deep"]
     project.find("Demo.Basic").source.unlink()
-    assert stamp.changed() == ["Demo.Basic", "Demo.Deep"]
+    assert await stamp.changed() == ["Demo.Basic", "Demo.Deep"]
 
 
-def test_a_stamp_sees_a_pinned_dependency_move(project):
-    stamp = ImportStamp.take(project, CHALLENGE)
+async def test_a_stamp_sees_a_pinned_dependency_move(project):
+    stamp = await ImportStamp.of(project, CHALLENGE)
     git(project.dependencies[0].folder, "checkout", "--quiet", "-b", "other")
-    assert stamp.changed() == ["Mathlib"]
+    assert await stamp.changed() == ["Mathlib"]
 
 
 @given(st.lists(st.text(st.characters(exclude_characters="»"), min_size=1), min_size=1, max_size=4))

@@ -48,14 +48,14 @@ async def test_what_is_shared_is_still_checked_wherever_it_is_used(lean, shared)
     ]
     async with await Validator.open(lean, CHALLENGE, GOAL, 240) as validator:
         for old, new, reason, start in cases:
-            validator.warm(text := CHALLENGE.replace(old, new).replace("1 = one := sorry", "1 = one := rfl"))
+            await validator.warm(text := CHALLENGE.replace(old, new).replace("1 = one := sorry", "1 = one := rfl"))
             assert reason in (await validator.judge(text)).reason
             assert shared.pop() == start
 
 
 async def test_a_challenge_with_a_models_text_shares_nothing(lean, shared):
     async with await Validator.open(lean, CHALLENGE, GOAL, 240, trusted=False, from_skeleton=True) as validator:
-        validator.warm(text := CHALLENGE.replace("1 = one := sorry", "1 = one := rfl"))
+        await validator.warm(text := CHALLENGE.replace("1 = one := sorry", "1 = one := rfl"))
         assert ((await validator.judge(text)).outcome, shared) == ("proved", [""])
 
 

@@ -65,7 +65,7 @@ async def test_a_challenge_that_takes_too_long_is_no_fault_of_the_input(lean):
 
 async def test_submissions_that_overlap_or_are_cancelled_get_their_own_verdicts(lean):
     async with await Validator.open(lean, GOAL, Task(), SECONDS) as validator:
-        validator.warm()
+        await validator.warm()
         hanging = asyncio.create_task(validator.judge("#eval IO.sleep 1000000\n" + PROOF))
         verdicts = await asyncio.gather(validator.judge(GOAL), validator.judge(PROOF))
         hanging.cancel()
