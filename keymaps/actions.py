@@ -101,6 +101,7 @@ GROUPS: dict[str, list[Action]] = {
         Action("narrower", Mode.WATCH, "Narrower", "Make this pane narrower"),
         Action("taller", Mode.WATCH, "Taller", "Make this pane taller"),
         Action("shorter", Mode.WATCH, "Shorter", "Make this pane shorter"),
+        Action("cast_types", _RUN, "Cast types", "Show or hide the type that each ↑ casts to"),
         Action("wrap", _RUN, "Wrap", "Wrap the file's long lines, or stop wrapping them"),
         Action("quit", ANYWHERE, "Quit", "Leave: detach from the run or stop it"),
     ],

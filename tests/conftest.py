@@ -9,7 +9,7 @@ from coprover.lean.process.process import open_lean
 from coprover.lean.project.project import open_folder, open_project
 from tests import in_process
 from tests.lean.search.libraries import opened
-from tests.runs import INDEXED
+from tests.runs import INDEXED, SCRIPTED_ASSIST
 
 LONG_FILES = ("test_snapshots.py", "test_project.py", "test_navigation.py", "test_process.py", "test_limits.py")
 
@@ -41,6 +41,7 @@ def no_personal_settings(monkeypatch, tmp_path_factory):
     for name in list(os.environ):
         if name.startswith(("COPROVER_", "ANTHROPIC_", "OPENAI_")) or name.endswith("_API_KEY"):
             monkeypatch.delenv(name)
+    monkeypatch.setenv("COPROVER_ASSIST", SCRIPTED_ASSIST)
     monkeypatch.setenv("COPROVER_INDEX_MODULES", ",".join(INDEXED))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
 

@@ -23,6 +23,8 @@ PATIENCE_SECONDS = 120
 DOUBLE = "theorem double_ge (n : Nat) : n ≤ n + n := by\n  sorry\n"
 INDEXED = ("Init", "Std.Data.HashMap.Lemmas", "Std.Data.TreeMap.Lemmas")
 """All of Lean's library would take minutes to index."""
+SCRIPTED_ASSIST = "all,-autosubmit"
+"""Most scripts go on after the edit that finishes their proof."""
 COMMAND = str(Path(sys.executable).with_name("coprover"))
 
 
@@ -136,7 +138,7 @@ def engine(
     if server:
         # The search tools would set the indexer going.
         model = {"model": server.choice(dialect).name, "base_url": server.url(dialect), "tools": "scratch,server"}
-        settings = model | settings
+        settings = model | {"assist": SCRIPTED_ASSIST} | settings
     chosen = Settings().changed({"runs_dir": folder / ".coprover", "index_modules": INDEXED, **settings})
     with place():
         plan = Plan(file=file, select=select, settings=chosen)

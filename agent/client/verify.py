@@ -9,6 +9,7 @@ from coprover.lean.program.build import build
 from coprover.lean.project.project import starting_text
 from coprover.lean.validator import validator
 from coprover.lean.validator.records import Challenge, Verdict
+from coprover.lean.validator.wanted import with_wanted_open
 
 
 async def verify_texts(
@@ -22,6 +23,7 @@ async def verify_texts(
     """Both texts are compiled as `file`, with its project's imports and options."""
     lean = await open_sandboxed(file, settings, progress)
     await build(lean, progress)
+    challenge = await with_wanted_open(lean, challenge, select, settings.check_timeout)
     original = starting_text(lean.project, challenge)
     if original != challenge:
         submission = starting_text(lean.project, submission)

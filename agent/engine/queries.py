@@ -73,15 +73,15 @@ async def _goals(worker: Worker, position: Position) -> protocol.Goals:
 
 
 async def _try_tool(bench: Workbench, toolbox: Toolbox, call: ToolCall) -> ToolResult:
-    if call.name not in toolbox.tools or not toolbox.tools[call.name].writes:
-        return await toolbox.call(Workbench(bench.run, bench.session, bench.file), call, toolbox.tools)
+    if not toolbox.writes(call):
+        return await toolbox.call(Workbench(bench.run, bench.session, bench.file, by_hand=True), call, toolbox.tools)
     await bench.file.settled()
     copy = bench.run.copy()
     async with bench.session.scratch.borrow() as checker:
         file = WorkingFile(copy, checker)
         try:
             return await toolbox.call(
-                Workbench(copy, replace(bench.session, checker=checker), file), call, toolbox.tools
+                Workbench(copy, replace(bench.session, checker=checker), file, by_hand=True), call, toolbox.tools
             )
         finally:
             await file.stop_checking()

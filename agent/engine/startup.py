@@ -25,6 +25,7 @@ from coprover.lean.program.build import build
 from coprover.lean.project.project import starting_text
 from coprover.lean.tasks import call_off
 from coprover.lean.text.source import read_source
+from coprover.lean.validator.wanted import with_wanted_open
 
 
 async def begin(folder: RunFolder, plan: Plan, progress: Progress, stack: AsyncExitStack) -> tuple[Run, Session]:
@@ -41,13 +42,15 @@ async def begin(folder: RunFolder, plan: Plan, progress: Progress, stack: AsyncE
         if plan.reopens and settings.sealed_file:
             seconds = settings.check_timeout
             saved = await confirm_cut(lean, plan.file, settings.sealed_file, plan.select[0], plan.reopens, seconds)
-        own = text = starting_text(lean.project, saved)
+        opened = await with_wanted_open(lean, saved, plan.select, settings.check_timeout)
+        own = text = starting_text(lean.project, opened)
         # A line that the person names is a line of their own file.
         added = text.count("\n") - saved.count("\n")
         select = tuple(str(int(name) + added) if name.isdecimal() else name for name in plan.select)
     progress(f"Checking {plan.file.name} with Lean {lean.project.toolchain.version}")
     session = await Session.open(lean, settings, text, settings.task(select), text == own, text, stack)
-    checking = asyncio.create_task(session.checker.check_first(text))
+    first_check = session.checker.check_first if "early" in settings.assist else session.checker.check
+    checking = asyncio.create_task(first_check(text))
     stack.push_async_callback(call_off, checking)
     challenge = (await session.opening).challenge
     try:

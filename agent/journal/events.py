@@ -274,7 +274,7 @@ class Judged(BaseEvent):
     working_text: str | None = None
     """What an accepted patch was made from, if that is no longer the working file."""
     last_look: bool = False
-    """Made before the run rests. Unless it is accepted, the iteration goes on."""
+    """Made before the run rests, or when an edit seems to finish the file. If it fails, the iteration goes on."""
     unchanged: bool = False
 
 

@@ -148,6 +148,11 @@ class RunState(Folded):
         """Whether the person has said or done something that the model has not been told."""
         return self.told.text is not None or bool(self.hints.untold)
 
+    @property
+    def has_fallen_silent(self) -> bool:
+        """Whether the model has replied without a tool call, and has no nudge left."""
+        return self.dialogue.silent_replies > ("nudges" in self.active.assist)
+
     def active_by(self, now: float) -> float:
         """The active seconds at a time since the last event."""
         return self.bill.active_by(now, is_active=not (self.paused or self.ended))
@@ -164,6 +169,7 @@ class RunState(Folded):
             not_to_prove=frozenset([*holes, *challenge.assumed, *challenge.others_open]),
             not_to_use=frozenset(challenge.others_open),
             hints=list(self.hints.standing.values()),
+            can_try="trials" in self.active.assist and "lean_goal" in self.active.tools,
         )
         return Conversation(preamble.system, preamble.tools, messages, f"coprover-{self.start.at}", situation)
 

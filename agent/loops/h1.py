@@ -15,7 +15,7 @@ async def h1(moves: Moves) -> None:
             await moves.open_iteration()
         case "proving" if state.dialogue.pending_calls:
             await moves.run_tool()
-        case "proving" if state.dialogue.silent_replies > 1:
+        case "proving" if state.has_fallen_silent:
             moves.submit("no tool call", state.dialogue.last_reply.text if state.dialogue.last_reply else "")
         case "proving" if state.turn >= state.active.turns:
             moves.submit("turn limit")

@@ -16,7 +16,7 @@ from coprover.lean.text.header import parse_header
 from coprover.lean.text.lexer import code_only
 from coprover.lean.text.positions import Position, offset_at, position_at
 from coprover.lean.text.scanner import declarations
-from coprover.lean.validator.records import HAS_ERRORS, Target
+from coprover.lean.validator.records import HAS_ERRORS, Target, Verdict
 
 DIFF_CHARACTERS = 12_000
 OUTLINE_CHARACTERS = 10_000
@@ -37,10 +37,10 @@ def preamble(bench: Workbench, toolbox: Toolbox) -> events.Preamble:
         parts.append(f"These may stay open, and you may not use them while they are: {_listed(challenge.others_open)}")
     focus = [(target.first_line - 20, target.last_line + 3) for target in challenge.targets]
     parts += show_file(challenge.text, state.start.first_check, focus)
-    parts.append(feedback.render(challenge.text, state.start.first_check))
+    parts.append(feedback.render(challenge.text, state.start.first_check, state.settings.assist))
     return events.Preamble(
         system=system_prompt(state.settings, "prover", challenge, offered),
-        tools=tuple(toolbox.tools[name].spec for name in offered),
+        tools=toolbox.specs(state.settings),
         challenge="\n\n".join(parts),
     )
 
@@ -48,7 +48,7 @@ def preamble(bench: Workbench, toolbox: Toolbox) -> events.Preamble:
 def _libraries(project: Project) -> str:
     packages = [package.name for package in (*project.dependencies, project.own) if package]
     present = f"This is Lean {project.toolchain.version}. Libraries: {', '.join(['Init', 'Std', 'Lean', *packages])}."
-    if "mathlib" in packages:
+    if project.has_mathlib:
         return present
     return f"{present} There is no Mathlib, and so none of its lemmas or tactics, such as `ring` or `linarith`."
 
@@ -105,6 +105,13 @@ def describe_submission(state: RunState) -> str:
     return "\n".join([*lines, f"The validator {outcome}: {cut_middle(reason, 8_000)}"])
 
 
+def verdict_on_edit(verdict: Verdict) -> str:
+    if verdict.accepted:
+        return f"The validator accepts the file. {verdict.reason}"
+    outcome = "could not judge it" if verdict.outcome == "unjudged" else "rejects it"
+    return f"The file looks finished, but the validator {outcome}: {cut_middle(verdict.reason, 8_000)}"
+
+
 async def changes(bench: Workbench) -> str:
     """The news of changes to the file since the last tool result. Empty if there are none."""
     await bench.file.answered()
@@ -120,7 +127,7 @@ async def changes(bench: Workbench) -> str:
 def countdown(state: RunState) -> str:
     """The warning that the turn limit is near. Empty until it is."""
     left = state.active.turns - state.turn
-    if state.active.strategy == "refine" or left not in (1, 5):
+    if state.active.strategy == "refine" or "countdown" not in state.active.assist or left not in (1, 5):
         return ""
     replies = "One reply is" if left == 1 else f"{left} replies are"
     return f"{replies} left in this conversation. Put what you want to keep into the working file."

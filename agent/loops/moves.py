@@ -14,6 +14,7 @@ from coprover.agent.run.halt import Halt, enforce_limits
 from coprover.agent.run.protocol import Activity, Doing
 from coprover.agent.tools.server import describe_outline, survey
 from coprover.agent.tools.toolbox import Toolbox
+from coprover.agent.workspace.completion import looks_finished
 from coprover.agent.workspace.workbench import Workbench
 from coprover.lean.process.process import LeanFailure
 from coprover.lean.text.scanner import PROOF_KINDS
@@ -76,7 +77,7 @@ class Moves:
         if call.name in state.steering.breakpoints.before_tools and not (state.steering.call_allowed or has_begun):
             self.run.record(events.Paused(reason="tool", detail=f"The model is about to call {call.name}."))
             return
-        writes = call.name in self.toolbox.tools and self.toolbox.tools[call.name].writes
+        writes = self.toolbox.writes(call)
         if writes and not (has_begun or await self.may_edit()):
             return
         self.run.announce(Activity(kind=Doing.TOOL, detail=call.name))
@@ -84,7 +85,11 @@ class Moves:
         result = await self.toolbox.call(self.bench, call, self.toolbox.offered(state.active))
         edited = state.dialogue.call_has_edited
         notes = [result.text, "" if edited else await self.bench.news()]
-        if repeated := state.dialogue.times_made(call):
+        if writes and self.bench.submission is None:
+            if (verdict := await self._judge_if_finished()) is None:
+                return
+            notes.append(verdict)
+        if (repeated := state.dialogue.times_made(call)) and "nudges" in state.active.assist:
             notes.append(f"You have now made this same call {repeated + 1} times on the same file. Try something else.")
         if len(state.dialogue.pending_calls) == 1 and self.bench.submission is None:
             notes.append(messages.countdown(state))
@@ -98,6 +103,27 @@ class Moves:
             self.run.record(events.Flagged(text=f"The model keeps repeating the same call of {call.name}."))
         if state.steering.breakpoints.on_error and (result.failed or (edited and state.file.check.errors)):
             self.run.record(events.Paused(reason="breakpoint", detail=f"{call.name} ended in an error."))
+
+    async def _judge_if_finished(self) -> str | None:
+        """The verdict as the model is told it, if there is cause for one. None if the call is to be made again."""
+        state, file, challenge = self.state, self.state.file, self.state.start.challenge
+        if (
+            "autosubmit" not in state.active.assist
+            or "submit_working_file" in state.steering.breakpoints.before_tools
+            or any(map(self.toolbox.writes, state.dialogue.pending_calls[1:]))
+            or file.text == challenge.text
+        ):
+            return ""
+        if not looks_finished(challenge, file.text, await self.bench.file.answered()) or file.failure:
+            return ""
+        if not looks_finished(challenge, file.text, await self.bench.file.settled()) or file.failure:
+            return await self.bench.correction()
+        if self.run.held:
+            await self.may_edit()
+            return None if state.dialogue.call_has_edited else ""
+        await self.judge(last_look=True)
+        judged = state.cycle.judged
+        return messages.verdict_on_edit(judged.verdict) if judged else ""
 
     async def may_edit(self) -> bool:
         """Whether the model may edit now. If the person is editing, it waits for them and is False."""

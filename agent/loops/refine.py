@@ -30,7 +30,7 @@ async def refine(moves: Moves) -> None:
         case "proving" if state.dialogue.silent_replies and (code := _written_out(state.dialogue.last_reply)):
             if await moves.may_edit():
                 moves.run.record(await propose(moves.bench, code))
-        case "proving" if state.dialogue.silent_replies > 1 or state.turn >= TURNS:
+        case "proving" if state.has_fallen_silent or state.turn >= TURNS:
             moves.submit("no tool call" if state.dialogue.silent_replies else "turn limit")
         case "proving":
             await moves.ask_prover()

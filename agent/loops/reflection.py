@@ -31,7 +31,7 @@ def attempt_in_brief(state: RunState) -> str:
     """What the working file adds to the challenge, and what came of it."""
     file, size = state.file, FILE_STAGES[1]
     added = cut_middle(unified_diff(state.start.challenge.text, file.text, context=1), 2 * size)
-    report = file.failure or feedback.render(file.text, file.check, limit=size)
+    report = file.failure or feedback.render(file.text, file.check, state.active.assist, limit=size)
     verdict = cut_middle(describe_submission(state), size)
     return "\n\n".join(filter(None, [f"```diff\n{added}\n```", report, verdict, state.cycle.review]))
 
@@ -49,7 +49,8 @@ def _framed(state: RunState, size: int, transcript: str | None) -> str:
         "The conversation": transcript,
         "The person's hints": "\n".join(state.hints.standing.values()) if transcript is None else None,
         "The working file at the end": "\n\n".join(show_file(file.text, file.check, size=size)),
-        "Lean's report on it": file.failure or feedback.render(file.text, file.check, limit=size // 2),
+        "Lean's report on it": file.failure
+        or feedback.render(file.text, file.check, state.active.assist, limit=size // 2),
         "What Lean says is finished": cut_middle(state.cycle.facts, size // 4),
         "The submission": cut_middle(describe_submission(state), size // 2),
         "A reviewer's comment": cut_middle(state.cycle.review or "", size // 4),

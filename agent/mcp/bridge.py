@@ -68,12 +68,14 @@ class _Line:
                     failed = update.result.failed
                 case events.Said():
                     said.append(update.message.text)
-                case events.Judged() if taken and not update.verdict.accepted:
+                case events.Judged() if taken and not (update.verdict.accepted or update.last_look):
                     said.append(f"The validator's verdict: {update.verdict.outcome}. {update.verdict.reason}")
                 case protocol.Activity(kind=protocol.Doing.MODEL) if taken and not state.dialogue.pending_calls:
                     self._updates = updates
                     break
         if ended := state.ended:
+            # An edit may have finished the proof, and the agent may not have noticed.
+            failed &= not (call.name == "submit_working_file" and ended.outcome in ACCEPTED)
             kept = f"\nThe proof is in {run.proof}." if ended.outcome in ACCEPTED else ""
             said.append(f"The run has ended, {ended.outcome}. {ended.detail}{kept}")
         return "\n\n".join(said) or f"The engine is gone. See {run.log}.", failed

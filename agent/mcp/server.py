@@ -25,7 +25,7 @@ SUBMIT = "Has the working file judged by the validator, and answers with the ver
 async def serve(run: Awaitable[RunFolder], file: str, settings: Settings) -> None:
     """Until the client leaves, which stops the run."""
     bridge, toolbox = Bridge(run), Registry.of(settings).toolbox
-    specs = [toolbox.tools[name].spec for name in toolbox.offered(settings)]
+    specs = toolbox.specs(settings)
 
     async def list_tools(*_: object) -> types.ListToolsResult:
         return types.ListToolsResult(

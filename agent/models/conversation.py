@@ -95,6 +95,8 @@ class ToolResult(Record):
     text: str
     failed: bool = False
     fault: Fault | None = None
+    closers: tuple[str, ...] = Field((), exclude_if=lambda closers: not closers)
+    """Of the tactics that were tried, those that close the goal, for a prover that reads no prose."""
 
 
 Message = Annotated[Text | Reply | ToolResult, Field(discriminator="kind")]
@@ -109,6 +111,8 @@ class Situation:
     not_to_prove: frozenset[str] = frozenset()
     not_to_use: frozenset[str] = frozenset()
     hints: Sequence[str] = ()
+    can_try: bool = False
+    """Whether tactics can be tried at a goal without an edit."""
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 
+from coprover.agent.models import portfolio_mathlib
+from coprover.lean.text.header import parse_header
 from coprover.lean.text.lexer import NAME, code_only
 from coprover.lean.text.scanner import Declaration, declarations
 
@@ -14,7 +16,7 @@ _INDUCTIVE = {"Nat", "ℕ", "List", "Option", "Bool"}
 
 
 def candidates(
-    text: str, owner: Declaration, goal: str, hints: Sequence[str], banned: Collection[str]
+    text: str, owner: Declaration, goal: str, hints: Sequence[str], banned: Collection[str], may_search: bool
 ) -> Iterator[str]:
     """Cheapest first, after what the person suggests. `banned` are the theorems that a proof may not use."""
     earlier = [found for found in declarations(text) if found.start < owner.start and found.name]
@@ -32,10 +34,18 @@ def candidates(
             yield tactic
             if "\n" not in tactic:
                 yield from (f"({tactic}) <;> {closer}" for closer in closers)
-    yield from ("omega", "decide", *closers)
+    has_more = any(name.partition(".")[0] not in ("Init", "Std", "Lean") for name in parse_header(text).imports)
+    # Only a trial tells what a search has found, and that is what belongs in the file.
+    search = ["exact?"] if may_search else []
+    if has_more:
+        yield from ("rfl", "omega", "simp", *portfolio_mathlib.quick(goal), "decide", *closers)
+        yield from (*portfolio_mathlib.searching(goal), *search, *portfolio_mathlib.after_a_step(goal))
+    else:
+        yield from ("omega", "decide", *closers)
     inductives = _INDUCTIVE | {_short(found.name) for found in earlier if found.kind == "inductive"}
     for split in _splits(goal, text, definitions, owner, inductives):
         yield from (f"{split} <;> {closer}" for closer in closers)
+    yield from search
 
 
 def _closers(facts: list[str], not_for_simp: set[str]) -> list[str]:

@@ -11,6 +11,8 @@ from typing import Any
 from coprover.agent.models.base import Listener
 from coprover.agent.models.conversation import Charge, Conversation, Reply, Situation, ToolCall, ToolResult
 from coprover.agent.models.portfolio import candidates
+from coprover.agent.text.casts import without_cast_types
+from coprover.agent.text.placement import is_term
 from coprover.lean.text.lexer import code_only
 from coprover.lean.text.positions import changed_span, position_at
 from coprover.lean.text.scanner import Declaration, body_start, declarations, sorry_offsets
@@ -21,6 +23,7 @@ NOTHING_NEW = (
 )
 TOO_FEW_TURNS = "Each iteration ends before a tactic has been tried. Raise --turns."
 MOST_FRUITLESS = 5
+TRIED_AT_ONCE = 20
 _call_numbers = itertools.count(1)
 
 Calls = Generator[Reply, ToolResult, None]
@@ -101,29 +104,42 @@ class Tactics:
     def _fill(self, gap: Gap) -> Calls:
         original, errors = self._text, self._errors_in(gap.owner)
         is_sorry = gap.stop - gap.start == len("sorry") and original[gap.start] != " "
-        goal = ""
+        situation, goal = self._situation, ""
+        place = position_at(original, gap.start)._asdict()
         if is_sorry:
-            line, column = position_at(original, gap.start)
-            answer = yield _call("lean_term_goal" if _is_term(original, gap) else "lean_goal", line=line, column=column)
-            goal = "" if answer.failed else answer.text.partition("\n\n")[0]
+            answer = yield _call("lean_term_goal" if is_term(original, gap.start) else "lean_goal", **place)
+            goal = "" if answer.failed else without_cast_types(answer.text.partition("\n\n")[0])
+        can_try = situation.can_try and bool(goal)
         goal = goal or _statement_as_goal(original, gap.owner)
-        for tactic in candidates(original, gap.owner, goal, self._situation.hints, self._situation.not_to_use):
-            key = (hash(original[: gap.start]), goal, tactic)
-            if key in self._tried:
-                continue
-            attempt = original[: gap.start] + _in_place(original, gap, tactic, is_sorry) + original[gap.stop :]
-            earlier = self._take_back
-            self._take_back = _edit(attempt, original, gap.start)
-            result = yield _edit(self._text, attempt, gap.start)
-            self._tried[key], self._fruitless_conversations = gap.owner.name or gap.owner.kind, 0
-            if result.failed:
-                self._take_back = earlier
-                continue
-            self._text = attempt
-            owner = next((found for found in declarations(attempt) if found.start == gap.owner.start), None)
-            if owner and self._errors_in(owner) <= errors * is_sorry:
-                self._take_back = None
-                return
+        context, name = (hash(original[: gap.start]), goal), gap.owner.name or gap.owner.kind
+        guesses = candidates(original, gap.owner, goal, situation.hints, situation.not_to_use, may_search=can_try)
+        waiting = [tactic for tactic in dict.fromkeys(guesses) if (*context, tactic) not in self._tried]
+        while waiting:
+            tried = promising = waiting[: TRIED_AT_ONCE if can_try else 1]
+            if can_try:
+                yield from self._clean_up()
+                self._text = original
+                answer = yield _call("lean_goal", **place, tactics=tried)
+                # The trials end at the first that succeeds. A search is replaced by what it has found.
+                promising = list(answer.closers[:1])
+                tried = tried[: tried.index(promising[0]) + 1] if promising and promising[0] in tried else tried
+                self._tried |= {(*context, tactic): name for tactic in tried if not promising}
+                self._fruitless_conversations = 0
+            del waiting[: len(tried)]
+            for tactic in promising:
+                attempt = original[: gap.start] + _in_place(original, gap, tactic, is_sorry) + original[gap.stop :]
+                earlier, self._take_back = self._take_back, _edit(attempt, original, gap.start)
+                result = yield _edit(self._text, attempt, gap.start)
+                self._tried |= {(*context, each): name for each in tried}
+                self._fruitless_conversations = 0
+                if result.failed:
+                    self._take_back = earlier
+                    continue
+                self._text = attempt
+                owner = next((found for found in declarations(attempt) if found.start == gap.owner.start), None)
+                if owner and self._errors_in(owner) <= errors * is_sorry:
+                    self._take_back = None
+                    return
         yield from self._clean_up()
         self._text = original
 
@@ -152,22 +168,12 @@ def _edit(old: str, new: str, start: int) -> Reply:
     return _call("edit_working_file", old_string=old[start:-shared_end], new_string=new[start:-shared_end])
 
 
-def _is_term(text: str, gap: Gap) -> bool:
-    before = code_only(text)[gap.owner.start : gap.start]
-    line = before.rpartition("\n")[2]
-    if before.rstrip().endswith("=>"):
-        return "fun" in line.split() or "by" not in before.split()
-    if not line.strip():
-        return before.rstrip().endswith((":=", ",", "(", "⟨", "↦", "from"))
-    return not re.search(r"(?:\bby|·|;|<;>|all_goals)\s*$", line)
-
-
 def _in_place(text: str, gap: Gap, tactic: str, is_sorry: bool) -> str:
     first, _, rest = tactic.partition("\n")
     if not is_sorry:
         return f" by\n{textwrap.indent(tactic, '  ')}"
     before, after = text[: gap.start].rstrip(), text[gap.stop :].partition("\n")[0]
-    if not _is_term(text, gap):
+    if not is_term(text, gap.start):
         opening, closing = ("(", ")") if before.endswith("<;>") else ("", "")
     else:
         opening, closing = ("by ", "") if before.endswith(":=") and not after.strip() else ("(by ", ")")

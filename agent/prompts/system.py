@@ -41,6 +41,7 @@ def system_prompt(settings: Settings, role: PromptRole, challenge: Challenge | N
     path = prompt_file(settings, role)
     values = {
         "tools": tools,
+        "assist": settings.assist,
         "turns": settings.turns,
         "allow_disproof": settings.allow_disproof,
         "has_holes": challenge is not None and any(target.kind == "hole" for target in challenge.targets),

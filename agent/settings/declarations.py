@@ -5,7 +5,7 @@ The command line reads its options from here, so this imports nothing slow.
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, get_args
 
 from coprover.agent.settings.rules import Bound, Flag, Rule
 
@@ -16,12 +16,38 @@ PROMPT_SETS = ("brief", "detailed")
 _SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _RATES = ("input", "output", "cache_read", "cache_write", "cache_write_long")
 
+Assist = Literal[
+    "nudges",
+    "countdown",
+    "names",
+    "early",
+    "autosubmit",
+    "edits",
+    "trials",
+    "brevity",
+    "tactics",
+    "warnings",
+    "casts",
+    "scope",
+]
+"""The kinds of help that h1 does not give."""
+ASSISTS: tuple[Assist, ...] = get_args(Assist)
+
 Count = Annotated[int, Bound(ge=1)]
 Seconds = Annotated[float, Bound(gt=0)]
 
 
 def _list(value: object) -> object:
     return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+
+
+def _assists(value: object) -> object:
+    words = _list(value)
+    if not isinstance(words, list | tuple) or not all(isinstance(word, str) for word in words):
+        return value
+    unknown = [name for word in words if (name := word.removeprefix("-")) not in (*ASSISTS, "all", "none")]
+    is_all = "all" in words or (bool(words) and all(word.startswith("-") for word in words))
+    return unknown or [name for name in ASSISTS if (is_all or name in words) and f"-{name}" not in words]
 
 
 def _duration(value: object) -> object:
@@ -112,6 +138,14 @@ class Declared:
             parse=_list,
         ),
     ] = ("all",)
+    assist: Annotated[
+        tuple[Assist, ...],
+        Rule(
+            Flag("LIST|none", "The help that the model gets beyond h1's interface, as in all,-early. [default: all]"),
+            changes="new conversation",
+            parse=_assists,
+        ),
+    ] = ASSISTS
     plugins: Annotated[
         tuple[Path, ...],
         Rule(

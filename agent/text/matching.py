@@ -5,6 +5,7 @@ import re
 from rapidfuzz import fuzz, process
 
 from coprover.agent.text.excerpts import numbered
+from coprover.lean.text.commands import Range
 from coprover.lean.text.positions import lines_of, position_at
 from coprover.lean.text.splices import Splice, narrowed
 
@@ -15,15 +16,19 @@ class NoUniqueMatch(Exception):
     """The message tells the model how to do better."""
 
 
-def plan_edit(text: str, old: str, new: str, replace_all: bool = False) -> list[Splice]:
+def plan_edit(text: str, old: str, new: str, replace_all: bool = False, within: Range | None = None) -> list[Splice]:
+    """Only matches that overlap `within` count, if that is given."""
     old, new = old.replace("\r\n", "\n"), new.replace("\r\n", "\n")
     if not old.strip():
         if text.strip():
             raise NoUniqueMatch("old_string is blank. To insert text, quote a line next to it in both strings.")
         return [Splice(0, len(text), new)]
-    edit = _exact(text, old, new) or _loose(text, old, new)
+    start, stop = within or (0, len(text))
+    matches = ([s for s in find(text, old, new) if s.start < stop and start < s.stop] for find in (_exact, _loose))
+    edit = next(filter(None, matches), [])
     if not edit:
-        raise NoUniqueMatch(f"old_string is not in the working file.{_nearest_text(text, old)}")
+        where = "at that place" if within else "in the working file"
+        raise NoUniqueMatch(f"old_string is not {where}.{_nearest_text(text, old)}")
     if len(edit) > 1 and not replace_all:
         lines = ", ".join(str(position_at(text, splice.start).line) for splice in edit[:LISTED_PLACES])
         raise NoUniqueMatch(

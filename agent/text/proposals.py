@@ -22,10 +22,10 @@ def place(text: str, code: str, targets: Sequence[str]) -> str:
     last = present.get(targets[0]) or declarations(text)[-1]
     for proposed in declarations(code):
         if replaced := present.pop(_meaning(_key(proposed), present, targets), None):
-            body = code[proposed.start : _code_end(code, proposed)]
+            body = code[proposed.start : code_end(code, proposed)]
             edit.append(_above(text, replaced, code[done : end_of_code_before(code, proposed.start)]))
-            edit.append(Splice(replaced.start, _code_end(text, replaced), body))
-            done, last = _code_end(code, proposed), replaced
+            edit.append(Splice(replaced.start, code_end(text, replaced), body))
+            done, last = code_end(code, proposed), replaced
     edit.append(_above(text, last, code[done:]))
     return splices.apply(text, [Splice(header.end, header.end, imports), *sorted(edit, key=lambda splice: splice[:2])])
 
@@ -43,15 +43,21 @@ def _meaning(name: str, present: Collection[str], targets: Sequence[str]) -> str
     return name
 
 
-def _code_end(text: str, declaration: Declaration) -> int:
+def code_end(text: str, declaration: Declaration) -> int:
     return len(code_only(text)[: declaration.stop].rstrip())
+
+
+def top_of(text: str, declaration: Declaration) -> int:
+    """Where it begins with its doc comment and its `... in` lines."""
+    start = skip_blank(text, end_of_code_before(text, declaration.start))
+    while text.startswith("/-!", start):
+        start = skip_blank(text, comment_end(text, start))
+    return start
 
 
 def _above(text: str, declaration: Declaration, code: str) -> Splice:
     """A model that repeats the file around its proof must not open a namespace twice."""
     known = set(lines_of(text))
     new = "\n".join(line for line in code.split("\n") if not (line in known and _SCOPE_LINE.match(line))).strip()
-    start = skip_blank(text, end_of_code_before(text, declaration.start))
-    while text.startswith("/-!", start):
-        start = skip_blank(text, comment_end(text, start))
+    start = top_of(text, declaration)
     return Splice(start, start, f"{new}\n\n" if code_only(new).strip() else "")

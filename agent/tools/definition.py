@@ -3,8 +3,8 @@
 import inspect
 import json
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Annotated, Any, get_type_hints, overload
 
@@ -16,7 +16,8 @@ from coprover.agent.text.excerpts import cut_end
 from coprover.agent.workspace.workbench import Workbench
 
 Line = Annotated[int, Field(ge=1)]
-_UNSAID = ("title", "default", "minimum", "maximum", "maxLength")
+FirstLine = Annotated[int, Field(ge=0)]
+_UNSAID = ("title", "default", "minimum", "maximum", "maxLength", "maxItems", "additionalProperties")
 
 
 class ToolError(Exception):
@@ -27,7 +28,7 @@ class ToolError(Exception):
         self.fault = fault
 
 
-class _Arguments(BaseModel):
+class Arguments(BaseModel):
     model_config = ConfigDict(extra="forbid", protected_namespaces=())
 
     @model_validator(mode="before")
@@ -48,6 +49,8 @@ class Tool:
     """The most characters of an answer."""
     writes: bool = False
     """It changes the working file, and so waits while the person edits."""
+    assisted: Mapping[str, str] = field(default_factory=dict)
+    """The parameters that are there only with some help of `--assist`, each with its name."""
 
     @property
     def name(self) -> str:
@@ -58,9 +61,15 @@ class Tool:
         if not re.fullmatch(r"[A-Za-z0-9_]{1,64}", self.name) or not self.function.__doc__:
             raise TypeError("a tool needs a name of at most 64 ASCII characters, and a docstring")
         schema = self._arguments.model_json_schema()
-        properties = {name: _plain(field, schema.get("$defs", {})) for name, field in schema["properties"].items()}
-        parameters = {"type": "object", "properties": properties, "required": schema.get("required", [])}
+        properties = {name: _plain(kind, schema.get("$defs", {})) for name, kind in schema["properties"].items()}
+        parameters = {"type": "object", "properties": properties}
+        parameters |= {"required": schema["required"]} if "required" in schema else {}
         return ToolSpec(name=self.name, description=" ".join(self.function.__doc__.split()), parameters=parameters)
+
+    def spec_with(self, assist: Collection[str]) -> ToolSpec:
+        given = self.spec.parameters["properties"].items()
+        properties = {name: kind for name, kind in given if name not in self.assisted or self.assisted[name] in assist}
+        return self.spec.model_copy(update={"parameters": self.spec.parameters | {"properties": properties}})
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
         """The function itself, so that its author can call and test it."""
@@ -68,11 +77,15 @@ class Tool:
 
     async def answer(self, bench: Workbench, arguments: str) -> str:
         """A function that is no coroutine runs in a thread, so that the run stays steerable."""
+        offered = self.spec_with(bench.assist).parameters["properties"]
         try:
             parsed = self._arguments.model_validate_json(arguments.strip() or "{}")
+            for name in sorted(self.assisted.keys() - offered.keys()):
+                if f"the_{name}" in parsed.model_fields_set:
+                    raise ToolError(f"Bad arguments. In this run, the tool takes no `{name}`.", "bad call")
         except ValidationError as invalid:
             problems = "; ".join(f"{'.'.join(map(str, e['loc'])) or 'JSON'}: {e['msg']}" for e in invalid.errors())
-            expected = {name: field.get("type") for name, field in self.spec.parameters["properties"].items()}
+            expected = {name: kind.get("type") for name, kind in offered.items()}
             raise ToolError(f"Bad arguments. {problems}. The tool takes {json.dumps(expected)}.", "bad call") from None
         given = {
             name: bench if kind is Workbench else getattr(parsed, f"the_{name}") for name, kind in self._types.items()
@@ -97,22 +110,24 @@ class Tool:
             for name, given in inspect.signature(self.function).parameters.items()
             if self._types[name] is not Workbench
         }
-        return create_model(self.name, __base__=_Arguments, **fields)
+        return create_model(self.name, __base__=Arguments, **fields)
 
 
 @overload
 def tool(function: Callable[..., Any], /) -> Tool: ...
 @overload
-def tool(*, group: str = ..., limit: int = ..., writes: bool = ...) -> Callable[[Callable[..., Any]], Tool]: ...
+def tool(
+    *, group: str = ..., limit: int = ..., writes: bool = ..., assisted: Mapping[str, str] = ...
+) -> Callable[[Callable[..., Any]], Tool]: ...
 def tool(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     """Makes a function a tool, with the options that `Tool` describes. A `Workbench` parameter gets the run's."""
     return Tool(function) if function else lambda function: Tool(function, **options)
 
 
-def _plain(field: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
+def _plain(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
     """A schema without references and `anyOf`, which some providers refuse, and without what only costs tokens."""
-    kind: dict[str, Any] = next((option for option in field.get("anyOf", ()) if option.get("type") != "null"), {})
-    merged = {**definitions.get((kind or field).get("$ref", "").rpartition("/")[2], {}), **kind, **field}
+    kind: dict[str, Any] = next((option for option in schema.get("anyOf", ()) if option.get("type") != "null"), {})
+    merged = {**definitions.get((kind or schema).get("$ref", "").rpartition("/")[2], {}), **kind, **schema}
     plain = {key: value for key, value in merged.items() if key not in (*_UNSAID, "anyOf", "$ref")}
     if "items" in plain:
         plain["items"] = _plain(plain["items"], definitions)

@@ -7,7 +7,7 @@ from pydantic import Field
 from coprover.agent.journal import events
 from coprover.agent.text.proposals import place
 from coprover.agent.tools.definition import ToolError, tool
-from coprover.agent.tools.files import change
+from coprover.agent.tools.editing import change
 from coprover.agent.workspace.overreach import not_kept
 from coprover.agent.workspace.workbench import Workbench
 from coprover.lean.text import splices

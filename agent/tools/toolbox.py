@@ -9,7 +9,7 @@ from coprover.agent.journal.state import RunState
 from coprover.agent.models.conversation import Fault, ToolCall, ToolResult, ToolSpec
 from coprover.agent.plugins.loading import Plugin, defined_in, describe
 from coprover.agent.settings.settings import Settings, nearest
-from coprover.agent.tools import files, proposal, scratch, search, server, web
+from coprover.agent.tools import editing, files, goals, proposal, scratch, search, server, web
 from coprover.agent.tools.definition import Tool, ToolError
 from coprover.agent.workspace.workbench import Workbench
 from coprover.lean.errors import BadInput
@@ -17,7 +17,7 @@ from coprover.lean.process.process import LeanFailure
 
 BUILT_IN = {
     found.name: found
-    for module in (files, search, scratch, server, web, proposal)
+    for module in (files, editing, search, scratch, goals, server, web, proposal)
     for found in defined_in(module, Tool)
 }
 PLUGIN_SECONDS = 600
@@ -66,9 +66,15 @@ class Toolbox:
             return (*searches, proposal.propose_proof.name)
         return names
 
+    def writes(self, call: ToolCall) -> bool:
+        return call.name in self.tools and self.tools[call.name].writes
+
+    def specs(self, settings: Settings) -> tuple[ToolSpec, ...]:
+        return tuple(self.tools[name].spec_with(settings.assist) for name in self.offered(settings))
+
     async def call(self, bench: Workbench, call: ToolCall, enabled: Collection[str]) -> ToolResult:
         """The call's result. One that goes wrong has a result like any other."""
-        bench.call_id = call.id
+        bench.call_id, bench.closers = call.id, ()
         fault: Fault | None = None
         try:
             if call.defect:
@@ -81,7 +87,9 @@ class Toolbox:
             text, fault = str(error), error.fault
         except (BadInput, LeanFailure) as error:
             text, fault = str(error), "lean" if isinstance(error, LeanFailure) else "other"
-        return ToolResult(call_id=call.id, name=call.name, text=text, failed=fault is not None, fault=fault)
+        return ToolResult(
+            call_id=call.id, name=call.name, text=text, failed=fault is not None, fault=fault, closers=bench.closers
+        )
 
     async def _call_plugin(self, bench: Workbench, call: ToolCall) -> str:
         try:

@@ -1,15 +1,18 @@
 """A check in the words that the model reads: errors first, and nothing that only costs tokens."""
 
-import re
 import textwrap
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import TypeVar
 
 from coprover.agent.text.amounts import counted
+from coprover.agent.text.brevity import Hypotheses, condensed
+from coprover.agent.text.casts import with_first_cast_types, without_cast_types
 from coprover.agent.text.excerpts import cut_middle
 from coprover.lean.search.records import Hit, Results
 from coprover.lean.server.check import Check, Diagnostic, Finding
-from coprover.lean.text.positions import lines_of, offset_at, position_at
+from coprover.lean.server.suggestions import is_suggestion, read_suggestion
+from coprover.lean.text.positions import Position, lines_of, offset_at, position_at
 from coprover.lean.text.scanner import declaration_at
 
 FEEDBACK_CHARACTERS = 32_000
@@ -21,7 +24,8 @@ KEPT_FINDINGS = 1_000
 KEPT_CHARACTERS = 20_000
 """Code can print without end, and every check goes into the journal and to every viewer."""
 
-_UNKNOWN_NAME = re.compile(r"(?:[Uu]nknown (?:identifier|constant)|environment does not contain) [`'](\S+)[`']")
+SUGGESTIONS_SHOWN = 5
+UNCHANGED_LISTED = 8
 
 F = TypeVar("F", bound=Finding)
 
@@ -55,11 +59,6 @@ def _shortened(findings: Sequence[F]) -> tuple[F, ...]:
     )
 
 
-def unknown_name(error: Diagnostic) -> str | None:
-    found = _UNKNOWN_NAME.search(error.text)
-    return found[1] if found else None
-
-
 def texts_of(check: Check) -> list[str]:
     return [found.text for found in (*check.diagnostics, *check.goals)]
 
@@ -67,27 +66,41 @@ def texts_of(check: Check) -> list[str]:
 def render(
     text: str,
     check: Check,
+    assist: Collection[str],
     known: Collection[str] = (),
-    advice: Mapping[str, str] = {},
+    advice: Mapping[Position, str] = {},
     limit: int = FEEDBACK_CHARACTERS,
+    whole: bool = False,
 ) -> str:
-    """A check as the model reads it. It has read the findings in `known`. `advice` follows the error with that text."""
-    others = [found for found in check.diagnostics if found.severity != "error"]
-    brief = set(known) if sum(len(said) for said in texts_of(check) if said in known) > REPEAT_CHARACTERS else set()
-    size = min(FINDING_CHARACTERS, limit // 3)
+    """A check as the model reads it. It has read the findings in `known`. `advice` follows the error at that place."""
+    is_brief = "brevity" in assist and not whole
+    others = [found for found in check.diagnostics if found.severity != "error" and found.text not in known]
+    repeated = sum(len(said) for said in texts_of(check) if said in known)
+    unchanged = set(known) if is_brief or repeated > REPEAT_CHARACTERS else set()
+    size, hypotheses = limit if whole else min(FINDING_CHARACTERS, limit // 3), Hypotheses()
 
     def block(label: str, found: Finding) -> str:
         line, column = found.start
-        place = f"{label} at line {line}, column {column}"
-        if found.text in brief:
-            return f"{place}, as before: {cut_middle(_gist(found), 200)}"
+        place, more = (
+            f"{label} at line {line}, column {column}",
+            advice.get(found.start, "") if label == "error" else "",
+        )
+        said = with_casts(found.text.strip(), assist)
+        if found.text in unchanged:
+            return f"{place}, as before: {cut_middle(_gist(said), 120)}{more}"
+        if is_brief:
+            said = hypotheses.once(condensed(said))
         source = f"{line}\t{cut_middle(lines_of(text)[line - 1], 300)}\n" if label == "error" else ""
-        return f"{place}:\n{source}{cut_middle(found.text.strip(), size)}{advice.get(found.text, '')}"
+        return f"{place}:\n{source}{cut_middle(said, size)}{more}"
 
+    old_goals = [str(goal.start.line) for goal in check.goals if goal.text in unchanged]
+    are_many = is_brief and len(old_goals) > UNCHANGED_LISTED
+    errors = [block("error", error) for error in sorted(check.errors, key=_cause_first)]
+    goals = [block("sorry", goal) for goal in check.goals if not (are_many and goal.text in unchanged)]
     groups = [
-        ("error", [block("error", error) for error in sorted(check.errors, key=_cause_first)]),
-        ("goal", [block("sorry", goal) for goal in check.goals]),
-        ("other message", [block(found.severity, found) for found in others if found.text not in known]),
+        ("error", errors),
+        ("goal", [*goals, f"As before, at lines {', '.join(old_goals)}."] if are_many else goals),
+        ("other message", [block(found.severity, found) for found in (others if whole else _with_best_few(others))]),
     ]
     parts = [_headline(check)]
     for index, (noun, blocks) in enumerate(groups):
@@ -96,6 +109,30 @@ def render(
         room -= min(room // 3, sum(len(block) + 2 for _, later in groups[index + 1 :] for block in later))
         parts += _within(blocks, room, noun)
     return "\n\n".join(parts)
+
+
+def with_casts(said: str, assist: Collection[str]) -> str:
+    return with_first_cast_types(said) if "casts" in assist else without_cast_types(said)
+
+
+def _with_best_few(messages: Sequence[Diagnostic]) -> Iterator[Diagnostic]:
+    """`apply?` and `rw?` say one thing in hundreds of messages."""
+    for _, at_one_place in groupby(messages, key=lambda found: (found.start, found.end)):
+        group = list(at_one_place)
+        if len(group) > 1 and any(map(is_suggestion, group)):
+            yield group[0].model_copy(update={"text": best_few([found.text for found in group])})
+        else:
+            yield from group
+
+
+def best_few(messages: Sequence[str]) -> str:
+    """Of the suggestions among the messages of one tactic."""
+    found = sorted(filter(None, map(read_suggestion, messages)), key=lambda each: (len(each.goals), len(str(each))))
+    if len(found) < 2:
+        return "\n".join(messages)
+    verdict = "None closes the goal" if found[0].goals else "The first closes the goal"
+    best = found[:SUGGESTIONS_SHOWN]
+    return "\n".join([f"{verdict}. The best {len(best)} of {len(found)}:", *(cut_middle(str(s), 400) for s in best)])
 
 
 def _cause_first(error: Finding) -> tuple[int, int]:
@@ -109,16 +146,17 @@ def _headline(check: Check) -> str:
     if check.settled:
         return f"{errors}, {goals}."
     rest = (
-        "The other proofs are being checked"
-        if check.known_from == 1
-        else f"Lines {check.known_from} on are being rechecked"
+        "The other proofs are being checked" if check.is_sketch else f"Lines {check.known_from} on are being rechecked"
     )
     return f"{errors}, {goals}. {rest}; you will be told of any change."
 
 
-def _gist(found: Finding) -> str:
-    _, turnstile, target = found.text.rpartition("⊢")
-    return " ".join((turnstile + target).split()) if turnstile else found.text.strip().partition("\n")[0]
+def _gist(said: str) -> str:
+    _, turnstile, target = said.partition("\n[grind]")[0].rpartition("⊢")
+    first = said.partition("\n")[0]
+    if not turnstile:
+        return first
+    return " ".join(f"{'' if ' : ' in first or first.startswith(('⊢', 'case')) else first} ⊢{target}".split())
 
 
 def _within(blocks: list[str], room: int, noun: str) -> list[str]:

@@ -4,31 +4,41 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from typing import TypeVar
 
 from coprover.agent.journal import events
+from coprover.agent.models.catalog import TACTICS
 from coprover.agent.run.protocol import Indexing
 from coprover.agent.run.run import Run
+from coprover.agent.settings.declarations import Assist
 from coprover.agent.workspace import feedback
+from coprover.agent.workspace.advice import Adviser
+from coprover.agent.workspace.completion import open_target
 from coprover.agent.workspace.session import Session
 from coprover.agent.workspace.working_file import WorkingFile
 from coprover.lean.patch.patcher import Patcher
 from coprover.lean.patch.selection import Trials
 from coprover.lean.process.process import LeanFailure
 from coprover.lean.server.check import Check
+from coprover.lean.server.goals import opened_namespaces
+from coprover.lean.server.scratch import Snippet, at_declaration, in_context
 from coprover.lean.server.worker import Worker
 from coprover.lean.text.header import parse_header
+from coprover.lean.text.scanner import Declaration
 from coprover.lean.validator.records import Verdict, unjudged
 from coprover.lean.validator.validator import Validator
 
-NAMES_LOOKED_UP = 4
+OPENED_SECONDS = 5
 RECHECK_GRACE_SECONDS = 3
 
 T = TypeVar("T")
 
 
 class Workbench:
-    def __init__(self, run: Run, session: Session, file: WorkingFile) -> None:
+    def __init__(self, run: Run, session: Session, file: WorkingFile, by_hand: bool = False) -> None:
+        """The calls on a bench that is used `by_hand` are the person's."""
+        self._by_hand = by_hand
         self.run = run
         self.state = run.state
         self.session = session
@@ -36,10 +46,49 @@ class Workbench:
         self.call_id: str | None = None
         self.submission: events.Submitted | None = None
         """Set by a tool that submits."""
+        self.closers: tuple[str, ...] = ()
+        """Set by a tool that tries tactics."""
+
+    @property
+    def assist(self) -> tuple[Assist, ...]:
+        """The help that the model gets. A change waits for the next conversation."""
+        return (self.state.active if self.state.stage in ("proving", "judging") else self.state.settings).assist
+
+    @property
+    def is_guessing(self) -> bool:
+        """Whether the calls are the model-free prover's, none of whose many guesses is worth a long wait."""
+        return self.state.active.model == TACTICS and not self._by_hand
 
     @property
     def imports(self) -> tuple[str, ...]:
         return parse_header(self.file.text).imports
+
+    @property
+    def imports_may_be_open(self) -> bool:
+        """Whether the file imports anything but Lean's own library and Mathlib, which have no `sorry`."""
+        return any(name.partition(".")[0] not in ("Init", "Std", "Lean", "Mathlib") for name in self.imports)
+
+    @property
+    def target(self) -> Declaration | None:
+        """The one that is being worked on."""
+        return open_target(self.state.start.challenge, self.file.text, self.state.file.check)
+
+    async def opened(self) -> tuple[str, ...]:
+        """The namespaces in which names resolve at the target. None, if Lean cannot tell at once."""
+        with suppress(TimeoutError, LeanFailure):
+            async with asyncio.timeout(OPENED_SECONDS):
+                if "scope" in self.assist and (target := self.target):
+                    return await self.ask(partial(opened_namespaces, offset=target.keyword_end))
+        return ()
+
+    def snippet(self, code: str, after_line: int | None = None) -> Snippet:
+        if after_line is None and "scope" in self.assist and (target := self.target):
+            return at_declaration(self.file.text, code, target)
+        return in_context(self.file.text, code, after_line)
+
+    async def checked(self) -> Check:
+        """The first check of the present version that the model may be told."""
+        return await (self.file.answered() if "early" in self.assist else self.file.settled())
 
     def start_indexing(self) -> None:
         """Has the library indexed in the background, unless that has begun."""
@@ -98,7 +147,7 @@ class Workbench:
 
     async def report(self, afresh: bool = False) -> str:
         """The working file's check, as soon as there is one."""
-        check = await self.file.answered()
+        check = await self.checked()
         file = self.state.file
         if file.failure:
             return f"Lean could not check the file. {file.failure}"
@@ -106,7 +155,7 @@ class Workbench:
         self.run.record(events.Reported())
         text = file.text
         await self._warm_validator(check)
-        return feedback.render(text, check, known, await self.advice(check))
+        return feedback.render(text, check, self.assist, known, await self.adviser.on_check(text, check, known))
 
     async def _warm_validator(self, check: Check) -> None:
         """A file that has lost a `sorry` and gained no error may be submitted next."""
@@ -130,19 +179,15 @@ class Workbench:
             return ""
         if (file.check.diagnostics, file.check.goals) == (last.diagnostics, last.goals):
             return ""
+        return await self.correction()
+
+    async def correction(self) -> str:
         return f"Lean has now checked the rest of the file, and found a difference. {await self.report()}"
 
     def reverts(self, subject: str) -> str:
         return "\n".join(f"{subject} was undone. {edit.reason}" for edit in self.state.told.reverts)
 
-    async def advice(self, check: Check) -> dict[str, str]:
-        """For each error about an unknown name, the nearest real ones."""
-        unknown = {error.text: name for error in check.errors if (name := feedback.unknown_name(error))}
-        return {error: await self.nearest_names(name) for error, name in list(unknown.items())[:NAMES_LOOKED_UP]}
-
-    async def nearest_names(self, name: str) -> str:
-        # Without the search tools, a run must not get library search by another door.
-        if "lean_leanexplore" not in self.state.active.tools:
-            return ""
-        hits = (await self.session.library.nearest(name, self.imports)).hits
-        return "\n  ".join(["\nThe nearest names:", *map(feedback.hit_line, hits)]) if hits else ""
+    @property
+    def adviser(self) -> Adviser:
+        session, searches = self.session, "lean_leanexplore" in self.state.active.tools
+        return Adviser(session.library, session.lean.project.has_mathlib, self.file.text, self.assist, searches)

@@ -1,6 +1,7 @@
 """The working file: each change is a version, and each version is checked."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -23,6 +24,7 @@ class WorkingFile:
         self._checker = checker
         self._checking: asyncio.Task[None] | None = None
         self._file = run.state.file
+        self._waited = Counter[str]()
 
     @property
     def text(self) -> str:
@@ -34,6 +36,10 @@ class WorkingFile:
         task = self._checking
         raised = task and task.done() and not task.cancelled() and task.exception()
         return bool(raised or (self._file.answered and self._file.failure))
+
+    def slowest(self) -> tuple[str, float] | None:
+        """The declaration for which the present version's answer waited longest, and the seconds."""
+        return next(((name, ticks * PROGRESS_SECONDS) for name, ticks in self._waited.most_common(1)), None)
 
     def change(self, edit: Sequence[Splice], author: Literal["agent", "person"], call_id: str | None = None) -> None:
         self._record(events.Edited(version=self._file.version + 1, author=author, splices=tuple(edit), call_id=call_id))
@@ -127,9 +133,12 @@ class WorkingFile:
 
     async def _report_progress(self) -> None:
         shown: tuple[tuple[int, int], ...] = ()
+        self._waited.clear()
         try:
             while True:
                 await asyncio.sleep(PROGRESS_SECONDS)
+                if not self._file.answered and (name := self._checker.awaited()):
+                    self._waited[name] += 1
                 if self._run.subscribers and (lines := tuple(self._checker.busy_lines())) != shown:
                     self._run.announce(Checking(lines=(shown := lines)))
         finally:

@@ -65,8 +65,19 @@ def factsIn (ruler : Ruler) (snaps : Array Snapshot) (window : Window) : IO Json
       names := earlier (words.toArray.flatMap (spelled.getD · #[])) : Facts }
   return toJson found
 
-def goalsIn (goalsOf : Ruler → Snapshot → IO (Array (Range × String))) (ruler : Ruler) (snaps : Array Snapshot) (window : Window) : IO Json :=
-  toJson <$> (snaps.filter (isIn window)).flatMapM (goalsOf ruler)
+def each [ToJson α] (answersOf : Ruler → Snapshot → IO (Array α)) (ruler : Ruler) (snaps : Array Snapshot) (window : Window) : IO Json :=
+  toJson <$> (snaps.filter (isIn window)).flatMapM (answersOf ruler)
+
+/-- The namespaces that are entered or open in the last command. -/
+partial def openedIn (_ : Ruler) (snaps : Array Snapshot) (_ : Window) : IO Json := do
+  let some snap := snaps.back? | return toJson (#[] : Array Name)
+  let scope := snap.cmdState.scopes.head!
+  let rec byPrefix (command : Syntax) : List Name :=
+    if !command.isOfKind ``Parser.Command.in then [] else
+    let names := if command[0][1].isOfKind ``Parser.Command.openSimple then command[0][1][0].getArgs.toList else []
+    names.flatMap (ResolveName.resolveNamespace snap.env scope.currNamespace scope.openDecls ·.getId) ++ byPrefix command[2]
+  let opened := scope.openDecls.filterMap fun | .simple name _ => some name | _ => none
+  return toJson (prefixes scope.currNamespace ++ byPrefix snap.stx ++ opened).eraseDups
 
 /-- Answers on a thread of its own, once the document has the snapshot that `isLast`. -/
 def handling [FromJson α] (isLast : α → Snapshot → Bool) (answer : α → DocumentMeta → List Snapshot → IO Json) : RequestHandler where
@@ -82,7 +93,8 @@ def answering (answer : Ruler → Array Snapshot → Window → IO Json) : Reque
   handling (fun (window : Window) snap => window.stop < snap.endPos.byteIdx) fun window document snaps =>
     answer (.of document.text) snaps.toArray window
 
-def serve : IO UInt32 := do
+def serve (withCastTypes : Bool) : IO UInt32 := do
+  if withCastTypes then printCastTypes
   let steps ← IO.mkRef (Thunk.pure ([] : List Step))
   let latest ← IO.mkRef (← IO.CancelToken.new)
   -- A sketch cancels the one before. It is null if the imports did not load.
@@ -97,8 +109,11 @@ def serve : IO UInt32 := do
   let keeping := handling (fun (_ : Json) snap => snap.isAtEnd) fun _ document snaps => do
     if snaps.getLast?.any (·.isAtEnd) then steps.set (.mk fun _ => stepsOf document.text.source snaps)
     return .null
-  for (method, handler) in [("commands", answering commandsIn), ("facts", answering factsIn), ("goals", answering (goalsIn writtenGoals)),
-      ("admitted", answering (goalsIn admittedGoals)), ("sketch", sketching), ("keep", keeping)] do
+  let trying := handling (fun (request : TrialRequest) snap => request.place < snap.endPos.byteIdx) fun request document snaps =>
+    snaps.getLast?.elim (pure .null) (trialsIn (.of document.text) · request)
+  for (method, handler) in [("commands", answering commandsIn), ("facts", answering factsIn), ("goals", answering (each writtenGoals)),
+      ("admitted", answering (each admittedGoals)), ("review", answering (each reviewOf)), ("opened", answering openedIn),
+      ("trials", trying), ("sketch", sketching), ("keep", keeping)] do
     requestHandlers.modify (·.insert s!"$/coprover/{method}" handler)
   unsafe enableInitializersExecution
   FileWorker.workerMain (({} : Options).set `server.reportDelayMs (0 : Nat))

@@ -17,6 +17,8 @@ structure SketchRequest where
   focus : Array Window
   /-- Its states are not kept, as for scratch code. -/
   is_aside : Bool
+  /-- To be made in the last command in focus. -/
+  trials : Option TrialRequest
 deriving FromJson
 
 structure Step where
@@ -89,6 +91,7 @@ def sketch (request : SketchRequest) (fileName : String) (header : Elab.Command.
   let warned := focused.filter (·.msgLog.toArray.any (·.data.hasTag (· == `hasSorry)))
   let answer := Json.mkObj [
     ("diagnostics", toJson diagnostics),
+    ("trials", ← (focused.back?.bind fun snap => request.trials.map (trialsIn ruler snap)).getD (pure .null)),
     ("goals", toJson (← focused.flatMapM (writtenGoals ruler))),
     ("admitted", toJson (← warned.flatMapM (admittedGoals ruler))),
     ("commands", toJson (focused.flatMap fun snap => commandsOf ruler snap.cmdState.scopes.head!.currNamespace snap.stx))]

@@ -16,7 +16,7 @@ from coprover.lean.project.toolchain import Toolchain, cache_folder
 MODULE = "CoproverProgram"
 PARTS = (
     *("Wire", "Axioms", "Commands", "Code", "Skeleton", "Frontend", "Survey", "Compile"),
-    *("Kernel", "Compare", "Disproof", "Answers", "Judge", "Goals", "Sketch", "Serve", "Main"),
+    *("Kernel", "Compare", "Disproof", "Answers", "Judge", "Goals", "Casts", "Trials", "Sketch", "Serve", "Main"),
 )
 # Linking reaches into Lean's compiler, so it is done only where it is tested. Elsewhere a start takes longer.
 LINKED_VERSIONS = ("4.33.",)

@@ -49,6 +49,10 @@ class Project:
         return (*self.dependencies, *filter(None, [self.own]), core)
 
     @property
+    def has_mathlib(self) -> bool:
+        return _has_mathlib(self.packages)
+
+    @property
     def native_libraries(self) -> list[Path]:
         plugins = [plugin if isinstance(plugin, str) else plugin["path"] for plugin in self.setup.get("plugins", [])]
         return [Path(path) for path in (*self.setup.get("dynlibs", []), *plugins)]
@@ -197,8 +201,7 @@ def _check_builder(project: Project, header: Header, lake: Lake) -> None:
             other = "another build of Lean" if builder == toolchain.version else "Lean"
             raise EnvironmentFault(
                 f"{module.name} was built by {other} {builder}, which Lean {toolchain.version} ({toolchain.prefix}) "
-                "cannot read. With elan, each project gets its own Lean. "
-                + lake.build_advice([], _has_mathlib(project.packages))
+                "cannot read. With elan, each project gets its own Lean. " + lake.build_advice([], project.has_mathlib)
             )
 
 

@@ -39,6 +39,11 @@ class Check(Record):
         return self.known_from is None
 
     @property
+    def is_sketch(self) -> bool:
+        """Whether it was made on the skeleton, so that no line of it is sure."""
+        return self.known_from == 1
+
+    @property
     def errors(self) -> list[Diagnostic]:
         return [diagnostic for diagnostic in self.diagnostics if diagnostic.severity == "error"]
 

@@ -38,6 +38,7 @@ class Checker:
         self._worker: Worker | None = None
         self._last: Known | None = None
         self._sketch: Sketch | None = None
+        self._sketching: tuple[str, int] | None = None
         self._searches: set[str] = set()
         self._turn = asyncio.Lock()
         self._starting = asyncio.Lock()
@@ -92,8 +93,17 @@ class Checker:
             found = await self._attempt(
                 document, lambda worker: sketch(worker, text, focus, len(text), is_aside), seconds
             )
-            self._note_searches(text)
+            self.note_searches(text)
             return found.check if found else None
+
+    def has_searched(self, code: str) -> bool:
+        """Whether its process has the index for each search of the library in the code."""
+        return self._searches.issuperset(_LIBRARY_SEARCH.findall(code))
+
+    def note_searches(self, code: str) -> None:
+        """The memory of a new index is no reason to replace the process."""
+        if not self.has_searched(code):
+            self._searches, self._fresh_bytes = self._searches.union(_LIBRARY_SEARCH.findall(code)), None
 
     def is_running_on(self, text: str) -> bool:
         """Whether its process has the imports of `text`."""
@@ -137,6 +147,15 @@ class Checker:
     def busy_lines(self) -> list[tuple[int, int]]:
         return [(start.line, end.line) for start, end in self._worker.busy_spans()] if self._worker else []
 
+    def awaited(self) -> str | None:
+        """The name of the declaration that the check in hand is waiting for."""
+        worker = self._worker
+        if worker and self._sketching:
+            found = declaration_at(*self._sketching)
+        else:
+            found = declaration_at(worker.text, _first_busy(worker)) if worker and worker.busy_spans() else None
+        return found.name if found else None
+
     async def close(self) -> None:
         """Ends the process and whatever it computes. The next call starts another."""
         if self._upkeep:
@@ -153,7 +172,7 @@ class Checker:
             self._whole.set()
             self._restore(text)
         self._last = Known(text, check)
-        self._note_searches(text)
+        self.note_searches(text)
         if check.settled and self._worker:
             self._worker.tell_program("keep")
             self._upkeep = asyncio.create_task(self._keep_healthy(self._worker))
@@ -178,14 +197,13 @@ class Checker:
         self._whole.clear()
         # The proof that Lean is at goes on. Otherwise a slow one would never get done between edits.
         worker.update(given[: next_cut(given, done + 1)[1]])
-        self._sketch = await sketch(worker, text, focus, stop)
+        try:
+            self._sketching = text, focus[0].start
+            self._sketch = await sketch(worker, text, focus, stop)
+        finally:
+            self._sketching = None
         worker.update(given)
         return self._sketch.check if self._sketch else None
-
-    def _note_searches(self, text: str) -> None:
-        """The memory of a new index is no reason to replace the process."""
-        if not (searches := set(_LIBRARY_SEARCH.findall(text))) <= self._searches:
-            self._searches, self._fresh_bytes = self._searches | searches, None
 
     def _restore(self, text: str) -> None:
         if self._worker and self.is_running_on(text):
@@ -267,14 +285,17 @@ async def _falls_idle(worker: Worker) -> bool:
     return False
 
 
+def _first_busy(worker: Worker) -> int:
+    # A span can begin with the comments above its command.
+    below = code_only(worker.text)[offset_at(worker.text, worker.busy_spans()[0][0]) :]
+    return len(worker.text) - len(below.lstrip())
+
+
 def _culprit(worker: Worker, label: str) -> str:
     spans = worker.busy_spans()
     if not spans:
         return ""
-    text, code = worker.text, code_only(worker.text)
-    # A span can begin with the comments above its command.
-    start = offset_at(text, spans[0][0])
-    start += len(code[start:]) - len(code[start:].lstrip())
+    text, start = worker.text, _first_busy(worker)
     line, name = position_at(text, start).line, ""
     if declaration := declaration_at(text, start):
         # An empty span marks a declaration that waits for its own tactics or for the kernel.

@@ -22,6 +22,11 @@ async def term_goal(worker: Worker, position: Position) -> OpenGoal | None:
     return OpenGoal(start=start, end=end, text=answer["goal"])
 
 
+async def opened_namespaces(worker: Worker, offset: int) -> tuple[str, ...]:
+    """Those that are entered or open in the command there."""
+    return tuple(await worker.ask_about_commands("opened", offset, offset))
+
+
 async def written_goals(worker: Worker, start: int) -> list[OpenGoal]:
     """The goal at each `sorry` from `start` on. One that Lean never reached, as after an error, has none."""
     text, answer = worker.text, await worker.ask_about_commands("goals", start)

@@ -1,6 +1,7 @@
 """A second document, for code that must not disturb the working file."""
 
 import asyncio
+import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -11,10 +12,11 @@ from coprover.lean.server.check import Check
 from coprover.lean.server.checker import Checker, searches_library
 from coprover.lean.text.header import parse_header
 from coprover.lean.text.lexer import code_only, skip_blank
-from coprover.lean.text.positions import Position, lines_of, offset_at
-from coprover.lean.text.scanner import declarations, end_of_code_before, patience
+from coprover.lean.text.positions import Position, lines_of, offset_at, position_at
+from coprover.lean.text.scanner import Declaration, declarations, end_of_code_before, patience
 
 IDLE_SECONDS = 900
+_OPEN_IN = re.compile(r"^ *(open .*) in *$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,15 @@ def in_context(working: str, code: str, after_line: int | None = None) -> Snippe
         stop = max(stop, _boundary(working, after_line))
     context = working[: header.end] + added + ("\n" if added else "") + working[header.end : stop]
     return Snippet(context if context.endswith("\n") else context + "\n", code)
+
+
+def at_declaration(working: str, code: str, found: Declaration) -> Snippet:
+    """Where names resolve as they do in `found`. If the code declares a name of the text again, it goes above that."""
+    own = {each.name.rpartition(".")[2] for each in declarations(code) if each.name}
+    found = next(each for each in declarations(working) if each == found or each.name.rpartition(".")[2] in own)
+    snippet = in_context(working, code, position_at(working, found.start).line - 1)
+    prefixes = code_only(working)[end_of_code_before(working, found.start) : found.start]
+    return Snippet(snippet.context + "".join(f"{line}\n" for line in _OPEN_IN.findall(prefixes)), snippet.code)
 
 
 def _boundary(text: str, line: int) -> int:

@@ -1,7 +1,7 @@
 """Lean's “Try this” messages, as the edits that its code actions give."""
 
 import re
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from coprover.lean.server.check import Diagnostic
 from coprover.lean.text.positions import from_lsp, offset_at, to_lsp
@@ -11,6 +11,24 @@ if TYPE_CHECKING:
     from coprover.lean.server.worker import Worker
 
 _OPENING = re.compile(r"Try th(?:is|ese)")
+
+
+class Suggestion(NamedTuple):
+    tactic: str
+    goals: tuple[str, ...]
+    """The targets that it leaves."""
+
+    def __str__(self) -> str:
+        return f"{self.tactic}  -- leaves {'; '.join(self.goals)}" if self.goals else self.tactic
+
+
+def read_suggestion(message: str) -> Suggestion | None:
+    """From the message of a library search, which offers one."""
+    if not message.startswith("Try this:"):
+        return None
+    tactic, *remarks = re.split(r"\n\s*-- ", message.removeprefix("Try this:").replace("[apply] ", "", 1))
+    goals = [remark for remark in remarks if not remark.startswith(("Remaining subgoals", "no goals"))]
+    return Suggestion(" ".join(tactic.split()), tuple(" ".join(goal.removeprefix("⊢").split()) for goal in goals))
 
 
 def is_suggestion(diagnostic: Diagnostic) -> bool:

@@ -84,7 +84,9 @@ class Worker:
     @classmethod
     async def open(cls, lean: Lean, text: str) -> Self:
         uri = lean.project.file.as_uri()
-        process = await spawn(lean, "serve", uri, files={"lake": LAKE_STAND_IN}, environment={"LAKE": "./lake"})
+        # What `#guard_msgs` expects is printed as Lean does it elsewhere.
+        role = ["serve", uri] if "#guard_msgs" in text else ["serve", "casts", uri]
+        process = await spawn(lean, *role, files={"lake": LAKE_STAND_IN}, environment={"LAKE": "./lake"})
         return cls(process, uri, text)
 
     def can_take(self, text: str) -> bool:

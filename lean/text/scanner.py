@@ -9,7 +9,11 @@ from typing import NamedTuple
 from coprover.lean.text.lexer import NAME, code_only
 
 PROOF_KINDS = ("theorem", "lemma", "example")
-_KINDS = "theorem|lemma|example|def|abbrev|instance|structure|class|inductive|opaque|axiom"
+WANTED_KINDS = ("proof_wanted", "theorem_wanted")
+_KINDS = (
+    "theorem_wanted|proof_wanted|theorem|lemma|example|irreducible_def|alias"
+    "|def|abbrev|instance|structure|class|inductive|opaque|axiom"
+)
 _MODIFIERS = r"@\[[^\n]*?\]|private|protected|public|noncomputable|partial|unsafe|nonrec|meta|local|scoped"
 _OTHERS = (
     r"open|variable|universe|set_option|attribute|notation|infix[lr]?|prefix|postfix|macro|macro_rules|syntax|elab"

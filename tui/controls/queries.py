@@ -35,6 +35,7 @@ class QueryControl(Control):
         self._goals: protocol.Goals | None = None
         self._draft_check: tuple[str, Check] | None = None
         self._trouble: str | None = None
+        self._shows_cast_types = False
 
     @property
     def _draft(self) -> str | None:
@@ -53,7 +54,7 @@ class QueryControl(Control):
             pane.show_check(check, stale)
         key = suggestion_key if self.steerable else ""
         accepted = state.accepted_text == state.file.text
-        view = GoalsView(check, pane.position, None, stale, state.file.failure, accepted, key)
+        view = GoalsView(check, pane.position, None, stale, state.file.failure, accepted, key, self._shows_cast_types)
         if pane.following or state is not self.link.state or not self.link.running:
             self._asked = self._answered = self._goals = None
         else:
@@ -85,6 +86,11 @@ class QueryControl(Control):
                 self._draft_check = text, await self.link.remote.send(protocol.CheckDraft(draft=text, settled=True))
         except CoproverError as error:
             self._trouble = str(error)
+
+    def action_cast_types(self) -> None:
+        self._shows_cast_types = not self._shows_cast_types
+        self.view.acknowledge(f"The types of casts are {'shown' if self._shows_cast_types else 'hidden'}.")
+        self.view.redraw_soon()
 
     @property
     def can_hover(self) -> bool:

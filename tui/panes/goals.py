@@ -6,6 +6,7 @@ from rich.text import Text
 
 from coprover.agent.run.protocol import Goals
 from coprover.agent.text.amounts import counted
+from coprover.agent.text.casts import without_cast_types
 from coprover.agent.text.excerpts import cut_middle
 from coprover.lean.server.check import Check, Diagnostic, Finding, OpenGoal
 from coprover.lean.server.suggestions import is_suggestion
@@ -30,6 +31,7 @@ class GoalsView:
     trouble: str | None = None
     accepted: bool = False
     suggestion_key: str = ""
+    shows_cast_types: bool = False
 
 
 class GoalsPane(Reader):
@@ -92,7 +94,7 @@ class GoalsPane(Reader):
     def _body(self, text: str, kind: str) -> list[Text]:
         if kind == "sorry":
             return self._goal_lines(text, self._changed_from.get(text))
-        words, _, code = text.partition("\n")
+        words, _, code = self._as_shown(text).partition("\n")
         if "\n⊢" in text and not code.startswith(" "):
             # `grind` follows its goal with a long trace.
             code, bracket, trace = code.partition("\n[")
@@ -102,9 +104,13 @@ class GoalsPane(Reader):
 
     def _goal_lines(self, goal: str, before: str | None) -> list[Text]:
         """A goal's lines. What is to be shown goes first if the hypotheses would push it out of sight."""
+        goal, before = self._as_shown(goal), before and self._as_shown(before)
         rows = goal_lines(goal, before)
         needed = sum(len(wrapped(row, self.scrollable_content_region.width)) for row in rows[: self.size.height])
         return rows if needed + 2 <= self.size.height else goal_lines(goal, before, target_first=True)
+
+    def _as_shown(self, text: str) -> str:
+        return text if self.view and self.view.shows_cast_types else without_cast_types(text)
 
     def on_resize(self) -> None:
         if self.view:

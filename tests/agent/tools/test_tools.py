@@ -42,16 +42,18 @@ def ask(run):
     return ask
 
 
-def test_a_tool_is_described_only_when_it_is_on():
+def test_a_tool_is_offered_only_when_it_is_on():
     offered = Toolbox().offered
     assert BUILT_IN.keys() - offered(Settings()) == {"propose_proof", "web_search"}
     assert offered(Settings(tools="lean_goal")) == (*Toolbox().groups()["file"], "lean_goal")
-    for groups in ("all", "file", "search", "lean_goal"):
-        settings = Settings().changed({"tools": groups})
-        prompt = system_prompt(settings, "prover", None, offered(settings))
-        named = {name for name in BUILT_IN if f"`{name}`" in prompt}
-        assert named <= set(offered(settings))
-        assert ("lean_goal" in named) == (groups in ("all", "lean_goal"))
+
+
+@pytest.mark.parametrize("allow_disproof", [False, True])
+def test_the_prompt_and_the_schemas_are_small(allow_disproof):
+    settings, toolbox = Settings(allow_disproof=allow_disproof), Toolbox()
+    prompt = system_prompt(settings, "prover", None, toolbox.offered(settings))
+    schemas = json.dumps([{"type": "function", "function": dict(spec)} for spec in toolbox.specs(settings)])
+    assert len(prompt) + len(schemas) <= 7_500
 
 
 def test_views(ask):
@@ -121,11 +123,11 @@ def test_the_outline(ask):
     )
 
 
-def test_scratch_code_sees_the_working_file_only_on_request(ask):
+def test_scratch_code_sees_the_working_file_up_to_the_target(ask):
     scratch = "lean_repl_run_scratch_code"
-    assert "only with `after_line`" in ask(scratch, code="#eval twice 4")
-    assert ask(scratch, code="#eval twice 4", after_line=2).endswith("info at line 1, column 1:\n8")
-    assert "only with `after_line`" in ask(scratch, code="theorem a : twice 1 = 2 := rfl")
+    assert ask(scratch, code="#eval twice 4").endswith("info at line 1, column 1:\n8")
+    assert "only with a later `after_line`" in ask(scratch, code="#check twice_eq", after_line=2)
+    assert ask(scratch, code="theorem twice_eq : twice 1 = 2 := rfl").startswith("No errors")
     assert "1 error" in ask(scratch, code="#check goal", after_line=10)
     assert "Std.HashMap" in ask(scratch, code="import Std.Data.HashMap\n#check Std.HashMap")
     assert "Nope" in ask(scratch, failed=True, code="import Nope")
