@@ -4,7 +4,7 @@ python -m benchmarks.tactics PROJECT [--files N] [--proofs N] [--seed N]
 
 PROJECT is any built project that depends on Mathlib. Files and theorems are drawn at random. In a copy of each file,
 the drawn proofs are replaced by `sorry`, and one `coprover prove` gets them all. Each side may use the theorems above,
-and has the same time for each tactic. A proof of the prover's counts if Lean finds no fault with it in the file.
+and has the same heartbeats for each tactic. A proof of the prover's counts if Lean finds no fault with it in the file.
 """
 
 import argparse
@@ -18,12 +18,12 @@ from functools import partial
 from pathlib import Path
 
 from coprover.agent.text.proposals import code_end
-from coprover.agent.tools.goals import GUESS_SECONDS, INDEX_SECONDS
+from coprover.agent.tools.goals import GUESS_HEARTBEATS, INDEX_SECONDS
 from coprover.lean.process.process import open_lean
 from coprover.lean.project.modules import modules_under
 from coprover.lean.project.project import open_folder, open_project
 from coprover.lean.server.checker import Checker
-from coprover.lean.server.trials import try_tactics
+from coprover.lean.server.trials import Limits, try_tactics
 from coprover.lean.text import splices
 from coprover.lean.text.positions import offset_at
 from coprover.lean.text.scanner import body_start, declaration_at, declarations
@@ -58,15 +58,10 @@ async def baseline(file: Path, text: str, proofs: int) -> int | None:
         check, proved = await checker.check(text), 0
         if check.errors or len(check.goals) != proofs:
             return None
+        limits = Limits(milliseconds=1000 * INDEX_SECONDS, heartbeats=GUESS_HEARTBEATS, until_closed_without=())
         for goal in check.goals:
-            for tactic in BASELINE:
-                seconds = GUESS_SECONDS if checker.has_searched(tactic) else INDEX_SECONDS
-                trial = partial(try_tactics, offset=offset_at(text, goal.start), tactics=[tactic], seconds=seconds)
-                (result,) = await checker.ask(text, partial(trial, until_closed_without=None))
-                checker.note_searches(tactic)
-                if result.closes:
-                    proved += 1
-                    break
+            trial = partial(try_tactics, offset=offset_at(text, goal.start), tactics=BASELINE, limits=limits)
+            proved += any(result.closes for result in await checker.ask(text, trial))
         return proved
     finally:
         await checker.close()

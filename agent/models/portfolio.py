@@ -8,10 +8,11 @@ from coprover.lean.text.header import parse_header
 from coprover.lean.text.lexer import NAME, code_only
 from coprover.lean.text.scanner import Declaration, declarations
 
-MOST_LEMMAS = 12
+MOST_LEMMAS = 8
 MOST_SPLITS = 3
 _BINDERS = re.compile(r"^([^:\n⊢]+?) :\s+(\S+)", re.MULTILINE)
 _QUANTIFIED = re.compile(r"[({]([^:(){}]+) : ([^\s(){}]+)[^(){}]*[)}]")
+_NOTION = re.compile(r"\w{3,}|[^\w\s(){}\[\]:,.=→✝]")
 _INDUCTIVE = {"Nat", "ℕ", "List", "Option", "Bool"}
 
 
@@ -22,7 +23,8 @@ def candidates(
     earlier = [found for found in declarations(text) if found.start < owner.start and found.name]
     definitions = _definitions_behind(goal, text, earlier)
     unfold = [_as_written(found.name, owner) for found in definitions]
-    lemmas = [_as_written(d.name, owner) for d in earlier if d.kind in ("theorem", "lemma") and d.name not in banned]
+    theorems = [found for found in earlier if found.kind in ("theorem", "lemma") and found.name not in banned]
+    lemmas = [_as_written(found.name, owner) for found in _by_relevance(theorems, text, goal, definitions)]
     hinted = [name for hint in hints for name in _lemma_names(hint, lemmas)]
     fact_lists = [[*unfold, *hinted], *([*unfold, name] for name in hinted), unfold, [*unfold, *lemmas[-MOST_LEMMAS:]]]
     # With no pattern to stop it, `simp` would unfold such a definition for ever.
@@ -38,14 +40,28 @@ def candidates(
     # Only a trial tells what a search has found, and that is what belongs in the file.
     search = ["exact?"] if may_search else []
     if has_more:
-        yield from ("rfl", "omega", "simp", *portfolio_mathlib.quick(goal), "decide", *closers)
+        plain = _closers(unfold, endless)[:2]
+        yield from ("rfl", "omega", "simp", *portfolio_mathlib.quick(goal), "decide", "simp_all", "grind", *plain)
         yield from (*portfolio_mathlib.searching(goal), *search, *portfolio_mathlib.after_a_step(goal))
+        # Under a large library each of these is slow, and seldom right for a goal that is about the library alone.
+        yield from (closer for closer in closers if "<;>" not in closer)
+        closers = closers if definitions or hinted else plain
     else:
         yield from ("omega", "decide", *closers)
     inductives = _INDUCTIVE | {_short(found.name) for found in earlier if found.kind == "inductive"}
     for split in _splits(goal, text, definitions, owner, inductives):
         yield from (f"{split} <;> {closer}" for closer in closers)
     yield from search
+
+
+def _by_relevance(theorems: list[Declaration], text: str, goal: str, behind: list[Declaration]) -> list[Declaration]:
+    """Last come those whose statements share the most words and signs with the goal, and of those the latest."""
+    wanted = {*_NOTION.findall(goal), *(_short(found.name) for found in behind)}
+
+    def shared(found: Declaration) -> int:
+        return len(wanted.intersection(_NOTION.findall(text, found.keyword_end, body_start(text, found) or found.stop)))
+
+    return sorted(theorems, key=shared) if len(theorems) > MOST_LEMMAS else theorems
 
 
 def _closers(facts: list[str], not_for_simp: set[str]) -> list[str]:

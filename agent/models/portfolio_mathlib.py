@@ -7,6 +7,7 @@ _ORDER = re.compile(r"[<≤>≥]")
 _ARITHMETIC = re.compile(r"[+*^/]| - |⁻¹")
 _NONLINEAR = re.compile(r"[*^/]")
 _NUMBERS = re.compile(r"^([^:\n]+) : [ℝℚℤ]$", re.MULTILINE)
+_DEFINED = re.compile(r"\b[A-Z][\w.]{3,}")
 _FACTS = re.compile(r"^([\w']+) : .*[=<≤∈↔∣⊆]", re.MULTILINE)
 
 
@@ -47,9 +48,8 @@ def searching(goal: str) -> Iterator[str]:
 def after_a_step(goal: str) -> Iterator[str]:
     context, _, target = goal.rpartition("⊢")
     yield from (f"simpa using {name}" for name in _FACTS.findall(context)[-2:])
+    yield from (f"simp_all [{name}]" for name in list(dict.fromkeys(_DEFINED.findall(target)))[:2])
     if " = " in target:
-        yield from (f"{step} <;> {closer}" for step in ("ext", "congr 1") for closer in ("simp_all", "grind"))
-    if re.search("[∧↔]", target):
-        yield "constructor <;> intros <;> aesop"
+        yield from ("ext <;> simp_all", "ext <;> grind", "congr 1 <;> simp_all")
     if _ORDER.search(target):
         yield "gcongr <;> first | assumption | positivity | linarith"

@@ -16,14 +16,15 @@ from coprover.agent.workspace.review import objection
 from coprover.agent.workspace.workbench import Workbench
 from coprover.lean.server import goals
 from coprover.lean.server.suggestions import read_suggestion
-from coprover.lean.server.trials import Trial, try_tactics
+from coprover.lean.server.trials import Limits, Trial, try_tactics
 from coprover.lean.text.positions import Position, offset_at
 
 LIMIT = 4_000
 TRIALS_LIMIT = 12_000
 MAX_TACTICS = 100
 TRIAL_SECONDS = 30
-GUESS_SECONDS = 5
+GUESS_HEARTBEATS = 20_000
+"""A tenth of Lean's default. Unlike a time, it gives the same proofs on every machine."""
 INDEX_SECONDS = 600
 """The first search of the library builds its index."""
 _SEARCH = re.compile(r"\b(?:exact|apply|rw)\?")
@@ -78,17 +79,16 @@ def _shown(bench: Workbench, said: str, size: int, hypotheses: Hypotheses | None
 
 
 async def _tried(bench: Workbench, place: Position, tactics: list[str]) -> str:
-    challenge, guesses = bench.state.start.challenge, bench.is_guessing
+    challenge = bench.state.start.challenge
     tactics = [textwrap.dedent(re.sub(r"\A\s*by\b", "", tactic).replace("\r\n", "\n")).strip() for tactic in tactics]
     checker, code = bench.session.checker, " ".join(tactics)
-    seconds = INDEX_SECONDS if not checker.has_searched(code) else GUESS_SECONDS if guesses else TRIAL_SECONDS
-    question = partial(
-        try_tactics,
-        offset=offset_at(bench.file.text, place),
-        tactics=tactics,
-        seconds=min(seconds, bench.state.settings.check_timeout / len(tactics)),
-        until_closed_without=challenge.others_open if guesses else None,
-    )
+    seconds = TRIAL_SECONDS if checker.has_searched(code) else INDEX_SECONDS
+    limits = Limits(milliseconds=int(1000 * min(seconds, bench.state.settings.check_timeout / len(tactics))))
+    if bench.is_guessing:
+        limits = limits.model_copy(
+            update={"heartbeats": GUESS_HEARTBEATS, "until_closed_without": challenge.others_open}
+        )
+    question = partial(try_tactics, offset=offset_at(bench.file.text, place), tactics=tactics, limits=limits)
     if (trials := await bench.ask(question)) is None:
         raise ToolError(f"There is no goal there: {quoted(bench, place.line)}")
     checker.note_searches(code)

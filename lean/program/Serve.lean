@@ -110,7 +110,9 @@ def serve (withCastTypes : Bool) : IO UInt32 := do
     if snaps.getLast?.any (·.isAtEnd) then steps.set (.mk fun _ => stepsOf document.text.source snaps)
     return .null
   let trying := handling (fun (request : TrialRequest) snap => request.place < snap.endPos.byteIdx) fun request document snaps =>
-    snaps.getLast?.elim (pure .null) (trialsIn (.of document.text) · request)
+    match snaps.reverse with
+    | snap :: before :: _ => trialsIn (.of document.text) before.env snap request
+    | _ => pure .null
   for (method, handler) in [("commands", answering commandsIn), ("facts", answering factsIn), ("goals", answering (each writtenGoals)),
       ("admitted", answering (each admittedGoals)), ("review", answering (each reviewOf)), ("opened", answering openedIn),
       ("trials", trying), ("sketch", sketching), ("keep", keeping)] do

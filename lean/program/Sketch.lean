@@ -65,6 +65,7 @@ def sketch (request : SketchRequest) (fileName : String) (header : Elab.Command.
   let mut parser := (← Parser.parseHeader input).2.1
   let mut (state, known, steps) := (header, known, (#[] : Array Step))
   let mut (messages, focused) := ((#[] : Array Message), (#[] : Array Snapshot))
+  let mut beforeFocus := header.env
   while parser.pos.byteIdx < request.stop && !(← cancel.isSet) do
     let (cmdPos, start) := (parser.pos, parser.pos.byteIdx)
     let isInFocus (stop : Nat) := request.focus.any fun window => window.start < stop && start < window.stop
@@ -76,6 +77,7 @@ def sketch (request : SketchRequest) (fileName : String) (header : Elab.Command.
     let (command, mpState, log) := parseAt input parser state
     let same := known.head?.filter (·.meaning == meaningOf bytes start command)
     let inFocus := isInFocus mpState.pos.byteIdx
+    if inFocus then beforeFocus := state.env
     if inFocus || same.isNone then
       let skips := !inFocus && (skippableProof? command).isSome
       state ← runNow { fileName, fileMap := input.fileMap, cmdPos, snap? := none, cancelTk? := some cancel } state
@@ -91,7 +93,7 @@ def sketch (request : SketchRequest) (fileName : String) (header : Elab.Command.
   let warned := focused.filter (·.msgLog.toArray.any (·.data.hasTag (· == `hasSorry)))
   let answer := Json.mkObj [
     ("diagnostics", toJson diagnostics),
-    ("trials", ← (focused.back?.bind fun snap => request.trials.map (trialsIn ruler snap)).getD (pure .null)),
+    ("trials", ← (focused.back?.bind fun snap => request.trials.map (trialsIn ruler beforeFocus snap)).getD (pure .null)),
     ("goals", toJson (← focused.flatMapM (writtenGoals ruler))),
     ("admitted", toJson (← warned.flatMapM (admittedGoals ruler))),
     ("commands", toJson (focused.flatMap fun snap => commandsOf ruler snap.cmdState.scopes.head!.currNamespace snap.stx))]

@@ -36,8 +36,9 @@ def reviewOf (ruler : Ruler) (snap : Snapshot) : IO (Array Json) := do
 structure TrialRequest where
   place : Nat
   tactics : Array String
-  /-- The limit for each. -/
+  /-- The limits for each. -/
   milliseconds : Nat
+  heartbeats : Option Nat
   /-- The tactics after one that closes the goal, with the help of nothing that is named here, are not tried. -/
   until_closed_without : Option (Array String)
 deriving FromJson
@@ -49,17 +50,16 @@ structure Trial where
   leanings : Array Leaning := #[]
 deriving ToJson
 
-def attempt (goal : MVarId) (tactic : String) : MetaM Trial := do
+def attempt (owner : Option Name) (goal : MVarId) (tactic : String) : MetaM Trial := do
   let proof ← match Parser.runParserCategory (← getEnv) `term ("by\n" ++ tactic) with
     | .ok proof => pure proof
     | .error message => return { error := ": ".intercalate (message.splitOn ": ").tail }
-  -- The theorem's own thread could declare only what begins with its name.
-  modifyEnv (·.unlockAsync)
   let running := withDeclNameForAuxNaming `_trial <| Elab.Tactic.run goal (Elab.Tactic.withoutRecover (Elab.Tactic.evalTactic proof[1]))
   let goals ← (running <* Elab.Term.synthesizeSyntheticMVarsNoPostponing).run' { errToSorry := false, declName? := `_trial }
   let (errors, others) := (← Core.getMessageLog).toArray.partition (·.severity == .error)
   if let some error := errors[0]? then return { error := ← error.data.toString }
   let term ← instantiateMVars (.mvar goal)
+  if owner.any term.getUsedConstants.contains then return { error := "It uses the very theorem that is being proved." }
   return {
     goals := ← goals.mapM fun goal => return toString (← Widget.goalToInteractive goal).pretty
     messages := ← others.mapM (·.data.toString)
@@ -67,30 +67,47 @@ def attempt (goal : MVarId) (tactic : String) : MetaM Trial := do
     error := if goals.isEmpty && term.hasExprMVar then "The proof has holes left." else none }
 
 /-- On a thread of its own, which is left behind if it does not stop in time. -/
-def attemptWithin (milliseconds : Nat) (goal : Goal) (tactic : String) : IO Trial := do
+def attemptWithin (request : TrialRequest) (goal : Goal) (tactic : String) : IO Trial := do
   let cancel ← IO.CancelToken.new
-  let guarded : MetaM Trial := withTheReader Core.Context ({ · with cancelTk? := cancel }) <| withCurrHeartbeats <|
-    tryCatchRuntimeEx (do attempt (← goal.make) tactic) fun failure => return { error := ← failure.toMessageData.toString }
+  let trial : MetaM Trial := do
+    for opened in ← getOpenDecls do
+      if let .simple name _ := opened then activateScoped name
+    attempt goal.context.parentDecl? (← goal.make) tactic
+  let limited (context : Core.Context) :=
+    { context with cancelTk? := cancel, maxHeartbeats := request.heartbeats.getD (maxHeartbeats.get goal.context.options) * 1000 }
+  let guarded : MetaM Trial := withTheReader Core.Context limited <| withCurrHeartbeats <|
+    tryCatchRuntimeEx trial fun failure => return { error := ← failure.toMessageData.toString }
   let context := { goal.context with options := Elab.async.set goal.context.options false }
   -- Standard output carries the server's protocol.
   let task ← IO.asTask (prio := .dedicated) ((·.2) <$> IO.FS.withIsolatedStreams (context.runMetaM goal.locals guarded))
-  let deadline := (← IO.monoMsNow) + milliseconds
+  let deadline := (← IO.monoMsNow) + request.milliseconds
   while !(← IO.hasFinished task) do
     if (← IO.monoMsNow) > deadline then
       cancel.set
-      return { error := s!"Stopped after {milliseconds / 1000} s." }
+      return { error := s!"Stopped after {request.milliseconds / 1000} s." }
     IO.sleep 1
   return match task.get with
     | .ok trial => trial
     | .error failure => { error := toString failure }
 
+/-- A goal comes with the environment after its command, in which a search would find the theorem itself. That one is
+kept only if the goal mentions something that the command has made, such as a `match`. -/
+def Goal.within (goal : Goal) (before : Environment) : IO Goal := do
+  let used ← goal.context.runMetaM goal.locals do
+    let declared ← (← goal.make).getDecl
+    let parts := declared.lctx.foldl (fun parts each => (parts.push each.type).push (each.value?.getD each.type)) #[declared.type]
+    return (← instantiateMVars (mkAppN (.sort 0) parts)).getUsedConstants
+  let env := if used.all (before.setExporting false).contains then before else goal.context.env.unlockAsync
+  return { goal with context := { goal.context with env } }
+
 /-- Null if there is no goal at that place. -/
-def trialsIn (ruler : Ruler) (snap : Snapshot) (request : TrialRequest) : IO Json := do
+def trialsIn (ruler : Ruler) (before : Environment) (snap : Snapshot) (request : TrialRequest) : IO Json := do
   let hole := (sorriesIn #[] snap.stx).find? (·.getPos?.any (·.byteIdx == request.place))
   let some goal := (goalsAt ruler snap.infoTree request.place hole).head? | return .null
+  let goal ← goal.within before
   let mut trials := #[]
   for tactic in request.tactics do
-    let trial ← attemptWithin request.milliseconds goal tactic
+    let trial ← attemptWithin request goal tactic
     trials := trials.push trial
     if let some banned := request.until_closed_without then
       let isClean := trial.leanings.all fun leaning => leaning.kind == "open" && leaning.name != "sorryAx" && !banned.contains leaning.name

@@ -44,6 +44,7 @@ class Checker:
         self._starting = asyncio.Lock()
         self._upkeep: asyncio.Task[None] | None = None
         self._fresh_bytes: int | None = None
+        self._questions = 0
         self._whole = asyncio.Event()
         self._whole.set()
         self._given = asyncio.Event()
@@ -123,7 +124,11 @@ class Checker:
             except TimeoutError:
                 raise LeanFailure("time", f"Lean timed out after {self.seconds:g} s") from None
 
-        return await _twice_if_crashed(attempt)
+        self._questions += 1
+        try:
+            return await _twice_if_crashed(attempt)
+        finally:
+            self._questions -= 1
 
     async def commands_around(self, text: str, place: Range) -> list[Command]:
         """Those that touch `place`, as soon as a check has given Lean the text so far. It waits for no proof."""
@@ -259,10 +264,20 @@ class Checker:
         if self._fresh_bytes is None:
             self._fresh_bytes = size
         with suppress(LeanFailure):
-            if size < 2 * self._fresh_bytes + MEMORY_SLACK and await _falls_idle(worker):
+            if size < 2 * self._fresh_bytes + MEMORY_SLACK and await self._falls_idle(worker):
                 return
             await self._discard()
             await self._worker_on(worker.text)
+
+    async def _falls_idle(self, worker: Worker) -> bool:
+        """A question, such as a trial of tactics, is a good reason to compute."""
+        await worker.indexed()
+        for _ in range(RUNAWAY_SECONDS):
+            before, was_asked = worker.process.cpu_seconds(), self._questions
+            await asyncio.sleep(1)
+            if was_asked or self._questions or worker.process.cpu_seconds() - before < 0.1:
+                return True
+        return False
 
 
 async def _twice_if_crashed(attempt: Callable[[], Awaitable[T]]) -> T:
@@ -273,16 +288,6 @@ async def _twice_if_crashed(attempt: Callable[[], Awaitable[T]]) -> T:
         if failure.cause != "crash":
             raise
     return await attempt()
-
-
-async def _falls_idle(worker: Worker) -> bool:
-    await worker.indexed()
-    for _ in range(RUNAWAY_SECONDS):
-        before = worker.process.cpu_seconds()
-        await asyncio.sleep(1)
-        if worker.process.cpu_seconds() - before < 0.1:
-            return True
-    return False
 
 
 def _first_busy(worker: Worker) -> int:

@@ -1,6 +1,6 @@
 """Asking what a proof leans on, and what tactics would make of a goal. `Trials.lean` describes the fields."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Literal
 
 from coprover.lean.record import Record
@@ -37,13 +37,18 @@ async def reviews(worker: Worker, place: Range) -> list[Review]:
     return list(map(Review.model_validate, await worker.ask_about_commands("review", *place)))
 
 
-async def try_tactics(
-    worker: Worker, offset: int, tactics: Sequence[str], seconds: float, until_closed_without: Collection[str] | None
-) -> list[Trial] | None:
+class Limits(Record):
+    """For each tactic."""
+
+    milliseconds: int
+    heartbeats: int | None = None
+    until_closed_without: tuple[str, ...] | None = None
+
+
+async def try_tactics(worker: Worker, offset: int, tactics: Sequence[str], limits: Limits) -> list[Trial] | None:
     """Each on the first goal at `offset`. None if there is no goal."""
-    text, owner = worker.text, declaration_at(worker.text, offset)
-    place, banned = len(text[:offset].encode()), None if until_closed_without is None else list(until_closed_without)
-    request = {"place": place, "tactics": tactics, "milliseconds": int(seconds * 1000), "until_closed_without": banned}
+    text, owner, place = worker.text, declaration_at(worker.text, offset), len(worker.text[:offset].encode())
+    request = {"place": place, "tactics": tactics, **limits.model_dump()}
     if owner and worker.done_until() < owner.start and not patience(text):
         focus = [{"start": place, "stop": place + 1}]
         sketch = await worker.ask_program("sketch", text=text, stop=place, focus=focus, is_aside=True, trials=request)

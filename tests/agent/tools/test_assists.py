@@ -61,6 +61,7 @@ def test_a_trial_says_what_a_proof_may_not_use(ask):
     answer = ask("lean_goal", line=14, tactics=["have := given 0; have := oracle; omega"])
     assert "but rests on" in answer
     assert "the axiom `oracle`" in answer
+    assert "Unknown identifier" in ask("lean_goal", line=1, tactics=["exact _root_.given n"])
     assert "no goal there" in ask("lean_goal", failed=True, line=3, tactics=["simp"])
 
 
