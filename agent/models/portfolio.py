@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from coprover.agent.models import portfolio_mathlib
 from coprover.lean.text.header import parse_header
 from coprover.lean.text.lexer import NAME, code_only
-from coprover.lean.text.scanner import Declaration, declarations
+from coprover.lean.text.scanner import Declaration, body_start, declarations
 
 MOST_LEMMAS = 8
 MOST_SPLITS = 3
