@@ -32,7 +32,7 @@ def looks_finished(challenge: Challenge, text: str, check: Check) -> bool:
 def open_target(challenge: Challenge, text: str, check: Check) -> Declaration | None:
     """The first target with a `sorry` or an error, or else the last."""
     by_name = _by_name(text)
-    targets = [each for target in challenge.targets for each in by_name.get(target.name) or by_name.get("", ())]
+    targets = [each for target in challenge.targets for each in by_name.get(target.name) or by_name.get("", [])]
     marked = {declaration_at(text, offset_at(text, found.start)) for found in (*check.goals, *check.errors)}
     return next((each for each in targets if each in marked), targets[-1] if targets else None)
 

@@ -23,6 +23,7 @@ from coprover.agent.scheduling.problems import MANIFEST, Problem, find_problems
 from coprover.agent.scheduling.scheduler import Executor, Scheduler, ThisMachine
 from coprover.agent.scheduling.tally import FINISHED, Tally
 from coprover.agent.settings.checks import check_models
+from coprover.agent.settings.declarations import ASSISTS
 from coprover.agent.settings.layers import anchored, load_settings
 from coprover.agent.settings.settings import Settings
 from coprover.agent.text.amounts import counted, latency
@@ -119,8 +120,11 @@ def _plan(context: typer.Context) -> tuple[Batch, Path]:
     if out is None:
         out = default_folder(home, paths, settings, wanted.answers)
         if (out / MANIFEST).is_file():
-            # The folder's name stands for the choice of tools, and `all` may have grown since.
-            settings = settings.model_copy(update={"tools": Batch.load(out).manifest.settings.tools})
+            # The folder's name stands for the choice of tools and of help, and `all` may have grown since.
+            had = Batch.load(out).manifest.settings
+            settings = settings.model_copy(update={"tools": had.tools, "assist": had.assist})
+    elif (out / MANIFEST).is_file() and settings.assist == ASSISTS:
+        settings = settings.model_copy(update={"assist": Batch.load(out).manifest.settings.assist})
     if total is None:
         earlier = Batch.load(out).manifest.total_budget if (out / MANIFEST).is_file() else None
         total = max(DEFAULT_TOTAL_USD, settings.budget) if earlier is None else earlier

@@ -87,7 +87,7 @@ def test_each_faulty_call_of_a_reply_is_answered_and_changes_nothing(tmp_path):
         assert run.finish().file.version == 1
     causes = [
         "JSON",
-        "old_string: Field required",
+        "old: Extra inputs are not permitted",
         "Did you mean `edit_working_file`?",
         "There is no tool `lean_loogle`",
         "no edit to undo",

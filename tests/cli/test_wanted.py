@@ -1,0 +1,18 @@
+from tests.runs import coprover
+
+TEXT = """open Lean Parser.Command in
+macro declModifiers "proof_wanted" declId declSig : command => `(#check 1)
+
+/-- Wanted. -/
+proof_wanted first (n : Nat) :
+    n < n + 1 -- Easy.
+
+proof_wanted second : ∀ n : Nat, n < 0
+"""
+
+
+def test_a_wanted_proof_becomes_a_theorem_and_the_others_stay(tmp_path):
+    (file := tmp_path / "Main.lean").write_text(TEXT)
+    assert coprover("prove", "Main.lean:first", cwd=tmp_path).returncode == 0
+    assert coprover("apply", "last", cwd=tmp_path).returncode == 0
+    assert file.read_text() == TEXT.replace("proof_wanted first", "theorem first").replace("1 --", "1 := by omega --")
