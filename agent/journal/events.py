@@ -23,7 +23,9 @@ FORMAT = 2
 Role = Literal["prover", "reflection"]
 Outcome = Literal["proved", "disproved", "conditional", "unsolved", "stopped", "error"]
 Submitter = Literal["model", "person", "turn limit", "no tool call", "full context", "server failure"]
-PauseReason = Literal["person", "step", "breakpoint", "tool", "limit", "stuck", "provider", "lean", "disk"]
+PauseReason = Literal[
+    "person", "step", "breakpoint", "tool", "limit", "stuck", "provider", "lean", "disk", "source", "statement"
+]
 
 
 class BaseEvent(Record):
@@ -348,6 +350,8 @@ class Flagged(BaseEvent):
 
     type: Literal["flagged"] = "flagged"
     text: str
+    offer: Literal["assume open"] | None = None
+    """What they can do about it with one key."""
 
 
 class Paused(BaseEvent):

@@ -1,7 +1,6 @@
 from tests.runs import coprover
 
-TEXT = """open Lean Parser.Command in
-macro declModifiers "proof_wanted" declId declSig : command => `(#check 1)
+TEXT = """macro declModifiers "proof_wanted" declId declSig : command => `(#check 1)
 
 /-- Wanted. -/
 proof_wanted first (n : Nat) :
