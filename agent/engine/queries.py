@@ -46,8 +46,8 @@ async def answer(bench: Workbench, toolbox: Toolbox, query: protocol.Request[Any
             return await survey(bench)
         case protocol.Search():
             bench.start_indexing()
-            library = bench.session.library
-            return await (library.loogle if query.loogle else library.explore)(query.query, bench.imports, query.limit)
+            search = bench.session.library.loogle if query.loogle else bench.session.library.explore
+            return await search(query.query, bench.imports, query.limit, opened=await bench.opened())
         case protocol.TryTool():
             bench.start_indexing()
             return await _try_tool(bench, toolbox, ToolCall(id="console", name=query.name, arguments=query.arguments))

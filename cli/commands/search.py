@@ -32,7 +32,7 @@ def search(
     yes: o.Yes = False,
     **_: object,
 ) -> None:
-    """Search the toolchain's library and the project's dependencies. The first search waits for the index."""
+    """Search the project and its libraries. The first search waits for the index, unless it is for an exact name."""
     import asyncio
 
     from coprover.agent.settings.layers import load_settings
@@ -68,7 +68,10 @@ async def _search(query: str, file: Path | None, settings: "Settings", loogle: b
     library = open_library(await confine(project, settings), settings)
     try:
         library.start_indexing(imports, _Progress(), background=False)
-        await library.wait_indexed()
+        is_name = not loogle and re.fullmatch(r"\w+[._][\w.'!?]+", query)
+        known = (await library.nearest(query, imports)).hits if is_name else ()
+        if not any(query in (hit.name, hit.replaces) for hit in known):
+            await library.wait_indexed()
         return await (library.loogle if loogle else library.explore)(query, imports, limit)
     finally:
         await library.close()

@@ -32,12 +32,18 @@ def _first_problem(project: Project, names: list[str]) -> str | None:
 
 def import_advice(project: Project, header: Header, module: str) -> str:
     """What stands between a text with this header and a module that it does not import. It follows a name."""
+    if obstacle := import_obstacle(project, header, module):
+        return f"cannot be used: {obstacle}"
+    return f"needs `{import_line(header, module)}`"
+
+
+def import_obstacle(project: Project, header: Header, module: str) -> str | None:
     found = project.find(module)
     if found is None or not found.built:
-        return f"cannot be used: `{module}` is not built"
+        return f"`{module}` is not built"
     if header.is_module and not found.olean.with_suffix(".olean.private").exists():
-        return f"cannot be used: `{module}` is not a `module`, and this file is"
-    return f"needs `{import_line(header, module)}`"
+        return f"`{module}` is not a `module`, and this file is"
+    return None
 
 
 def _build_problem(project: Project, name: str) -> str | None:

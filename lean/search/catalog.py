@@ -9,11 +9,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from coprover.lean.errors import BadInput
-from coprover.lean.project.imports import import_advice
+from coprover.lean.project.imports import import_advice, import_obstacle
 from coprover.lean.project.modules import module_name, name_parts
 from coprover.lean.project.project import Project
+from coprover.lean.search.records import Hit
 from coprover.lean.search.shelves import Imports, Shelf, closure
 from coprover.lean.search.store import IndexedModule, Store
+from coprover.lean.search.words import is_internal
 from coprover.lean.text.header import Header, parse_header
 from coprover.lean.text.source import read_source
 
@@ -103,6 +105,10 @@ class Catalog:
     def advice(self, module: str) -> str:
         return import_advice(self._project, self.header, module)
 
+    def as_unimported(self, hit: Hit) -> Hit:
+        importable = import_obstacle(self._project, self.header, hit.module) is None
+        return hit.model_copy(update={"imported": False, "advice": self.advice(hit.module), "importable": importable})
+
     @cached_property
     def forbidden(self) -> set[str]:
         """The challenge's own module and those that import it."""
@@ -116,6 +122,17 @@ class Catalog:
 
     def missing(self, stock: Stock) -> set[str]:
         return stock.shelf.stamps.keys() - stock.modules.keys() - self.forbidden
+
+    def awaited(self, imports: Sequence[str]) -> list[str]:
+        """The imported modules that are not indexed yet, but for the internal ones."""
+        missing = set().union(*map(self.missing, self.stocks))
+        return sorted(module for module in missing and missing & self.visible(imports) if not is_internal(module))
+
+    def place(self, module: str) -> tuple[str, int, int] | None:
+        """The index that has the module, and the first and last number of its declarations."""
+        if (stock := self._home.get(module)) and (indexed := stock.modules.get(module)):
+            return str(stock.shelf.database), indexed.first, indexed.first + indexed.size - 1
+        return None
 
     def progress(self) -> tuple[int, int]:
         """Modules indexed, and modules in all."""

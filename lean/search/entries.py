@@ -5,37 +5,56 @@ A term starts with its field: `n:` a word of the last part of the name, `s:` of 
 """
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
-from typing import Any
 
-from coprover.lean.search.formula import Tree, parse_signature
+from coprover.lean.search.formula import Tree, parse_signature, subtrees
+from coprover.lean.search.printer import Printed
 from coprover.lean.search.store import IndexedDeclaration, Traits
 from coprover.lean.search.words import (
     atoms,
     doc_words,
     head_word,
     heads,
+    idiom,
     is_doubled,
     is_internal,
     name_words,
     shapes,
     statement_shapes,
 )
+from coprover.lean.text.lexer import NAME
 
 MAX_SIGNATURE = 4000
 MAX_DOC = 600
 
 _UNIVERSES = re.compile(r"^\.\{[^}]*\}")
+_MONOTONE = re.compile(r"([^_]+)_(?:le|lt|subset)_\1(?:_|\W|$)")
+_DECLARED = re.compile(rf"(?:theorem|lemma|def|abbrev|opaque|instance)\s+({NAME})")
 
 
-def entry(module: str, printed: list[Any]) -> tuple[IndexedDeclaration, Traits, list[str]]:
-    name, kind, signature, doc, constants, replacement = printed
+def declaration_of(module: str, printed: Printed, source: str = "") -> IndexedDeclaration:
+    """With the module's `source`, a declaration that is not written there gets the line that generates it."""
+    name, kind, doc, replacement, line, signature, _ = printed
     signature = " ".join(_UNIVERSES.sub("", signature.removeprefix("_root_.").removeprefix(name)).split())
     signature, doc = _cut(signature, MAX_SIGNATURE), _cut(doc.strip(), MAX_DOC)
+    is_generated = source and kind in ("theorem", "def") and name.rpartition(".")[2] not in _written(source)
+    return IndexedDeclaration(name, kind, module, signature, doc, replacement, line if is_generated else None)
+
+
+@lru_cache(maxsize=1)
+def _written(source: str) -> set[str]:
+    return {name.rpartition(".")[2] for name in _DECLARED.findall(source)}
+
+
+def entry(declaration: IndexedDeclaration, constants: Iterable[str]) -> tuple[IndexedDeclaration, Traits, list[str]]:
+    name, kind, module, signature, doc, *_ = declaration
     namespace, _, last = name.rpartition(".")
     fields = {"n:": name_words(last), "s:": name_words(namespace)}
     if is_doubled(last):
         fields["n:"] |= {"twice"}
+    if _MONOTONE.match(last):
+        fields["n:"] |= {"mono"}
     said: set[str] = set()
     if kind != "deprecated":
         # Nothing is parsed twice here, so the cache would only hold memory.
@@ -57,11 +76,12 @@ def entry(module: str, printed: list[Any]) -> tuple[IndexedDeclaration, Traits, 
         is_deprecated=kind == "deprecated",
     )
     terms = [field + word for field, words_of_field in fields.items() for word in words_of_field]
-    return IndexedDeclaration(name, kind, module, signature, doc, replacement), traits, terms
+    return declaration, traits, terms
 
 
 def _words(tree: Tree) -> frozenset[str]:
-    return frozenset().union(*(name_words(head_word(head)) for head in heads(tree)))
+    idioms = (found[0] for found in map(idiom, subtrees(tree)) if found)
+    return frozenset().union(*map(name_words, (*map(head_word, heads(tree)), *idioms)))
 
 
 @lru_cache(maxsize=4096)

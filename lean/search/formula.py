@@ -169,9 +169,15 @@ class _Parser:
     def statement(self, binders: list[tuple[str, Tree]]) -> Statement:
         self.skip(":")
         rest = split_arrows(self.sequence("", "(·)"))
-        hypotheses = [kind for name, kind in binders if kind[0] in RELATIONS - {"→"} or name[:1] in ("h", "H")]
+        hypotheses = [kind for name, kind in binders if self._is_hypothesis(name, kind)]
         premises = (*(kind for _, kind in binders), *rest.premises)
         return Statement(rest.conclusion, premises, (*hypotheses, *rest.premises))
+
+    def _is_hypothesis(self, name: str, kind: Tree) -> bool:
+        if kind[0] in RELATIONS - {"→"} or name[:1] in ("h", "H"):
+            return True
+        # A variable would come again.
+        return bool(name) and len(kind) > 1 and sum(token.partition(".")[0] == name for token in self.tokens) == 1
 
     def sequence(self, closer: str, head: str) -> Tree:
         """The terms up to and including `closer`. Parentheses around one term leave no trace."""

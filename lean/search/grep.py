@@ -62,7 +62,7 @@ async def declaring_tactic(sources: Sequence[Source], word: str) -> Source | Non
 
 async def _scan(sources: Sequence[Source], **order: object) -> list[Line]:
     command = sys.executable, "-I", "-S", "-Wignore", Path(__file__).with_name("grep_process.py"), str(SECONDS)
-    given = await asyncio.to_thread(json.dumps, {"sources": [(s.name, s.path) for s in sources], **order})
+    given = await asyncio.to_thread(json.dumps, {"sources": [(s.name, s.path, s.indexed) for s in sources], **order})
     pipe = asyncio.subprocess.PIPE
     scanner = await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe, stderr=pipe)
     try:

@@ -4,8 +4,10 @@ import fnmatch
 import json
 import re
 import signal
+import sqlite3
 import sys
 from collections.abc import Iterator
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -34,6 +36,29 @@ def lines_to_show(pattern: re.Pattern[str], text: str, context: int, limit: int)
     return [(n + 1, lines[n], n in found) for n in sorted(near)]
 
 
+@cache
+def opened(database: str) -> sqlite3.Connection:
+    return sqlite3.connect(f"{Path(database).as_uri()}?mode=ro", uri=True)
+
+
+def generated_lines(pattern: re.Pattern[str], database: str, first: int, last: int) -> list[tuple[int, str, bool]]:
+    """The module's generated declarations that would match if they were written out, inside a namespace or not."""
+    query = (
+        "SELECT name, kind, signature, line FROM declarations INDEXED BY generated WHERE line AND id BETWEEN ? AND ?"
+    )
+    try:
+        rows = opened(database).execute(query, (first, last)).fetchall()
+    except sqlite3.Error:  # The indexer is replacing it.
+        return []
+    found = []
+    for name, kind, signature, line in rows:
+        spellings = {name, name.rpartition(".")[2], name.partition(".")[2] or name}
+        keywords = (kind, "lemma") if kind == "theorem" else (kind,)
+        if any(pattern.search(f"{keyword} {each} {signature}") for keyword in keywords for each in spellings):
+            found.append((line, f"/- generated -/ {kind} {name} {signature}", True))
+    return found
+
+
 def scan(
     sources: list[Any],
     pattern: str,
@@ -53,10 +78,12 @@ def scan(
         return f"No library source is at `{path}`. Give a folder, file or glob, like `Init/Data/List`."
     shown: list[tuple[int, int, str, bool]] = []
     for place in chosen:
-        _, file = sources[place]
+        _, file, indexed = sources[place]
         if containing.encode() in (data := Path(file).read_bytes()):
             text = data.decode(errors="replace").replace("\r\n", "\n")
-            for number, line, matches in lines_to_show(compiled, text, context, limit):
+            found = lines_to_show(compiled, text, context, limit)
+            found += generated_lines(compiled, *indexed) if indexed else []
+            for number, line, matches in sorted(found, key=lambda line: line[0]):
                 shown.append((place, number, line[:MAX_LINE] + ("…" if len(line) > MAX_LINE else ""), matches))
         if len(shown) >= limit:
             break

@@ -46,6 +46,7 @@ class Index:
             self.size += size
         columns = np.frombuffer(b"".join(traits), np.uint8).reshape(self.size, len(Traits._fields)).T.copy()
         self.traits: dict[str, Array] = dict(zip(Traits._fields, columns, strict=True))
+        self.traits["is_core"] = self._mask(catalog.stocks[0].modules)
         self._uses = np.concatenate(uses).astype(np.float32)
         self.popularity: Array = np.log1p(np.minimum(self._uses, MAX_USES))
         self.words = frozenset(word.decode() for word in words)
@@ -129,6 +130,11 @@ class Index:
         numbers = (start + n for store, _, start, size in self._parts for n in store.named(name) if n < size)
         return [number for number in numbers if self.live[number]]
 
+    def resolved(self, name: str, opened: Sequence[str]) -> dict[int, str]:
+        """The declarations that `name` can mean where these namespaces are open, with their full names."""
+        readings = (*(f"{namespace}.{name}" for namespace in opened), name)
+        return {number: reading for reading in readings for number in self.named(reading)}
+
     def current(self, number: int) -> int | None:
         """The declaration itself or, if it is deprecated, the one to use in its place."""
         for _ in range(MAX_RENAMINGS):
@@ -148,18 +154,8 @@ class Index:
                 break
             if (current := self.current(number)) is not None and current not in found:
                 both = self.declarations([number, current])
-                name, kind, module, signature, doc, _ = both[current]
-                imported = bool(self.imported(tuple(imports))[current])
-                found[current] = Hit(
-                    name=name,
-                    signature=f"{name} {signature}",
-                    doc=doc,
-                    module=module,
-                    kind=kind,
-                    imported=imported,
-                    replaces=both[number].name if current != number else None,
-                    advice="" if imported else self._catalog.advice(module),
-                )
+                hit = both[current].hit(asked=both[number].name)
+                found[current] = hit if self.imported(tuple(imports))[current] else self._catalog.as_unimported(hit)
         return tuple(found.values())
 
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import gc
-import json
 import os
 import pickle
 import sqlite3
@@ -11,28 +10,25 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import closing, suppress
-from pathlib import Path
 from typing import Any
 
 from coprover.lean.errors import EnvironmentFault
 from coprover.lean.process.process import Lean, LeanFailure
 from coprover.lean.sandbox.base import Unavailable
-from coprover.lean.search.catalog import Catalog, Stock
-from coprover.lean.search.entries import entry
+from coprover.lean.search import upkeep
+from coprover.lean.search.catalog import Catalog
+from coprover.lean.search.entries import declaration_of, entry
 from coprover.lean.search.index_order import Order
+from coprover.lean.search.printer import Printed, next_message, start_printer
 from coprover.lean.search.shelves import Shelf
 from coprover.lean.search.store import IndexedModule, IndexedModules, Store
 from coprover.lean.search.words import is_internal
 
-MAX_THREADS = 4
 MAX_CRASHES = 50
 FIRST_SAVE_SECONDS = 0.1
 """Doubled at each save: a short run keeps what it did, and a long one writes few batches."""
 LONGEST_SAVE_SECONDS = 15.0
 SILENCE_SECONDS = 1800
-UNUSED_SECONDS = 90 * 24 * 3600
-"""Every update of a package leaves an index behind."""
-_MARK = b"coprover "
 
 
 class Writer:
@@ -41,22 +37,24 @@ class Writer:
     def __init__(self, shelf: Shelf) -> None:
         self.shelf = shelf
         self._store = Store(shelf.database, write=True)
+        self._earlier, self._earlier_uses = self._store.modules(), self._store.uses()
         self._numbers = self._store.numbers()
+        self._counted = {name for name, number in self._numbers.items() if number in self._earlier_uses}
         self._batch = IndexedModules(self._store.size())
         self._patience, self._saved = FIRST_SAVE_SECONDS, time.monotonic()
 
-    def add(self, module: str, printed: list[Any] | None) -> None:
-        """Indexes a module. `printed` is None for a module that Lean cannot read."""
-        batch, first = self._batch, self._batch.end
-        for declaration in printed or ():
-            self._numbers[declaration[0]] = batch.end
-            batch.add(*entry(module, declaration))
-        for name, uses, _ in self.shelf.references(module):
-            if uses and name in self._numbers:
-                batch.uses[self._numbers[name]] += uses
-        stamp, imports = self.shelf.stamps[module], self.shelf.imports(module)
-        failed_at = time.time() if printed is None else 0
-        batch.modules[module] = IndexedModule(stamp, imports, first, batch.end - first, failed_at)
+    def fingerprint(self, module: str) -> str:
+        return self._earlier[module].fingerprint if module in self._earlier else ""
+
+    def add(self, module: str, fingerprint: str, printed: list[Any] | None) -> None:
+        """`printed` is None if the module is as it was indexed before. One that Lean cannot read has no fingerprint."""
+        stamp, imports, first = self.shelf.stamps[module], self.shelf.imports(module), self._batch.end
+        if printed is None:
+            self._batch.modules[module] = self._earlier[module]._replace(stamp=stamp, imports=imports)
+        else:
+            self._add_declarations(module, [Printed(*each) for each in printed])
+            failed_at = 0 if fingerprint else time.time()
+            self._batch.modules[module] = IndexedModule(stamp, imports, first, len(printed), failed_at, fingerprint)
         if time.monotonic() - self._saved > self._patience:
             self._save()
             self._patience = min(2 * self._patience, LONGEST_SAVE_SECONDS)
@@ -64,6 +62,18 @@ class Writer:
     def close(self) -> None:
         with closing(self._store):
             self._save()
+
+    def _add_declarations(self, module: str, declarations: Sequence[Printed]) -> None:
+        batch, source = self._batch, self.shelf.source(module)
+        for printed in declarations:
+            # The modules that use it are not read again unless they changed too, so it keeps its count.
+            if uses := self._earlier_uses.get(self._numbers.get(printed.name, -1)):
+                batch.uses[batch.end] = uses
+            self._numbers[printed.name] = batch.end
+            batch.add(*entry(declaration_of(module, printed, source), printed.constants))
+        for name, uses, _ in self.shelf.references(module):
+            if uses and name in self._numbers and not (module in self._earlier and name in self._counted):
+                batch.uses[self._numbers[name]] += uses
 
     def _save(self) -> None:
         if self._batch.modules:
@@ -89,23 +99,17 @@ def plan(catalog: Catalog, imports: Sequence[str]) -> list[tuple[Shelf, list[str
 
 async def read_modules(lean: Lean, writer: Writer, modules: Sequence[str], background: bool) -> tuple[str, int]:
     """The last stage that `Declarations.lean` reached, and how many of the modules it printed."""
-    threads = str(min(MAX_THREADS, os.cpu_count() or 1))
-    program = Path(__file__).with_name("Declarations.lean").read_text(encoding="utf-8")
-    files = {"Declarations.lean": program, "modules.txt": "\n".join(modules)}
-    # A pinned library has no open theorems, and looking for them would read every proof from disk.
-    proofs = "check" if writer.shelf.can_change else "trust"
-    stage, done, other = "", 0, b""
-    arguments = f"--threads={threads}", "--run", "Declarations.lean", threads, proofs
-    async with await lean.spawn(*arguments, files=files, background=background) as process:
+    known = {module: writer.fingerprint(module) for module in modules}
+    stage, done, other = "", 0, bytearray()
+    async with await start_printer(lean, known, can_change=writer.shelf.can_change, background=background) as process:
         complaints = asyncio.create_task(process.stderr.read())
-        with suppress(TimeoutError, ValueError):
-            while line := await asyncio.wait_for(process.stdout.readline(), SILENCE_SECONDS):
-                if not line.startswith(_MARK):
-                    other = (other + line)[:500]
-                elif isinstance(message := json.loads(line[len(_MARK) :]), str):
+        with suppress(TimeoutError, ValueError, EOFError):
+            while True:
+                message = await asyncio.wait_for(next_message(process, other), SILENCE_SECONDS)
+                if isinstance(message, str):
                     stage = message
                 else:
-                    writer.add(modules[done], message)
+                    writer.add(modules[done], *(message or ("", [])))
                     done += 1
         process.kill()
         if not stage:
@@ -125,41 +129,27 @@ async def index_modules(lean: Lean, writer: Writer, modules: list[str], backgrou
         if crashes > MAX_CRASHES:
             raise EnvironmentFault(f"Lean keeps dying, last on {rest[0]}. It may be short of memory.")
         if len(group) == 1 and rest:
-            writer.add(group[0], None)
+            writer.add(group[0], "", [])
         elif rest:
             # Modules that declare the same name cannot be imported together. After a crash, the next goes alone.
             cut = len(rest) // 2 if stage == "refused" else 1
             groups += [part for part in (rest[cut:], rest[:cut]) if part]
 
 
-def discard_if_spoiled(stock: Stock) -> None:
-    """An index is begun again if it is damaged, or holds mostly modules that have since been rebuilt."""
-    if stock.store:
-        stale = stock.store.size() - sum(module.size for module in stock.modules.values())
-        if not stock.shelf.can_change or 2 * stale <= stock.store.size():
-            return
-    stock.close()
-    discard(stock.shelf.database)
-
-
-def discard(database: Path) -> None:
-    for suffix in ("", "-wal", "-shm"):
-        Path(f"{database}{suffix}").unlink(missing_ok=True)
-
-
 async def index(order: Order) -> None:
     os.nice(19 * order.background)
     with closing(Catalog(order.project, order.shelves)) as catalog:
         for stock in catalog.stocks:
-            discard_if_spoiled(stock)
+            if stock.store is None:
+                upkeep.begin(stock.shelf)
         jobs = plan(catalog, order.imports)
-    for database in order.shelves[0].database.parent.glob("*.sqlite"):
-        if database.stat().st_mtime < time.time() - UNUSED_SECONDS:
-            discard(database)
+    upkeep.delete_unused(order.shelves[0].database.parent)
     lean = Lean(order.project, order.sandbox(order.access), order.memory_limit)
     for shelf, modules in jobs:
         with closing(Writer(shelf)) as writer:
             await index_modules(lean, writer, modules, order.background)
+    for shelf in {shelf.database: shelf for shelf, _ in jobs}.values():
+        upkeep.compact(shelf)
 
 
 def end_with_parent() -> None:

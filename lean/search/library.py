@@ -1,6 +1,7 @@
 """The library as a run sees it: indexed in the background, and searched without blocking the event loop."""
 
 import asyncio
+import importlib
 import pickle
 import re
 import sqlite3
@@ -20,12 +21,14 @@ from coprover.lean.project.toolchain import cache_folder
 from coprover.lean.search.catalog import Catalog
 from coprover.lean.search.grep import declaring_tactic, describe, grep
 from coprover.lean.search.index_order import Order
-from coprover.lean.search.records import BadQuery, Matches, OnlineSearch, Results, TacticModule
+from coprover.lean.search.records import BadQuery, Hit, Matches, OnlineSearch, Results, TacticModule
 from coprover.lean.search.shelves import find_shelves
 from coprover.lean.search.sources import Source, list_sources
+from coprover.lean.text.lexer import NAME
 
 if TYPE_CHECKING:
     from coprover.lean.search.online import Online
+    from coprover.lean.search.preview import Preview
     from coprover.lean.search.searcher import Searcher
 
 T = TypeVar("T")
@@ -53,6 +56,7 @@ class Library:
         self._indexing: asyncio.Task[None] | None = None
         self._fault: str | None = None
         self._searcher: Searcher | None = None
+        self._preview: Preview | None = None
 
     def start_indexing(
         self, imports: Sequence[str], progress: Callable[[int, int], None] = lambda *_: None, *, background: bool = True
@@ -73,20 +77,34 @@ class Library:
         if self._fault:
             raise EnvironmentFault(self._fault)
 
-    async def explore(self, query: str, imports: Sequence[str], limit: int = 6) -> Results:
-        """Takes prose, keywords, a formula or a name that is nearly right."""
+    async def explore(
+        self, query: str, imports: Sequence[str], limit: int = 6, *, opened: Sequence[str] = ()
+    ) -> Results:
+        """Takes prose, keywords, a formula or a name that is nearly right. `opened` are the open namespaces."""
         check_query(query, limit)
-        local = await self._search(lambda searcher: searcher.explore(query, imports, limit))
+        is_word = query.isalpha() and query.islower()
+        previewed = [] if is_word else await self._previewed(query, imports, limit, opened)
+        local = await self._search(lambda searcher: searcher.explore(query, imports, limit, opened, previewed))
         return await self._add_online(local, query, imports, limit, loogle=False)
 
-    async def loogle(self, query: str, imports: Sequence[str], limit: int = 6) -> Results:
+    async def loogle(
+        self, query: str, imports: Sequence[str], limit: int = 6, *, opened: Sequence[str] = ()
+    ) -> Results:
         check_query(query, limit, '`List.map, "length"` or `⊢ _ + _ ≤ _`')
-        local = await self._search(lambda searcher: searcher.loogle(query, imports, limit))
+        previewed = await self._previewed(query, imports, limit, opened)
+        local = await self._search(lambda searcher: searcher.loogle(query, imports, limit, opened, previewed))
         return await self._add_online(local, query, imports, limit, loogle=True)
 
-    async def nearest(self, name: str, imports: Sequence[str], limit: int = 3) -> Results:
-        """Real names for one that Lean does not know. It never asks a service, and never refuses a name."""
-        return await self._search(lambda searcher: searcher.nearest(name[:MAX_QUERY], imports, limit))
+    async def nearest(
+        self, name: str, imports: Sequence[str], limit: int = 3, *, opened: Sequence[str] = (), own: Sequence[str] = ()
+    ) -> Results:
+        """Real names close to one that Lean does not know, often none. Those of the file's `own` come first.
+
+        It never asks a service, and never refuses a name.
+        """
+        name = name[:MAX_QUERY]
+        previewed = await self._previewed(name, imports, limit, opened)
+        return await self._search(lambda searcher: searcher.nearest(name, imports, limit, opened, previewed, own))
 
     async def grep(
         self,
@@ -102,7 +120,16 @@ class Library:
         check_query(pattern, 1, "`theorem \\w+_comm`")
         sources, visible = await self._in_thread(lambda: self._sources(imports))
         lines = await grep(sources, pattern, ignore_case, path, context, limit := max(limit, 1))
-        return await self._in_thread(lambda: describe(lines, limit, lambda module: self._advice(module, visible)))
+
+        def answer() -> Matches:
+            matches, (done, total) = (
+                describe(lines, limit, lambda m: self._advice(m, visible)),
+                self._catalog.progress(),
+            )
+            notices = [_partial(done, total, "generated declarations")] if done < total else []
+            return matches.model_copy(update={"notices": tuple(notices)})
+
+        return await self._in_thread(answer)
 
     async def tactic_module(self, word: str, imports: Sequence[str]) -> TacticModule | None:
         """The module that has the tactic that starts with `word`. It reads the sources, and needs no index."""
@@ -124,16 +151,43 @@ class Library:
 
     def _sources(self, imports: Sequence[str]) -> tuple[list[Source], set[str]]:
         """The sources, with the imported first and the unbuilt last, and the imported modules."""
-        sources, visible = list_sources(self._lean.project, self._lean.sandbox.access), self._catalog.visible(imports)
+        self._catalog.refresh()
+        listed, visible = list_sources(self._lean.project, self._lean.sandbox.access), self._catalog.visible(imports)
+        sources = (source._replace(indexed=self._catalog.place(source.module)) for source in listed)
         return sorted(sources, key=lambda source: (not source.built, source.module not in visible)), visible
 
     def _advice(self, module: str, visible: set[str]) -> str:
         return "" if module in visible else self._catalog.advice(module)
 
+    async def _previewed(self, query: str, imports: Sequence[str], limit: int, opened: Sequence[str]) -> list[Hit]:
+        """If the query is a name, the close ones in the imported modules that the index has not reached."""
+        if not re.fullmatch(NAME, name := query.strip(" `")):
+            return []
+
+        def look() -> tuple[list[str], "type[Preview]"]:
+            from coprover.lean.search.preview import Preview
+
+            self._catalog.refresh()
+            return self._catalog.awaited(imports), Preview
+
+        awaited, start = await self._in_thread(look)
+        if self._preview and not (awaited and self._preview.modules.issuperset(awaited)):
+            await self._end_preview()
+        if not awaited:
+            return []
+        self._preview = self._preview or start(self._lean, awaited)
+        return await self._preview.near(name, opened, limit)
+
+    async def _end_preview(self) -> None:
+        preview, self._preview = self._preview, None
+        if preview:
+            await preview.close()
+
     async def close(self) -> None:
         if self._indexing:
             self._indexing.cancel()
             await asyncio.wait([self._indexing])
+        await self._end_preview()
         if "_online" in vars(self):
             await vars(self).pop("_online").close()
         with suppress(RuntimeError):  # Closed before.
@@ -179,10 +233,7 @@ class Library:
                 return Results(notices=(f"Search is unavailable: {error}. Delete {self._folder} to index again.",))
             notices = []
             if searcher.done < searcher.total:
-                state = (
-                    f"The index is partial ({searcher.done:,} of {searcher.total:,} modules), so hits may be missing."
-                )
-                notices.append(f"{state} {self._fault or ''}".strip())
+                notices.append(f"{_partial(searcher.done, searcher.total, 'hits')} {self._fault or ''}".strip())
             if failed := searcher.failed:
                 notices.append(f"Lean could not read {len(failed)} of the built modules, such as {failed[0]}.")
             return results.model_copy(update={"notices": (*notices, *results.notices)})
@@ -215,18 +266,18 @@ class Library:
 
         try:
             while not await is_complete():
-                from filelock import FileLock, Timeout
-
+                filelock = await self._in_thread(lambda: importlib.import_module("filelock"))
                 self._folder.mkdir(parents=True, exist_ok=True)
                 try:
-                    with FileLock(self._folder / "indexer.lock", blocking=False):
+                    with filelock.FileLock(self._folder / "indexer.lock", blocking=False):
                         complaint = await self._run_indexer(imports, background, is_complete)
-                except Timeout:  # Another process is indexing, perhaps the very modules that are needed here.
+                except filelock.Timeout:  # Another process is indexing, perhaps the very modules that are needed here.
                     await asyncio.sleep(POLL_SECONDS)
                 else:
                     if not await is_complete():
                         raise EnvironmentFault(complaint or "the indexer was ended")
             self._fault = None
+            await self._end_preview()
         except (EnvironmentFault, OSError) as error:
             advice = f"Check that {self._folder} is writable and has room, and run `coprover doctor`."
             self._fault = f"Indexing stopped: {str(error).rstrip('.')}. {advice}"
@@ -263,6 +314,10 @@ class Library:
             indexer.stdin.close()
             await indexer.wait()
             await asyncio.to_thread(psutil.wait_procs, family, 2)
+
+
+def _partial(done: int, total: int, what: str) -> str:
+    return f"The index is partial ({done:,} of {total:,} modules), so {what} may be missing."
 
 
 def check_query(query: str, limit: int, examples: str = "`a * b = b * a` or `reversing a list twice`") -> None:

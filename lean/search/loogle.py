@@ -52,7 +52,9 @@ def split_filters(query: str) -> Iterator[str]:
     yield query[start:].strip()
 
 
-def loogle(index: Index, query: str, imports: Sequence[str], limit: int, *, complete: bool) -> Results:
+def loogle(
+    index: Index, query: str, imports: Sequence[str], limit: int, opened: Sequence[str], *, complete: bool
+) -> Results:
     """While the index is not `complete`, an unknown constant is no mistake."""
     possible = index.live.copy()
     tests: list[Callable[[Statement], bool]] = []
@@ -65,7 +67,7 @@ def loogle(index: Index, query: str, imports: Sequence[str], limit: int, *, comp
         for node in subtrees(pattern):
             if re.fullmatch(NAME, node[0]) and node[0] not in ("_", "if", "fun"):
                 possible &= _mentioning(
-                    index, node[0], imports, alone=node is pattern and len(node) == 1, complete=complete
+                    index, node[0], imports, opened, alone=node is pattern and len(node) == 1, complete=complete
                 )
         if len(pattern) == 1 and body == text and re.fullmatch(NAME, pattern[0]) and pattern[0] != "_":
             continue
@@ -78,7 +80,7 @@ def loogle(index: Index, query: str, imports: Sequence[str], limit: int, *, comp
     standing = index.popularity + 2 * index.imported(tuple(imports)) - np.log1p(traits["statement_size"]) * 2
     standing -= 6.0 * (traits["is_internal"] | traits["is_instance"]) + 20.0 * deprecated
     # Asking for a constant alone is the way to see its own signature.
-    itself = index.named(query.strip())
+    itself = list(index.resolved(query.strip(), opened))
     possible[itself], standing[itself] = True, np.inf
     total = int(np.count_nonzero(possible & ~deprecated))
     if not tests:
@@ -114,11 +116,13 @@ def _required_shapes(pattern: Statement, *, rooted: bool) -> set[str]:
     return {shape for shape in found - {"⊢"} if _UNINDEXED.isdisjoint(shape.split())}
 
 
-def _mentioning(index: Index, name: str, imports: Sequence[str], *, alone: bool, complete: bool) -> Array:
+def _mentioning(
+    index: Index, name: str, imports: Sequence[str], opened: Sequence[str], *, alone: bool, complete: bool
+) -> Array:
     """A mask of the statements that use a constant. In a pattern, its namespace may be left out."""
-    numbers = index.named(name)
-    if any(index.current(number) == number for number in numbers):
-        return index.having(f"c:{name}")
+    numbers = index.resolved(name, opened)
+    if meant := [full for number, full in numbers.items() if index.current(number) == number]:
+        return index.having(*(f"c:{full}" for full in meant))
     may_be_short = "." not in name and (not alone or name in ("true", "false", "some", "none", "Type", "Prop"))
     if not numbers:
         # A generated constant has no entry of its own, but statements may use it.
@@ -127,7 +131,7 @@ def _mentioning(index: Index, name: str, imports: Sequence[str], *, alone: bool,
                 return mask
         if not complete:
             return mask
-    near = nearest(index, name, imports, 3)
+    near = nearest(index, name, imports, 3, opened)
     suggestion = f" Did you mean {', '.join(f'`{hit.name}`' for hit in near)}?" if near else ""
     problem = "is deprecated" if numbers else "is not a known constant"
     raise BadQuery(f'`{name}` {problem}.{suggestion} To search in names, use quotes: `"{name}"`. {FORMS}')

@@ -60,7 +60,7 @@ _OTHER_WORDS = """
 ∃! existsUnique ∀ᶠ eventually ∃ᶠ frequently ∀ᵐ ae ⋃ iUnion ⋂ iInter ⨆ iSup ⨅ iInf ∫ integral ∫⁻ lintegral ∑ sum ∏ prod
 ∑' tsum ∏' tprod [] nil #[] empty #v[] empty ∅ empty ⊤ top ⊥ bot ∞ top |·| abs ‖·‖ norm ⌊·⌋ floor ⌈·⌉ ceil
 ⟪·⟫ inner ⁅·⁆ lie ·[·] getElem ·[·]? getElem ·[·]! getElem [·] singleton #[·] singleton if ite 0 zero 1 one 2 two
-3 three 4 four
+3 three 4 four {·} singleton {,} pair ⋃₀ sUnion ⋂₀ sInter ⁺ posPart ⁻ negPart ⅟ invOf |·|ₘ mabs ^[·] iterate
 """
 SYMBOL_WORDS = {symbol: word for row in _ROWS[2:] for symbol, word in zip(row[2::2], row[3::2], strict=True)}
 SYMBOL_WORDS |= dict(zip(_OTHER_WORDS.split()[::2], _OTHER_WORDS.split()[1::2], strict=True))

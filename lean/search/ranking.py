@@ -1,9 +1,9 @@
 """Ranked search in two steps: score every declaration roughly from the postings, then judge the best few closely."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -11,48 +11,17 @@ import numpy as np
 from rapidfuzz import fuzz
 from rapidfuzz.distance import OSA
 
-from coprover.lean.search.concepts import Concept, Query, Style, read_name
-from coprover.lean.search.formula import Tree, parse_signature
+from coprover.lean.search.concepts import Concept, Query, read_name
+from coprover.lean.search.formula import parse_signature
 from coprover.lean.search.index import Array, Index, best
 from coprover.lean.search.likeness import resemblance
+from coprover.lean.search.names import SHORTEST_SLIP, bare, close_names, is_meant
+from coprover.lean.search.prose import Prose
 from coprover.lean.search.records import Hit
 from coprover.lean.search.store import IndexedDeclaration
 from coprover.lean.search.vocabulary import spelling_of
-from coprover.lean.search.words import atoms, doc_words, head_word, heads, name_words, statement_shapes
-
-STYLES: tuple[Style, ...] = ("words", "formula", "name")
-WEIGHTS: dict[str, tuple[float, float, float]] = {
-    # How much of the query is in the declaration.
-    "found": (13.8, 3.3, 8.9),
-    "found in name": (2, 1, 0.9),
-    "found in conclusion": (0.5, 0, 0),
-    "found in hypotheses": (4.2, 0, 0),
-    "found in doc": (2.5, 0, 0),
-    # How much of the declaration is in the query.
-    "name explained": (2.3, 1.7, 3.1),
-    "namespace explained": (1.3, 0.2, 1.9),
-    "statement explained": (3.3, 0, 0),
-    "words unexplained": (-0.6, -1.2, -1.1),
-    # How alike they are in form.
-    "in order": (0.5, 0.7, 1.7),
-    "shapes": (0, 4.5, 0),
-    "conclusion": (0, 4.7, 0),
-    "whole statement": (0, 7.7, 0),
-    "same statement": (0, 5, 0),
-    "spelling": (0, 0, 2.8),
-    "one slip": (0, 0, 6),
-    "same name": (0, 0, 10),
-    # How likely the declaration is to be wanted at all.
-    "popularity": (1.1, 0.8, 0.8),
-    "namespace popularity": (0.5, 0.5, 0.1),
-    "statement size": (0.3, 0, 0),
-    "is_theorem": (2.7, 1, 0.6),
-    "is_internal": (-2, -2, -2),
-    "is_instance": (-1.5, -1, -1),
-    "is_deprecated": (-1, -1, 0),
-    "imported": (0.5, 0.5, 0.5),
-}
-"""What each signal is worth in each of `STYLES`, from judgement, then adjusted on the tuning queries."""
+from coprover.lean.search.weights import WEIGHTS
+from coprover.lean.search.words import GLUE, atoms, doc_words, statement_shapes
 
 STANDS_IN_FOR = {"shapes": ("conclusion", "whole statement"), "name explained": ("spelling",)}
 """Signals that are too costly for the first step, by the rough signal that takes their weight."""
@@ -62,12 +31,11 @@ IN_DOC = 0.5
 """What a word counts there, beside one in the name."""
 ECHO = 0.8
 """What a hit loses for each better one that has the same name in another namespace."""
-GLUE = {"of", "eq", "iff", "is", "to", "left", "right", "self", "def", "true", "imp"}
-"""Words that names and statements need, and queries leave out."""
+OPEN = 0.7
+"""How surely a namespace is meant because it is open."""
+_PREFIXES = {"i", "s", "is", "bi", "ci", "cs"}
+"""They choose a variant, as in `iSup` and `csSup`, and have no English word."""
 MAX_SHAPES = 40
-SHORTEST_SLIP = 5
-"""In a name no longer than this, another letter makes another word."""
-_LOCAL = re.compile(r"(?:\w{1,2}|h\w\w)[\d₀-₉']*")
 
 
 class Candidate(NamedTuple):
@@ -77,10 +45,10 @@ class Candidate(NamedTuple):
 
 
 class Ranking:
-    def __init__(self, index: Index, query: Query, imports: Sequence[str]) -> None:
-        self._index, self._query = index, query
+    def __init__(self, index: Index, query: Query, imports: Sequence[str], opened: Sequence[str] = ()) -> None:
+        self._index, self._query, self._opened = index, query, opened
         self._imported = index.imported(tuple(imports))
-        self._weights = {name: row[STYLES.index(query.style)] for name, row in WEIGHTS.items()}
+        self._weights = WEIGHTS[query.style]
         self._sure: dict[str, float] = {}
         """Each word that the query may mean, and how surely."""
         self._places: dict[str, int] = {}
@@ -103,10 +71,11 @@ class Ranking:
             scores += np.float32(sum(weights[key] for key in (name, *STANDS_IN_FOR.get(name, ())))) * values
         places = {int(numbers[place]): place for place in best(scores, max(SHORTLIST[self._query.style], 2 * wanted))}
         judged = []
-        for number, declaration in index.declarations([*places, *index.named(self._query.text)]).items():
-            signals = {
-                name: float(values[places[number]]) if number in places else 1.0 for name, values in rough.items()
-            }
+        named = index.resolved(self._query.text, self._opened)
+        for number, declaration in index.declarations([*places, *named]).items():
+            signals = dict.fromkeys(rough.keys() - {"missing"}, 1.0)
+            if number in places:
+                signals = {name: float(values[places[number]]) for name, values in rough.items()}
             signals |= self._standing_signals(number, declaration) | self._name_signals(declaration.name)
             if self._query.style != "name" and declaration.kind != "deprecated":
                 signals |= self._statement_signals(declaration.signature)
@@ -126,7 +95,6 @@ class Ranking:
         if style not in index.standings:
             weights = {name: np.float32(weight) for name, weight in self._weights.items()}
             scores = weights["popularity"] * index.popularity
-            scores += weights["statement size"] * np.log1p(index.traits["statement_size"], dtype=np.float32)
             for name in sorted(weights.keys() & index.traits.keys()):
                 scores += weights[name] * index.traits[name]
             index.standings[style] = np.where(index.live, scores, np.float32(-np.inf))
@@ -156,12 +124,13 @@ class Ranking:
             # Notation that has no word in names is still found.
             found[index.postings(f"e:{shape}")] += np.float32(1e-6)
         total = np.float32(sum(self._rarities) or 1)
-        return {"found": np.divide(found, total, found), "found in name": np.divide(in_name, total, in_name)}
+        return {"missing": total - found, "found": found / total, "found in name": in_name / total}
 
     def _rough_signals(self, numbers: Array) -> dict[str, Array]:
         index, signals = self._index, {}
-        for name, field in (("name", "n:"), ("namespace", "s:")):
-            explained = index.tally({field + word: sure for word, sure in self._sure.items()})[numbers]
+        opened = {word: OPEN for namespace in self._opened for word in spelling_of(namespace)}
+        for name, field, meant in (("name", "n:", self._sure), ("namespace", "s:", opened | self._sure)):
+            explained = index.tally({field + word: sure for word, sure in meant.items()})[numbers]
             signals[f"{name} explained"] = np.minimum(
                 explained / np.maximum(index.traits[f"{name}_length"][numbers], 1), 1
             )
@@ -180,17 +149,17 @@ class Ranking:
 
     def _standing_signals(self, number: int, declaration: IndexedDeclaration) -> dict[str, float]:
         index = self._index
-        signals = {name: float(values[number]) for name, values in index.traits.items() if name in WEIGHTS}
+        signals = {name: float(values[number]) for name, values in index.traits.items() if name in self._weights}
         if self._query.style == "words" and declaration.kind == "theorem" and declaration.doc:
             doc = doc_words(declaration.doc)
             signals["found in doc"] = self._share(
                 float(bool(c.stems) and doc >= {*c.stems}) for c in self._query.concepts
             )
         return signals | {
+            "is used": float(index.popularity[number] > 0),
             "popularity": float(index.popularity[number]),
             "namespace popularity": index.namespace_popularity(declaration.name.rpartition(".")[0]),
             "imported": float(self._imported[number]),
-            "statement size": math.log1p(index.traits["statement_size"][number]),
         }
 
     def _name_signals(self, name: str) -> dict[str, float]:
@@ -200,34 +169,33 @@ class Ranking:
         needed = [0.3 if word in GLUE and query.style != "name" else 1.0 for word in words]
         covered = sum(sure * need for sure, need in zip(explained, needed, strict=True))
         spaces = [self._explained(atom) for atom in atoms(namespace) if atom != ("std",)]
+        if namespace in self._opened:
+            spaces = [max(sure, OPEN) for sure in spaces]
         steps = [(b > a) - (b < a) for a, b in pairwise(self._places[word] for word in words if word in self._places)]
         signals = {
             "name explained": covered / max(sum(needed), 1),
             "words unexplained": min(sum(needed) - covered + len(spaces) - sum(spaces), 5),
+            "is variant": last[-1] in "'₂₃",
             "namespace explained": _mean(spaces) if spaces else 0.5,
             "in order": _mean(steps),
         }
         if query.style == "name":
-            typed = _bare(query.text.rpartition(".")[2])
-            signals["spelling"] = fuzz.ratio(typed, _bare(last)) / 100
-            signals["one slip"] = len(typed) > SHORTEST_SLIP and OSA.distance(typed, _bare(last)) <= 1
-            is_same = _bare(name) == _bare(query.text) or name.endswith(f".{query.text}")
-            signals["same name"] = (is_same + (name == query.text)) / 2
+            typed = bare(query.text.rpartition(".")[2])
+            signals["spelling"] = fuzz.ratio(typed, bare(last)) / 100
+            signals["one slip"] = len(typed) > SHORTEST_SLIP and OSA.distance(typed, bare(last)) <= 1
+            is_same = bare(name) == bare(query.text) or name.endswith(f".{query.text}")
+            signals["same name"] = (is_same + is_meant(name, query.text, self._opened)) / 2
         return signals
 
     def _statement_signals(self, signature: str) -> dict[str, float]:
-        statement, concepts = parse_signature(signature), self._query.concepts
         if self._query.statement:
-            conclusion, whole = resemblance(self._query.statement, statement)
+            conclusion, whole = resemblance(self._query.statement, parse_signature(signature))
             return {"conclusion": conclusion, "whole statement": whole, "same statement": whole**8}
-        concluded, assumed = _words_of(statement.conclusion), _words_of(*statement.hypotheses)
-        said = (concluded | assumed) - GLUE
-        concluded, assumed = ({part for word in words for part in name_words(word)} for words in (concluded, assumed))
-        return {
-            "statement explained": _mean([max(map(self._explained, atoms(word)), default=0) for word in sorted(said)]),
-            "found in conclusion": self._share(0 if c.is_assumed else _spelled(c, concluded) for c in concepts),
-            "found in hypotheses": self._share(_spelled(c, assumed) if c.is_assumed else 0 for c in concepts),
-        }
+        return self._prose.signals(parse_signature(signature))
+
+    @cached_property
+    def _prose(self) -> Prose:
+        return Prose(self._query.concepts, self._rarities, lambda name: _mean([*map(self._explained, atoms(name))]))
 
     def _share(self, presences: Iterable[float]) -> float:
         """The share of the query that is present, given how surely each of its concepts is."""
@@ -237,35 +205,22 @@ class Ranking:
         sure = self._sure
         if len(atom) == 1:
             return sure.get(atom[0], 0.0)
-        return max(sure.get("".join(atom), 0.0), _mean([sure.get(part, 0.0) for part in atom]))
+        return max(sure.get("".join(atom), 0.0), _mean([sure.get(part, 0.0) for part in atom if part not in _PREFIXES]))
 
 
-def nearest(index: Index, name: str, imports: Sequence[str], limit: int) -> tuple[Hit, ...]:
-    """The names that are really near. A mistyped hypothesis has none, and a guess would mislead."""
-
-    def is_near(signals: dict[str, float]) -> bool:
-        if signals["is_internal"] and not signals["namespace explained"] > 0.5:
-            return bool(signals["same name"])
-        has_the_words = len(atoms(name)) > 1 and signals["found"] >= 0.5 and signals["name explained"] >= 0.6
-        return signals["spelling"] >= 0.8 or has_the_words
-
-    if _LOCAL.fullmatch(name):
-        return ()
-    candidates = Ranking(index, read_name(name, index.words), imports).candidates(limit)
-    return index.hits((candidate.number for candidate in candidates if is_near(candidate.signals)), imports, limit)
-
-
-def _words_of(*trees: Tree) -> set[str]:
-    return {head_word(head) for head in heads(*trees)}
-
-
-def _spelled(concept: Concept, words: set[str]) -> float:
-    return max((weight for spelling, weight in concept.spellings.items() if words.issuperset(spelling)), default=0)
+def nearest(
+    index: Index, name: str, imports: Sequence[str], limit: int, opened: Sequence[str] = (), others: Sequence[Hit] = ()
+) -> tuple[Hit, ...]:
+    """The names that are really close, among those of the index and `others`."""
+    candidates = Ranking(index, read_name(name, index.words), imports, opened).candidates(SHORTLIST["name"])
+    numbers = {candidate.name: candidate.number for candidate in reversed(candidates)}
+    given = {hit.replaces or hit.name: hit for hit in others}
+    hits: dict[str, Hit] = {}
+    for found in close_names(name, [*given, *(candidate.name for candidate in candidates)], opened):
+        for hit in [given[found]] if found in given else index.hits([numbers[found]], imports, 1):
+            hits.setdefault(hit.name, hit)
+    return tuple(hits.values())[:limit]
 
 
 def _mean(values: Sequence[float]) -> float:
     return sum(values) / (len(values) or 1)
-
-
-def _bare(name: str) -> str:
-    return name.lower().replace("_", "").replace(".", "")

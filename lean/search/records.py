@@ -22,6 +22,7 @@ class Hit(Record):
     """The deprecated name that led here."""
     advice: str = ""
     """If it is not imported, the import that it needs, or why it cannot have one."""
+    importable: bool = True
 
 
 class TacticModule(Record):
@@ -45,6 +46,7 @@ class Matches(Record):
 
     text: str
     cut: bool = False
+    notices: tuple[str, ...] = ()
 
 
 class OnlineSearch(Record):

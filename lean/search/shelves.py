@@ -13,7 +13,7 @@ from typing import TypeAlias
 from coprover.lean.project.modules import Package, module_name, module_path, modules_under, name_parts
 from coprover.lean.project.project import Project
 
-FORMAT = 4
+FORMAT = 5
 """Raise it whenever the same modules would be indexed differently."""
 
 Imports: TypeAlias = Sequence[tuple[str, bool]]
@@ -24,21 +24,30 @@ Imports: TypeAlias = Sequence[tuple[str, bool]]
 class Shelf:
     """One version of one package."""
 
-    library: Path
+    package: Package
     database: Path
     stamps: dict[str, str]
     """For each built module, a text that changes when the module does."""
 
     @property
     def can_change(self) -> bool:
-        return any(self.stamps.values())
+        return self.package.revision is None
+
+    def other_versions(self) -> list[Path]:
+        """The indexes of the package's other versions, the one that was opened last first."""
+        found = set(self.database.parent.glob(f"{self.database.name.rpartition('-')[0]}-*.sqlite")) - {self.database}
+        return sorted(found, key=lambda file: -file.stat().st_mtime)
+
+    def source(self, module: str) -> str:
+        file = self.package.source(module)
+        return file.read_text("utf-8", "replace") if file else ""
 
     def imports(self, module: str) -> Imports:
         """Read from the build, without parsing the megabytes around it."""
         key = b'"directImports":'
         try:
             with (
-                module_path(self.library, module, ".ilean").open("rb") as file,
+                module_path(self.package.library, module, ".ilean").open("rb") as file,
                 mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data,
             ):
                 start = data.find(key) + len(key)
@@ -50,7 +59,7 @@ class Shelf:
     def references(self, module: str) -> Iterator[tuple[str, float, bool]]:
         """Each name in the module's source, a measure of how often it is used there, and whether it is declared."""
         try:
-            references = json.loads(module_path(self.library, module, ".ilean").read_bytes())["references"]
+            references = json.loads(module_path(self.package.library, module, ".ilean").read_bytes())["references"]
         except (OSError, ValueError):
             return
         for key, places in references.items():
@@ -63,11 +72,11 @@ def find_shelves(project: Project, folder: Path, toolchain_modules: Sequence[str
     *packages, toolchain = project.packages
 
     def shelf(package: Package, modules: Iterable[str]) -> Shelf:
-        version = f"{FORMAT} {toolchain.revision} {package.revision or package.library}"
+        version = f"{toolchain.revision} {package.revision or package.library}"
         digest = hashlib.sha256(version.encode()).hexdigest()[:16]
-        file = f"{re.sub(r'[^A-Za-z0-9]', '_', package.name)[:50]}-{digest}.sqlite"
+        file = f"{re.sub(r'[^A-Za-z0-9]', '_', package.name)[:50]}-{FORMAT}-{digest}.sqlite"
         stamps = {module: stamp for module in modules if (stamp := _stamp(package, module)) is not None}
-        return Shelf(package.library, folder / file, stamps)
+        return Shelf(package, folder / file, stamps)
 
     prefixes = tuple(f"{root}." for root in toolchain_modules)
     chosen = (module for module in modules_under(toolchain.library, ".ilean") if f"{module}.".startswith(prefixes))

@@ -17,6 +17,8 @@ class Source(NamedTuple):
     """Its path from its source folder."""
     path: str
     built: bool
+    indexed: tuple[str, int, int] | None = None
+    """Where the index has its declarations."""
 
 
 def list_sources(project: Project, access: Access) -> list[Source]:

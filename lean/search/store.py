@@ -4,19 +4,24 @@ import json
 import sqlite3
 from array import array
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import closing
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
+from coprover.lean.search.records import Hit
 from coprover.lean.search.shelves import Imports
 
 _SCHEMA = """
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
 BEGIN;
-CREATE TABLE IF NOT EXISTS modules (name TEXT PRIMARY KEY, stamp, imports, first, size, failed_at) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS declarations (id INTEGER PRIMARY KEY, name, kind, module, signature, doc, replacement);
+CREATE TABLE IF NOT EXISTS modules (name TEXT PRIMARY KEY, stamp, imports, first, size, failed_at, fingerprint)
+    WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS declarations (id INTEGER PRIMARY KEY, name, kind, module, signature, doc, replacement, line);
+CREATE INDEX IF NOT EXISTS generated ON declarations (id) WHERE line;
 CREATE INDEX IF NOT EXISTS by_name ON declarations (name);
 CREATE TABLE IF NOT EXISTS postings (term, ids);
 CREATE INDEX IF NOT EXISTS by_term ON postings (term);
@@ -33,6 +38,20 @@ class IndexedDeclaration(NamedTuple):
     """Without the name."""
     doc: str
     replacement: str | None
+    line: int | None
+    """Of a declaration that has no text of its own: the line that generates it."""
+
+    def hit(self, asked: str) -> Hit:
+        """As one that is imported. `asked` is the name that led to it."""
+        return Hit(
+            name=self.name,
+            signature=f"{self.name} {self.signature}",
+            doc=self.doc,
+            module=self.module,
+            kind=self.kind,
+            imported=True,
+            replaces=asked if asked != self.name else None,
+        )
 
 
 class Traits(NamedTuple):
@@ -54,6 +73,8 @@ class IndexedModule(NamedTuple):
     size: int
     failed_at: float
     """The time at which Lean could not read it, or 0."""
+    fingerprint: str
+    """Changes with what is indexed of the module, and with nothing else."""
 
 
 @dataclass
@@ -64,7 +85,7 @@ class IndexedModules:
     modules: dict[str, IndexedModule] = field(default_factory=dict)
     declarations: list[IndexedDeclaration] = field(default_factory=list)
     traits: bytearray = field(default_factory=bytearray)
-    postings: defaultdict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
+    postings: defaultdict[str, "array[int]"] = field(default_factory=lambda: defaultdict(lambda: array("i")))
     uses: defaultdict[int, float] = field(default_factory=lambda: defaultdict(float))
     """How much these modules use each declaration of the package."""
 
@@ -98,20 +119,14 @@ class Store:
         names = "".join(f"{declaration.name.lower()}\n" for declaration in batch.declarations).encode()
         with self._database as database:
             database.executemany(
-                "INSERT OR REPLACE INTO modules VALUES (?, ?, ?, ?, ?, ?)",
-                [
-                    (name, m.stamp, json.dumps(m.imports), m.first, m.size, m.failed_at)
-                    for name, m in batch.modules.items()
-                ],
+                "INSERT OR REPLACE INTO modules VALUES (?, ?, ?, ?, ?, ?, ?)",
+                [(name, m.stamp, json.dumps(m.imports), *m[2:]) for name, m in batch.modules.items()],
             )
             database.executemany(
-                "INSERT INTO declarations VALUES (?, ?, ?, ?, ?, ?, ?)",
+                "INSERT INTO declarations VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                 [(number, *declaration) for number, declaration in enumerate(batch.declarations, batch.first)],
             )
-            database.executemany(
-                "INSERT INTO postings VALUES (?, ?)",
-                [(term, array("i", ids)) for term, ids in sorted(batch.postings.items())],
-            )
+            database.executemany("INSERT INTO postings VALUES (?, ?)", sorted(batch.postings.items()))
             database.execute(
                 "INSERT INTO batches VALUES (NULL, ?, ?, ?, ?, ?)",
                 (batch.traits, array("i", batch.uses), array("f", batch.uses.values()), words, names),
@@ -149,3 +164,33 @@ class Store:
 
     def numbers(self) -> dict[str, int]:
         return dict(self._database.execute("SELECT name, id FROM declarations ORDER BY id"))
+
+    def uses(self) -> defaultdict[int, float]:
+        totals = defaultdict[int, float](float)
+        for used, uses in self._database.execute("SELECT used, uses FROM batches"):
+            for number, weight in zip(array("i", used), array("f", uses), strict=True):
+                totals[number] += weight
+        return totals
+
+    def copy_unconfirmed(self, file: Path) -> None:
+        """Writes a copy in which no module counts as indexed until its fingerprint has been seen again."""
+        with closing(sqlite3.connect(file)) as copy:
+            self._database.backup(copy)
+            with copy:
+                copy.execute("UPDATE modules SET stamp = 'unconfirmed'")
+
+    def only(self, modules: Mapping[str, IndexedModule]) -> IndexedModules:
+        """All that it holds of these modules, numbered anew."""
+        batch, numbers, width = IndexedModules(0), dict[int, int](), len(Traits._fields)
+        traits = b"".join(self.column("traits", self.version()))
+        for name, module in sorted(modules.items(), key=lambda item: item[1].first):
+            old = range(module.first, module.first + module.size)
+            batch.modules[name] = module._replace(first=batch.end)
+            numbers.update(zip(old, count(batch.end), strict=False))
+            batch.declarations += (declaration for _, declaration in sorted(self.declarations(old)))
+            batch.traits += traits[old.start * width : old.stop * width]
+        for term, ids in self._database.execute("SELECT term, ids FROM postings ORDER BY rowid"):
+            if kept := [numbers[number] for number in array("i", ids) if number in numbers]:
+                batch.postings[term].extend(kept)
+        batch.uses.update((numbers[number], uses) for number, uses in self.uses().items() if number in numbers)
+        return batch

@@ -12,6 +12,11 @@ _ENDING = re.compile(r"(?<=...)(?:ies|ied|y|(?<![su])s|es|e|ed|ings?|ly)$")
 _INTERNAL = re.compile(
     r"^(?:Lean|Lake|Aesop|Qq|ProofWidgets)\b|\b(?:Internal|Impl|Tactic|Grind|Omega|Meta|Linter|Util)\b"
 )
+_IDIOMS = {("<", 1, "0"): "pos", ("≤", 1, "0"): "nonneg", ("<", 2, "0"): "neg", ("≤", 2, "0"): "nonpos"}
+_IDIOMS |= {("^", 2, "2"): "sq", ("+", 2, "1"): "succ", ("-", 2, "1"): "pred", ("/", 1, "1"): "inv"}
+_IDIOMS |= {("/", 2, "2"): "half", ("*", 1, "2"): "two_mul", ("≠", 2, "0"): "ne_zero"}
+_ALIASES = {"→+*": "ringHom", "→*": "monoidHom", "→+": "addMonoidHom", "≃*": "mulEquiv", "≃+*": "ringEquiv"}
+_ALIASES |= {"⊔": "max", "⊓": "min", "∑": "finset_sum", "∏": "finset_prod", "⊂": "lt_subset", "≠": "not_eq"}
 DOC_WORDS = 60
 
 
@@ -27,6 +32,8 @@ STOP_WORDS = word_set(
     were what when where whether which while whose will with would yields you your whatever whenever return returns
     returned produce produces amount actually already also enough indeed really simply"""
 )
+GLUE = word_set("of eq iff is to left right self def true imp")
+"""Words that names and statements need, and queries leave out."""
 
 
 @lru_cache(maxsize=8192)
@@ -69,6 +76,17 @@ def is_internal(name: str) -> bool:
 
 def heads(*trees: Tree) -> set[str]:
     return {node[0] for tree in trees for node in subtrees(tree) if not is_variable(node)}
+
+
+def idiom(node: Tree) -> tuple[str, Tree] | None:
+    """The word that names have for an operation with a certain operand, `pos` for `0 < x`, and the other operands."""
+    if len(node) == 3:
+        for side in (1, 2):
+            if word := _IDIOMS.get((node[0], side, node[side][0])):
+                return word, (node[3 - side],)
+        if node[1] == node[2] and node[0] == "*":
+            return "sq", node[1:]
+    return (_ALIASES[node[0]], node[1:]) if node[0] in _ALIASES else None
 
 
 def shapes(tree: Tree) -> set[str]:

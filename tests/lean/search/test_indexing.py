@@ -16,7 +16,7 @@ from coprover.lean.search.catalog import Catalog
 from coprover.lean.search.indexer import plan
 from coprover.lean.search.shelves import find_shelves
 from tests.lean.search.libraries import names, opened
-from tests.projects import lake, lake_project, write
+from tests.projects import commit, lake, lake_project, write
 from tests.runs import eventually
 
 GCD = ("Init.Data.Nat.Gcd",)
@@ -142,6 +142,51 @@ async def test_a_damaged_index_is_made_again_and_a_rebuilt_module_is_read_again(
     assert await search() == ((0, 2), ["basic", "before"])
     lake(write(root, {"Demo.lean": "import Demo.Basic\ndef after := 1\n"}), "build")
     assert await search() == ((1, 2), ["after", "basic"])
+
+
+async def test_imported_names_are_known_before_they_are_indexed(lean, tmp_path):
+    async with opened(lean, folder=tmp_path, toolchain_modules=("Init.Data.Nat",)) as library:
+        near = await library.nearest("Nat.gcd_com", [])
+        assert [hit.signature for hit in near.hits] == ["Nat.gcd_comm (m n : Nat) : m.gcd n = n.gcd m"]
+        assert "The index is partial (0 of " in near.notices[0]
+        assert names(await library.loogle("gcd_assoc", [], opened=["Nat"])) == ["Nat.gcd_assoc"]
+        (hit,) = (await library.explore("Nat.lt.base", [], 1)).hits
+        assert (hit.name, hit.replaces) == ("Nat.lt_add_one", "Nat.lt.base")
+        family = started("preview")
+    assert family
+    eventually(lambda: not running(family), "the preview's end")
+
+
+@pytest.mark.long
+async def test_after_a_bump_only_changed_modules_are_indexed_again(tmp_path):
+    def theorems(prefix, count):
+        return "".join(f"theorem {prefix}{n} : {n} = {n} := rfl\n" for n in range(count))
+
+    async def bump(version, files):
+        """Each name with its number in the new version's index, and the hits for all of them."""
+        pinned = commit(lake_project(tmp_path / f"{version}/shapes", files, library="Shapes", build=False))
+        root = lake_project(tmp_path / f"{version}/demo", {"Demo.lean": "import Shapes\n"}, requires=[pinned])
+        lean = await open_lean(open_folder(root))
+        async with opened(lean, folder=tmp_path / "index", toolchain_modules=()) as library:
+            await library.wait_indexed()
+            hits = (await library.loogle("⊢ _ = _", [], 100)).hits
+        with closing(sqlite3.connect(find_shelves(lean.project, tmp_path / "index", ())[1].database)) as database:
+            return database.execute("SELECT name FROM declarations ORDER BY id").fetchall(), sorted(
+                hit.signature for hit in hits
+            )
+
+    files = {
+        "Shapes.lean": "import Shapes.Kept\ntheorem changed : 0 = 0 := rfl\n",
+        "Shapes/Kept.lean": theorems("kept", 3),
+    }
+    first, _ = await bump(1, files)
+    files["Shapes/Kept.lean"] = files["Shapes/Kept.lean"].replace("rfl", "by decide")
+    files["Shapes.lean"] = files["Shapes.lean"].replace("0", "1")
+    second, found = await bump(2, files)
+    assert second == [*first, ("changed",)]
+    assert found == ["changed : 1 = 1", "kept0 : 0 = 0", "kept1 : 1 = 1", "kept2 : 2 = 2"]
+    third, found = await bump(3, files | {"Shapes/Kept.lean": theorems("new", 1)})
+    assert (third, found) == ([("changed",), ("new0",)], ["changed : 1 = 1", "new0 : 0 = 0"])
 
 
 async def test_a_cache_that_cannot_be_written_is_reported(lean, tmp_path):

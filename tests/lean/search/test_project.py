@@ -43,7 +43,7 @@ PRINTED = "opaque Shown {α : Type} : α → Prop\n" + "".join(
     for n, (_, tree) in enumerate(TREES)
 )
 SHAPES = {
-    "Shapes.lean": "import Shapes.Basic\nimport Shapes.Extra\nimport Shapes.Printed\nimport Shapes.Tactic.Tidy\n",
+    "Shapes.lean": "".join(f"import Shapes.{name}\n" for name in ("Extra", "Generated", "Printed", "Tactic.Tidy")),
     "Shapes/Basic.lean": """\
 inductive Shape | dot | box (side : Nat) deriving Repr, DecidableEq
 
@@ -57,6 +57,11 @@ theorem Shape.area_dot : Shape.dot.area = 0 := by simp [Shape.area]
 private theorem Shape.secret : True := trivial
 """,
     "Shapes/Extra.lean": "import Shapes.Basic\ntheorem Shape.area_box (n : Nat) : (Shape.box n).area = n * n := rfl\n",
+    "Shapes/Generated.lean": """\
+macro "twin " name:ident : command => `(theorem $name : 2 = 2 := rfl)
+
+twin Shape.doubled
+""",
     "Shapes/Printed.lean": PRINTED,
     "Shapes/Tactic/Tidy.lean": "import Shapes.Tactic.Tidy.Core\n",
     "Shapes/Tactic/Tidy/Core.lean": 'syntax "tidy" : attr\nmacro "tidy_up " "now"? :\n  tactic => `(tactic| rfl)\n',
@@ -120,7 +125,7 @@ async def test_generated_private_and_deprecated_declarations_are_hidden(library)
     hits = (await library.loogle('"Shape"', IMPORTS, 100)).hits
     assert {hit.name for hit in hits if hit.kind != "instance"} == {
         "Shape",
-        *(f"Shape.{name}" for name in ("dot", "box", "area", "area_dot", "area_box")),
+        *(f"Shape.{name}" for name in ("dot", "box", "area", "area_dot", "area_box", "doubled")),
     }
 
 
@@ -167,6 +172,13 @@ async def test_grep_in_a_sealed_project_reads_no_module_that_is_not_imported(bui
     lean = await open_lean(sealed(built[0].project, tmp_path))
     async with opened(lean, folder=tmp_path / "index", toolchain_modules=()) as library:
         assert (await library.grep("-- marker$")).text == ""
+
+
+async def test_grep_finds_a_generated_declaration(library):
+    for pattern in (r"theorem doubled\b", "lemma Shape.doubled"):
+        found = await library.grep(pattern, ["Shapes"], path="Shapes")
+        assert found.text == "Shapes/Generated.lean:3:/- generated -/ theorem Shape.doubled : 2 = 2"
+    assert len((await library.grep("theorem Shape.area_dot", path="Shapes")).text.splitlines()) == 1
 
 
 async def test_a_tactic_is_traced_to_its_module(library):

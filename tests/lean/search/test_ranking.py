@@ -57,6 +57,41 @@ def test_an_unknown_name_gets_near_names_only(searcher):
         assert names(searcher.nearest(local, [], 3)) == []
 
 
+@pytest.mark.parametrize(
+    ("wrong", "right"),
+    [
+        ("nat.add_comm", ["Nat.add_comm"]),
+        ("List.reverse_length", ["List.length_reverse"]),
+        ("Array.length_push", ["Array.size_push"]),
+        ("Nat.dvd_antisymmetric", ["Nat.dvd_antisymm"]),
+        ("int.nat_abs_mul", ["Int.natAbs_mul"]),
+        ("Nat.sum_of_squares", []),
+        ("List.length_pos_of_sum_odd", []),
+        ("Option.add_comm", []),
+    ],
+)
+def test_only_close_names_are_offered(searcher, wrong, right):
+    assert names(searcher.nearest(wrong, [], 3)) == right
+
+
+def test_the_files_own_names_come_first_if_they_are_close(searcher):
+    own = ["sum_formula", "add_com"]
+    assert names(searcher.nearest("Nat.add_com", [], 3, own=own)) == ["add_com", "Nat.add_comm"]
+    assert names(searcher.nearest("sum_formla", [], 3, own=own)) == ["sum_formula"]
+    assert names(searcher.nearest("sum_formula", [], 3, own=own)) == []
+
+
+def test_an_open_namespace_decides_what_a_name_means(searcher):
+    for namespace in ("Int", "BitVec"):
+        assert names(searcher.nearest("mul_com", [], 3, [namespace])) == [f"{namespace}.mul_comm"]
+        assert names(searcher.explore("mul_comm", [], 1, [namespace])) == [f"{namespace}.mul_comm"]
+        assert names(searcher.loogle("mul_comm", [], 1, [namespace])) == [f"{namespace}.mul_comm"]
+    for namespace in ("List", "Array"):
+        found = searcher.loogle("range (_ + _)", [], 6, [namespace]).hits
+        assert found
+        assert all(f"{namespace}.range" in hit.signature for hit in found)
+
+
 @settings(max_examples=60)
 @given(soups | st.text(max_size=30))
 def test_any_query_gets_hits_or_a_refusal(searcher, query):
