@@ -7,8 +7,10 @@ from functools import partial
 from coprover.agent.journal.state import RunState
 from coprover.agent.run import protocol
 from coprover.lean.errors import CoproverError
+from coprover.lean.search.records import Hit
 from coprover.lean.server.check import Check
 from coprover.lean.server.suggestions import is_suggestion
+from coprover.lean.text.header import import_line, parse_header
 from coprover.lean.text.positions import Position, position_at
 from coprover.lean.text.splices import Splice
 from coprover.tui.controls.control import Control, RunView
@@ -111,8 +113,18 @@ class QueryControl(Control):
         self.act(hover, "Asking Lean.")
 
     def action_find_lemma(self) -> None:
-        use, label = (self.file.put, "Insert") if self.panes.is_typing else (self.view.copy, "Copy name")
-        self.view.open(LemmaSearch(self.link, use, label))
+        if self.panes.is_typing:
+            self.view.open(LemmaSearch(self.link, self._insert_lemma, "Insert"))
+        else:
+            self.view.open(LemmaSearch(self.link, lambda hit: self.view.copy(hit.name), "Copy name"))
+
+    def _insert_lemma(self, hit: Hit) -> None:
+        self.file.put_name(hit.name)
+        header = parse_header(self.file.value)
+        if not hit.imported and hit.importable and hit.module not in header.imports:
+            wanted = import_line(header, hit.module)
+            choices = [Choice(f"Add {wanted}", partial(self.file.add_import, wanted)), Choice("Leave the imports")]
+            self.view.open(Menu(f"{hit.name} is not imported", [], choices))
 
     @property
     def can_try_this(self) -> bool:

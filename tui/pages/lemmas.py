@@ -21,7 +21,7 @@ _PATTERN = re.compile(r'⊢|\|-|\?\w|"|(?<!\S)_(?!\S)')
 
 
 class LemmaSearch(DetailedChooser):
-    def __init__(self, link: Link, use: Callable[[str], None], use_label: str) -> None:
+    def __init__(self, link: Link, use: Callable[[Hit], None], use_label: str) -> None:
         super().__init__("Find a lemma", "Words, part of a name, or a pattern such as _ * (_ + _)")
         self._link, self._use, self._use_label = link, use, use_label
         self.list.placeholder = ""
@@ -68,7 +68,17 @@ class LemmaSearch(DetailedChooser):
         self.list.place_cursor(self.list.cursor)
 
     def _choice(self, hit: Hit) -> Choice:
-        module = (hit.module, "muted") if hit.imported else (f"needs import {hit.module}", "open")
+        module = (hit.module, "muted") if hit.imported else (hit.advice.replace("`", ""), "open")
         details = [lean_line(hit.signature), line(module), *prose_lines(hit.doc)]
-        label = line((hit.name, "strong"), (hit.signature.removeprefix(hit.name), "muted"))
-        return Choice(label, partial(self._use, hit.name), details=details)
+        label = line((hit.name, "strong"), (f" {without_binders(hit.signature.removeprefix(hit.name))}", "muted"))
+        return Choice(label, partial(self._use, hit), ("" if hit.imported else "not imported", "open"), details)
+
+
+def without_binders(signature: str) -> str:
+    """From the colon on, since a row is too short for both the binders and the conclusion."""
+    depth = 0
+    for place, character in enumerate(signature):
+        depth += (character in "([{⦃") - (character in ")]}⦄")
+        if character == ":" and not depth:
+            return signature[place:]
+    return signature.strip()

@@ -1,5 +1,6 @@
 """The working file: read while the agent works, and edited in place."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -14,6 +15,7 @@ from coprover.agent.journal.events import Edited
 from coprover.agent.journal.folds.working_text import WorkingText
 from coprover.keymaps.actions import Mode
 from coprover.lean.server.check import Check, Finding
+from coprover.lean.text.header import parse_header
 from coprover.lean.text.positions import Position, changed_span, lines_of, position_at
 from coprover.lean.text.splices import Splice
 from coprover.tui.render.highlight import lean_line
@@ -108,6 +110,19 @@ class FilePane(TextBox):
         ends = _location(text, splice.start), _location(text, splice.stop)
         self.history.checkpoint()
         self.replace(to_buffer(splice.text), *ends, maintain_selection_offset=False)
+
+    def put_name(self, name: str) -> None:
+        """Writes the name in place of the selection, or else of the `sorry` at the cursor."""
+        row, column = self.cursor_location
+        for hole in re.finditer(r"(?<![\w.'])sorry(?![\w'])", self.document.get_line(row)):
+            if self.selection.is_empty and hole.start() <= column <= hole.end():
+                self.selection = Selection((row, hole.start()), (row, hole.end()))
+        self.put(name)
+
+    def add_import(self, line: str) -> None:
+        """The cursor stays with its text."""
+        end = parse_header(self.value).end
+        self.insert(f"\n{line}" if end else f"{line}\n\n", _location(self.value, end))
 
     def follow(self) -> None:
         self.following = True

@@ -177,3 +177,10 @@ async def test_a_lemma_is_found_and_inserted(tmp_path):
         await screen.sees("No goals", pane="goals")
         await screen.press("shift+home", "tab", "tab", "shift+tab")
         assert screen.run_screen.panes.file.value == DOUBLE.replace("sorry", "  apply Nat.le_add_left")
+        await screen.press("end", *" sorry", "left", "ctrl+l", *"Std.HashMap.size_empty")
+        await screen.sees("Std.HashMap.size_empty : ∅.size = 0", "needs import Std.Data.HashMap.Lemmas")
+        await screen.press("enter")
+        await screen.sees("Add import Std.Data.HashMap.Lemmas")
+        await screen.press("enter", "!")
+        proof = DOUBLE.replace("sorry", "  apply Nat.le_add_left Std.HashMap.size_empty!")
+        assert screen.run_screen.panes.file.value == f"import Std.Data.HashMap.Lemmas\n\n{proof}"
