@@ -20,6 +20,8 @@ class Steered(Folded):
     loans: list[Path] = []
     """The copies that outside editors have."""
     helped: bool = False
+    offer: events.Flagged | None = None
+    """The last note that came with something to do about it."""
 
     @property
     def sandbox(self) -> str:
@@ -58,6 +60,8 @@ class Steered(Folded):
                 self.continued_at = event.at
                 self.call_allowed = self.paused is not None and self.paused.reason == "tool"
                 self.paused, self.step_replies = None, (0 if has_pending_calls else 1) if event.step else None
+            case events.Flagged(offer=str()):
+                self.offer = event
             case events.Ended():
                 self.ended = event
 
