@@ -5,6 +5,8 @@ import json
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from coprover.lean.errors import BadInput, CoproverError
@@ -17,6 +19,7 @@ from coprover.lean.project.toolchain import Toolchain, find_toolchain
 
 _PROBE = """\
 #eval show IO Unit from do
+  for file in ({products} : List String) do discard <| IO.FS.Handle.mk file .read
   let readable ← (IO.FS.readFile {marker}).toBaseIO
   IO.println (if readable.toBool then "marker read" else "marker hidden")
 """
@@ -50,7 +53,9 @@ async def checkup(folder_or_file: Path, sandbox: str = "auto", allow_read: Seque
         except CoproverError as error:
             findings.append(_failure("project", error))
         try:
-            findings.append(await _try_sandbox(await open_lean(project, sandbox, allow_read), marker))
+            # Importing Mathlib reads gigabytes, so that is left to whoever names a file.
+            imports = () if folder_or_file.is_dir() else project.imports
+            findings.append(await _try_sandbox(await open_lean(project, sandbox, allow_read), imports, marker))
         except CoproverError as error:
             findings.append(_failure("sandbox", error))
     return findings
@@ -78,10 +83,13 @@ def _describe(project: Project) -> str:
     return f"{project.root}, tried with {project.module}; dependencies: {dependencies}"
 
 
-async def _try_sandbox(lean: Lean, marker: Path) -> Diagnosis:
-    """Lean really loads the project's imports, and then tries to read a file that it must not see."""
-    imports = "".join(f"import {name}\n" for name in lean.project.imports)
-    text = imports + _PROBE.format(marker=json.dumps(str(marker), ensure_ascii=False))
+async def _try_sandbox(lean: Lean, imports: Sequence[str], marker: Path) -> Diagnosis:
+    """Lean loads `imports`, opens a module of each package, and then tries to read a file that it must not see."""
+    libraries = (package.library for package in lean.project.packages)
+    products = [str(file) for library in libraries for file in islice(library.rglob("*.olean"), 1)]
+    quoted = partial(json.dumps, ensure_ascii=False)
+    text = "".join(f"import {name}\n" for name in imports)
+    text += _PROBE.format(products=quoted(products), marker=quoted(str(marker)))
     _, printed = await lean.run("--setup", "setup.json", "Probe.lean", files={"Probe.lean": text})
     name = lean.sandbox.name
     if "marker hidden" in printed:
