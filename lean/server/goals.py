@@ -24,7 +24,7 @@ async def term_goal(worker: Worker, position: Position) -> OpenGoal | None:
 
 async def opened_namespaces(worker: Worker, offset: int) -> tuple[str, ...]:
     """Those that are entered or open in the command there."""
-    return tuple(await worker.ask_about_commands("opened", offset, offset))
+    return tuple(".".join(map(str, parts)) for parts in await worker.ask_about_commands("opened", offset, offset))
 
 
 async def written_goals(worker: Worker, start: int) -> list[OpenGoal]:
