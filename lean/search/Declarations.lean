@@ -6,7 +6,11 @@ order wanted, each with a tab and the fingerprint that it had when it was last i
 proved by `sorry` are left out. A `preview` prints only the names, and then describes those that it is sent.
 This file is interpreted, so every loop over a term is left to Lean's own compiled functions.
 -/
-import Lean
+-- No more than is needed: a module that is loaded twice cannot be mapped the second time, and is copied.
+import Lean.DeclarationRange
+import Lean.DocString
+import Lean.Linter.Deprecated
+import Lean.PrettyPrinter
 open Lean Meta
 
 def kindOf (env : Environment) (info : ConstantInfo) : MetaM String := do

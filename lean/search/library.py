@@ -140,10 +140,11 @@ class Library:
             return None
 
         def answer(module: str, built: bool) -> TacticModule:
-            # `Tactic.NormNum.Core` declares `norm_num`, and `Tactic.NormNum` adds what it can do.
-            parent = module.rpartition(".")[0]
-            if module not in visible and ".Tactic." in parent and module in self._catalog.in_import_order([parent]):
-                module = parent
+            # `Tactic.NormNum.Core` declares `norm_num`, and `Tactic.NormNum` adds what it can do. Likewise `Aesop`.
+            parent, top = module.rpartition(".")[0], module.partition(".")[0]
+            whole = top if top.lower() == word.rstrip("?!") else parent if ".Tactic." in parent else module
+            if module not in visible and module in self._catalog.in_import_order([whole]):
+                module = whole
             advice = self._advice(module, visible)
             return TacticModule(module=module, built=built, imported=not advice, advice=advice)
 

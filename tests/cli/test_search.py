@@ -9,7 +9,7 @@ from coprover.agent.workspace.sandbox import open_library
 from tests.lean.search.libraries import may_index_the_toolchain
 from tests.lean.search.services import serving
 from tests.projects import write
-from tests.runs import coprover, edit, engine, submit
+from tests.runs import DOUBLE, coprover, edit, engine, submit
 from tests.scripted import ScriptedServer, call
 
 pytestmark = [may_index_the_toolchain, pytest.mark.usefixtures("toolchain")]
@@ -78,16 +78,18 @@ def test_the_tools_in_a_run(tmp_path):
         call("lean_loogle", query="⊢ ?a ≤ ?a + _"),
         call("lean_loogle", query="_ +"),
         call("grep_mathlib", pattern=r"theorem le_add_right\b", path="Data/Nat"),
+        call("lean_loogle", query="le_add_right"),
         edit("sorry", "exact Nat.le_add_rigth n n"),
         edit("rigth", "right"),
         submit(),
     ]
-    with ScriptedServer(script) as server, engine(tmp_path, server=server, tools="search") as run:
+    with ScriptedServer(script) as server, engine(tmp_path, f"open Nat\n{DOUBLE}", server, tools="search") as run:
         run.finish()
-    explored, filtered, refused, grepped, unknown, _ = server.requests[-1].results
+    explored, filtered, refused, grepped, opened, unknown, _ = server.requests[-1].results
     signature = "Nat.le_add_right (n k : Nat) : n ≤ n + k"
     assert signature in explored
     assert signature in filtered
+    assert signature in opened
     assert "cannot be read" in refused
     assert "Init/Data/Nat/Basic.lean:" in grepped
     assert f"The nearest names:\n  {signature}" in unknown
