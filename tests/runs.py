@@ -139,6 +139,8 @@ def engine(
         # The search tools would set the indexer going.
         model = {"model": server.choice(dialect).name, "base_url": server.url(dialect), "tools": "scratch,server"}
         settings = model | {"assist": SCRIPTED_ASSIST} | settings
+    # The Leans that runs in this process share must not be given another challenge.
+    settings = {"follow": place is nullcontext} | settings
     chosen = Settings().changed({"runs_dir": folder / ".coprover", "index_modules": INDEXED, **settings})
     with place():
         plan = Plan(file=file, select=select, settings=chosen)

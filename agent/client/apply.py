@@ -73,7 +73,7 @@ class Change:
 
 async def prepare(run: RunFolder, partial: bool = False, public: bool = False, progress: Progress = print) -> Change:
     """The change to the file as it is now, not yet written. Raises `NotApplied` if there is none."""
-    state = await asyncio.to_thread(run.load)
+    state = await _loaded(run)
     if state.accepted_text is None and not partial:
         raise NotApplied(
             f"Run {run.id} has no accepted proof. `coprover apply {run.id} --partial` takes the targets that are "
@@ -111,6 +111,14 @@ async def prepare(run: RunFolder, partial: bool = False, public: bool = False, p
     return Change(file, source, text, code, merged=source.text != base, disproves=disproves)
 
 
+async def _loaded(run: RunFolder) -> RunState:
+    """A run that is still polishing, or was cut off at that, gives its best version."""
+    state = await asyncio.to_thread(run.load)
+    if state.accepted_text is None and state.polishing.best:
+        state.apply(state.polishing.conclusion(), 0)
+    return state
+
+
 async def _patched(
     lean: Lean, state: RunState, patcher: Patcher, partial: bool, public: bool, progress: Progress
 ) -> Judged | None:
@@ -126,7 +134,9 @@ async def _patched(
     async def judged(names: Sequence[str]) -> Judged:
         if (key := tuple(names)) not in known:
             text = await patcher.patched(names, public)
-            task = challenge.task.model_copy(update={"select": tuple(patcher.names[name] for name in names)})
+            task = challenge.task.model_copy(
+                update={"select": tuple(patcher.names[name] for name in names), "is_renewed": False}
+            )
             opening = Validator.open(lean, unproved, task, seconds, text, trusted=unproved == patcher.own.text)
             async with await opening as validator:
                 known[key] = text, await validator.judge(text, patcher.own)
@@ -201,7 +211,7 @@ async def apply(run: RunFolder, change: Change, allowed: Collection[Code] = (), 
     """Writes the change if it is accepted, if its code is `allowed`, and if what depends on the file still builds."""
     _refuse_code(change.code, allowed)
     _require_writable(change.file)
-    state = await asyncio.to_thread(run.load)
+    state = await _loaded(run)
     lean = await open_sandboxed(change.file, state.settings, progress)
     if change.unjudged_against is not None and not await _verdict_stands(lean, state, change.text):
         progress(f"Checking {change.file.name} with the proof in it")

@@ -42,7 +42,8 @@ def start(
     """Starts a run, and blocks until its challenge is checked. If that fails, it raises the cause and leaves no run."""
     read_source(plan.file)
     check_models(plan.settings)
-    home = plan.restated_from.parent if plan.restated_from else runs_folder(plan.file, plan.settings.runs_dir)
+    parent = plan.restated_from or plan.polished_from
+    home = parent.parent if parent else runs_folder(plan.file, plan.settings.runs_dir)
     run = create_run(home)
     plan = plan.model_copy(update={"file": plan.file.absolute()})
     try:

@@ -8,8 +8,8 @@ from coprover.agent.workspace.sandbox import open_sandboxed
 from coprover.lean.program.build import build
 from coprover.lean.project.project import starting_text
 from coprover.lean.validator import validator
+from coprover.lean.validator.opening import with_wanted_open
 from coprover.lean.validator.records import Challenge, Verdict
-from coprover.lean.validator.wanted import with_wanted_open
 
 
 async def verify_texts(

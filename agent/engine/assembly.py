@@ -52,7 +52,10 @@ class Engine:
         self._run, self._asked_at = run, orders.asked_at
         self._bench = bench = Workbench(run, session, file)
         revalidate = partial(startup.with_new_validator, state=run.state, stack=stack)
-        self.driver = Driver(Moves(bench, models, registry.toolbox), registry.loops, revalidate)
+        self.driver = Driver(
+            Moves(bench, models, registry.toolbox), registry.loops, revalidate, is_resumed=not orders.plan
+        )
+        stack.push_async_callback(self.driver.follower.close)
         copies = Copies(bench)
         stack.push_async_callback(copies.close)
         self._server = Server(bench, Commands(bench, self.driver, copies, registry), registry.toolbox)

@@ -13,6 +13,7 @@ from coprover.agent.settings.checks import check_changes, check_models
 from coprover.agent.workspace.session import scratch_seconds
 from coprover.agent.workspace.workbench import Workbench
 from coprover.lean.errors import BadInput
+from coprover.lean.validator.records import ASSUME_OPEN
 
 
 class Commands:
@@ -99,8 +100,10 @@ class Commands:
 
     def _change_settings(self, changes: dict[str, Any]) -> None:
         state, session = self._state, self._bench.session
-        check_changes(changes, is_running=True)
         settings = self._registry.pinned(state.settings.changed(with_takeover(state, changes)), state.settings)
+        # Unlike a name, this cannot be refused.
+        only_opens = set(settings.assume) == {*state.settings.assume, ASSUME_OPEN}
+        check_changes(changes.keys() - ({"assume"} if only_opens else set()), is_running=True)
         check_models(settings)
         reason = state.paused.reason if state.paused else None
         # A run that its model cannot take further has no next iteration to wait for.

@@ -3,9 +3,10 @@
 import asyncio
 import time
 import traceback
-from collections.abc import Callable, Coroutine, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from typing import Any, cast
 
+from coprover.agent.engine.following import Follower
 from coprover.agent.engine.proof_files import keep_proof
 from coprover.agent.journal import events
 from coprover.agent.loops.definition import Loop
@@ -24,16 +25,21 @@ INTERRUPTED = "The person interrupted it."
 
 class Driver:
     def __init__(
-        self, moves: Moves, loops: Mapping[str, Loop], with_new_validator: Callable[[Session], Session]
+        self,
+        moves: Moves,
+        loops: Mapping[str, Loop],
+        with_new_validator: Callable[[Session], Awaitable[Session]],
+        is_resumed: bool,
     ) -> None:
         self._moves = moves
+        self.follower = Follower(moves.bench, self.stop, is_resumed)
         self._loops = loops
         self._idle_moves = 0
         self._with_new_validator = with_new_validator
         self._reported_validator: object = None
         self._run = moves.run
         self._state = moves.state
-        self._move: asyncio.Task[None] | None = None
+        self._move: asyncio.Task[object] | None = None
         self._interrupted = False
         self._stop: tuple[events.Outcome, str] | None = None
 
@@ -45,6 +51,8 @@ class Driver:
             await self._wait_for_disk()
             if state.accepted_text is not None:
                 self._conclude()
+            elif self._stop is not None and self._stop[0] == "stopped" and state.polishing.best:
+                self._run.record(state.polishing.conclusion())
             elif self._stop is not None:
                 self._run.record(events.Ended(outcome=self._stop[0], detail=self._stop[1]))
             elif self._interrupted:
@@ -82,7 +90,7 @@ class Driver:
     async def _make_move(self) -> None:
         state = self._state
         try:
-            self._check_health()
+            await self._check_health()
             enforce_progress(state)
             if not await self._in_task(self._next_move(), timed=state.stage != "judging"):
                 raise Halt("limit", f"The time limit of {state.settings.time_limit:g} s is reached.")
@@ -92,9 +100,7 @@ class Driver:
             await self._halt(self._halt_for(error))
 
     async def _next_move(self) -> None:
-        if changed := await self._moves.bench.session.imports.changed():
-            detail = f"{', '.join(changed[:5])} changed during the run. Build the project, then resume."
-            self._run.record(events.Ended(outcome="error", detail=detail))
+        if not await self.follower.keep_up():
             return
         offset, name = self._state.offset, self._state.active.strategy
         try:
@@ -121,7 +127,7 @@ class Driver:
         # An event's time is rounded.
         return limit and limit - self._state.active_by(now - 0.001)
 
-    async def _in_task(self, move: Coroutine[Any, Any, None], timed: bool = False) -> bool:
+    async def _in_task(self, move: Coroutine[Any, Any, object], timed: bool = False) -> bool:
         """Makes the move, and tells whether it was in time. One that the person cuts short counts as in time."""
         self._move = task = asyncio.create_task(move)
         try:
@@ -136,10 +142,10 @@ class Driver:
             task.result()
         return bool(in_time)
 
-    def _check_health(self) -> None:
+    async def _check_health(self) -> None:
         bench, journal, file = self._moves.bench, self._run.journal, self._state.file
         if bench.session.validator is self._reported_validator:
-            bench.session = self._with_new_validator(bench.session)
+            bench.session = await self._with_new_validator(bench.session)
         if (validator := bench.session.validator).done():
             bench.confirm_challenge(validator.result())
         if journal and journal.trouble and not journal.recover():
@@ -152,6 +158,10 @@ class Driver:
         state = self._state
         outcome: events.Outcome = "unsolved" if halt.reason in ("limit", "stuck") else "error"
         detail = str(halt)
+        if state.polishing.best and (outcome == "unsolved" or not self._run.attendants):
+            self._run.record(events.Flagged(text=detail))
+            self._run.record(state.polishing.conclusion())
+            return
         if outcome == "unsolved" and state.file.text != state.start.challenge.text:
             try:
                 await self._in_task(self._moves.judge(last_look=True))
@@ -200,4 +210,5 @@ class Driver:
             self._run.record(events.Ended(outcome="error", detail=f"{detail} Make room, then resume."))
         else:
             verdict = state.cycle.judged.verdict
-            self._run.record(events.Ended(outcome=cast(events.Outcome, verdict.outcome), detail=verdict.reason))
+            detail = f"{verdict.reason}\n{state.polishing.report()}".strip()
+            self._run.record(events.Ended(outcome=cast(events.Outcome, verdict.outcome), detail=detail))

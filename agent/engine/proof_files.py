@@ -7,6 +7,7 @@ from coprover.agent.run.folder import RunFolder
 from coprover.agent.system.atomic import write_atomically
 from coprover.lean.project.project import Project
 from coprover.lean.validator.certificate import certify
+from coprover.lean.validator.records import ASSUME_OPEN
 
 
 def keep_proof(folder: RunFolder, state: RunState, project: Project) -> None:
@@ -15,7 +16,11 @@ def keep_proof(folder: RunFolder, state: RunState, project: Project) -> None:
     start, proof = state.start, state.accepted_text
     challenge, task = folder.path / "challenge.lean", start.challenge.task
     command = ["coprover", "verify", str(challenge), str(folder.proof), "--as", str(start.file)]
-    for flag, names in (("--target", task.select), ("--assume", task.assume)):
+    select, assume = task.select, task.assume
+    if task.is_renewed:
+        select = tuple(target.name for target in start.challenge.targets)
+        assume = (*[ASSUME_OPEN] * start.challenge.assumes_open, *start.challenge.assumed)
+    for flag, names in (("--target", select), ("--assume", assume)):
         command += [word for name in names for word in (flag, name)]
     command += [flag for flag, is_on in (("--allow-disproof", task.allow_disproof), ("--strict", task.strict)) if is_on]
     certificate = certify(

@@ -5,8 +5,8 @@ import os
 from contextlib import AsyncExitStack
 from typing import Any
 
-from coprover.agent.engine.rebase import rebase_if_needed, restated_challenge
-from coprover.agent.engine.statement_cut import confirm_cut
+from coprover.agent.engine.beginning import beginning_of
+from coprover.agent.engine.rebase import rebase_if_needed
 from coprover.agent.journal import events
 from coprover.agent.journal.state import RunState
 from coprover.agent.journal.writer import JournalWriter
@@ -22,10 +22,7 @@ from coprover.agent.workspace.session import Session, import_ahead
 from coprover.lean.errors import EnvironmentFault
 from coprover.lean.process.process import LeanFailure
 from coprover.lean.program.build import build
-from coprover.lean.project.project import starting_text
 from coprover.lean.tasks import call_off
-from coprover.lean.text.source import read_source
-from coprover.lean.validator.wanted import with_wanted_open
 
 
 async def begin(folder: RunFolder, plan: Plan, progress: Progress, stack: AsyncExitStack) -> tuple[Run, Session]:
@@ -34,19 +31,7 @@ async def begin(folder: RunFolder, plan: Plan, progress: Progress, stack: AsyncE
     lean = await open_sandboxed(plan.file, settings, progress)
     await build(lean, progress)
     parent = RunFolder(plan.restated_from).load() if plan.restated_from else None
-    if parent:
-        saved, own = parent.start.file_text, parent.file.authorship.own
-        text, select = await restated_challenge(lean, parent), tuple(t.name for t in parent.start.challenge.targets)
-    else:
-        saved = read_source(plan.file).text
-        if plan.reopens and settings.sealed_file:
-            seconds = settings.check_timeout
-            saved = await confirm_cut(lean, plan.file, settings.sealed_file, plan.select[0], plan.reopens, seconds)
-        opened = await with_wanted_open(lean, saved, plan.select, settings.check_timeout)
-        own = text = starting_text(lean.project, opened)
-        # A line that the person names is a line of their own file.
-        added = text.count("\n") - saved.count("\n")
-        select = tuple(str(int(name) + added) if name.isdecimal() else name for name in plan.select)
+    saved, own, text, select, inherited = await beginning_of(lean, plan, parent)
     progress(f"Checking {plan.file.name} with Lean {lean.project.toolchain.version}")
     session = await Session.open(lean, settings, text, settings.task(select), text == own, text, stack)
     first_check = session.checker.check_first if "early" in settings.assist else session.checker.check
@@ -68,7 +53,8 @@ async def begin(folder: RunFolder, plan: Plan, progress: Progress, stack: AsyncE
         lean_version=lean.project.toolchain.version,
         restated_from=plan.restated_from.name if plan.restated_from else None,
         own_text=None if own == text else own,
-        inherited=parent and events.Inherited(text=parent.file.text, marks=parent.file.authorship.marks),
+        inherited=inherited,
+        polish=plan.polish,
     )
     line = events.encode(start)
     try:
@@ -98,9 +84,11 @@ async def revive(
         lean, settings, challenge.text, challenge.task, state.start.is_trusted, state.file.text, stack
     )
     run = _with_journal(folder, state, stack)
+    # A name that cannot be assumed is refused before it is recorded.
+    session = await rebase_if_needed(run, session, settings.assume, stack)
     if changes:
         run.record(state.change_to(settings, changes, at_once=True))
-    return run, await rebase_if_needed(run, session, stack)
+    return run, session
 
 
 def stop_unstarted(folder: RunFolder, state: RunState, why: str, stack: AsyncExitStack) -> None:
@@ -110,9 +98,9 @@ def stop_unstarted(folder: RunFolder, state: RunState, why: str, stack: AsyncExi
         run.record(events.Ended(outcome="stopped", detail=why))
 
 
-def with_new_validator(session: Session, state: RunState, stack: AsyncExitStack) -> Session:
+async def with_new_validator(session: Session, state: RunState, stack: AsyncExitStack) -> Session:
     start = state.start
-    return session.with_validator(start.challenge.text, start.challenge.task, start.is_trusted, stack)
+    return await session.with_validator(start.challenge.text, start.challenge.task, start.is_trusted, stack)
 
 
 def _with_journal(folder: RunFolder, state: RunState, stack: AsyncExitStack) -> Run:

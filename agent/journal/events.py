@@ -28,14 +28,18 @@ PauseReason = Literal[
 ]
 
 
+def now() -> float:
+    return round(time.time(), 3)
+
+
 class BaseEvent(Record):
-    at: float = Field(default_factory=lambda: round(time.time(), 3))
+    at: float = Field(default_factory=now)
     listed: ClassVar[bool] = True
     """Whether it is a row of the transcript."""
 
 
 class Inherited(Record):
-    """The working file that a restated run begins with."""
+    """The working file that a restated or polishing run begins with."""
 
     text: str
     marks: tuple[Range, ...]
@@ -57,6 +61,8 @@ class RunStarted(BaseEvent):
     own_text: str | None = None
     """The person's text, where the challenge has more: what their statements need of a model's."""
     inherited: Inherited | None = None
+    polish: str | None = None
+    """What the person asks of a run that polishes. Empty for the usual."""
 
     @property
     def file_text(self) -> str:
@@ -81,6 +87,8 @@ class Rebased(BaseEvent):
     own_text: str
     challenge: Challenge
     first_check: Check
+    news: str = ""
+    """What the model is to hear beside the changes to the working file."""
     listed = False
 
 
@@ -147,6 +155,8 @@ class Edited(BaseEvent):
     reason: str = ""
     fault: Fault | None = None
     """Why the harness took that back."""
+    is_saved: bool = False
+    """It comes from the person's own file. The `Rebased` that follows has their text with it."""
 
     @property
     def listed(self) -> bool:  # type: ignore[override]
@@ -264,6 +274,17 @@ class Submitted(BaseEvent):
     """Why the proposal that was to be submitted could not be used."""
 
 
+class Size(Record):
+    """Of the proofs and helpers of a patch, without comments."""
+
+    lines: int
+    characters: int
+    heartbeats: int | None
+    warnings: int
+    unused: tuple[tuple[str, str], ...]
+    """Each theorem with a hypothesis that its proof does not use."""
+
+
 class Judged(BaseEvent):
     type: Literal["judged"] = "judged"
     version: int
@@ -278,6 +299,17 @@ class Judged(BaseEvent):
     last_look: bool = False
     """Made before the run rests, or when an edit seems to finish the file. If it fails, the iteration goes on."""
     unchanged: bool = False
+    interim: bool = False
+    """The proof is being polished, so the run goes on although it is accepted."""
+    is_best: bool = False
+    size: Size | None = None
+
+
+class Tidied(BaseEvent):
+    """A step of polishing that needs no model is over."""
+
+    type: Literal["tidied"] = "tidied"
+    listed = False
 
 
 class Reflected(BaseEvent):
@@ -394,6 +426,7 @@ Event = (
     | SubmitRequested
     | Submitted
     | Judged
+    | Tidied
     | Reflected
     | Reviewed
     | Surveyed

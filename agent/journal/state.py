@@ -11,6 +11,7 @@ from coprover.agent.journal.folds.bill import Bill
 from coprover.agent.journal.folds.cycle import Cycle, Stage
 from coprover.agent.journal.folds.dialogue import Dialogue
 from coprover.agent.journal.folds.hints import Hints
+from coprover.agent.journal.folds.polishing import Polishing
 from coprover.agent.journal.folds.repeats import Repeats
 from coprover.agent.journal.folds.steering import Steered
 from coprover.agent.journal.folds.told import Told, ToldCheck
@@ -56,6 +57,7 @@ class RunState(Folded):
     dialogue: Dialogue = Field(default_factory=Dialogue)
     cycle: Cycle = Field(default_factory=Cycle)
     repeats: Repeats = Field(default_factory=Repeats)
+    polishing: Polishing = Field(default_factory=Polishing)
     hints: Hints = Field(default_factory=Hints)
     steering: Steered = Field(default_factory=Steered)
 
@@ -146,7 +148,7 @@ class RunState(Folded):
     @property
     def has_news(self) -> bool:
         """Whether the person has said or done something that the model has not been told."""
-        return self.told.text is not None or bool(self.hints.untold)
+        return self.told.text is not None or bool(self.told.news or self.hints.untold)
 
     @property
     def has_fallen_silent(self) -> bool:
@@ -182,6 +184,7 @@ class RunState(Folded):
         self.dialogue.apply(event)
         self.cycle.apply(event, self.file.text)
         self.repeats.apply(event)
+        self.polishing.apply(event)
         self.hints.apply(event)
         self.steering.apply(event, has_pending_calls=bool(self.dialogue.pending_calls))
         self._apply_to_terms(event)

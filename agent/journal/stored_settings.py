@@ -8,7 +8,7 @@ from coprover.agent.settings.settings import Settings
 
 RENAMED: dict[str, str | None] = {}
 """The present name of each setting that has had another. None for one that is removed."""
-BEFORE_IT_EXISTED: dict[str, Any] = {"assist": ["nudges", "countdown", "names", "early"]}
+BEFORE_IT_EXISTED: dict[str, Any] = {"assist": ["nudges", "countdown", "names", "early"], "follow": False}
 """For each later setting whose default is not how earlier runs behaved, the value that is."""
 
 

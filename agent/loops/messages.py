@@ -3,11 +3,13 @@
 from coprover.agent.journal import events
 from coprover.agent.journal.folds.hints import Hint
 from coprover.agent.journal.state import RunState
+from coprover.agent.prompts.guidance import guidance
 from coprover.agent.prompts.system import system_prompt
 from coprover.agent.settings.settings import PROPOSE, Settings
 from coprover.agent.text.excerpts import VIEW_BYTES, around, cut_middle, line_count, numbered
 from coprover.agent.tools.toolbox import Toolbox
 from coprover.agent.workspace import feedback
+from coprover.agent.workspace.polishing import parts_of
 from coprover.agent.workspace.workbench import Workbench
 from coprover.lean.project.project import Project
 from coprover.lean.server.check import Check
@@ -16,28 +18,36 @@ from coprover.lean.text.header import parse_header
 from coprover.lean.text.lexer import code_only
 from coprover.lean.text.positions import Position, offset_at, position_at
 from coprover.lean.text.scanner import declarations
-from coprover.lean.validator.records import HAS_ERRORS, Target, Verdict
+from coprover.lean.validator.records import HAS_ERRORS, Target
 
 DIFF_CHARACTERS = 12_000
 OUTLINE_CHARACTERS = 10_000
+USUAL_POLISH = "Make the proofs shorter and clearer, and in the style of the project."
 
 
 def preamble(bench: Workbench, toolbox: Toolbox) -> events.Preamble:
     state = bench.state
     challenge, offered = state.start.challenge, toolbox.offered(state.settings)
     parts = [f"# The challenge: {state.start.file.name}", _libraries(bench.session.lean.project)]
-    for kind, label in (("proof", "Prove"), ("hole", "Fill in the answer")):
+    if "project" in state.settings.assist and not state.settings.sealed_file:
+        parts[:0] = filter(None, [guidance(bench.session.lean.project)])
+    for kind, label in (("proof", "Prove" if state.start.polish is None else "Polish"), ("hole", "Fill in the answer")):
         if names := [
             f"`{t.name}` (line {_first_code_line(challenge.text, t)})" for t in challenge.targets if t.kind == kind
         ]:
             parts.append(f"{label}: {', '.join(names)}")
+    if state.start.polish is not None:
+        parts.append(f"The person asks: {state.start.polish or USUAL_POLISH}")
+    if challenge.assumes_open:
+        parts.append("You may use without proof every open theorem that the file can see.")
     if challenge.assumed:
         parts.append(f"You may use without proof: {_listed(challenge.assumed)}")
     if challenge.others_open:
         parts.append(f"These may stay open, and you may not use them while they are: {_listed(challenge.others_open)}")
     focus = [(target.first_line - 20, target.last_line + 3) for target in challenge.targets]
-    parts += show_file(challenge.text, state.start.first_check, focus)
-    parts.append(feedback.render(challenge.text, state.start.first_check, state.settings.assist))
+    if state.start.polish is None:
+        parts += show_file(challenge.text, state.start.first_check, focus)
+        parts.append(feedback.render(challenge.text, state.start.first_check, state.settings.assist))
     return events.Preamble(
         system=system_prompt(state.settings, "prover", challenge, offered),
         tools=toolbox.specs(state.settings),
@@ -49,7 +59,8 @@ def _libraries(project: Project) -> str:
     packages = [package.name for package in (*project.dependencies, project.own) if package]
     present = f"This is Lean {project.toolchain.version}. Libraries: {', '.join(['Init', 'Std', 'Lean', *packages])}."
     if project.has_mathlib:
-        return present
+        is_whole = (root := project.find("Mathlib")) and root.built
+        return present if is_whole else f"{present} Mathlib is built little beyond what the project imports."
     return f"{present} There is no Mathlib, and so none of its lemmas or tactics, such as `ring` or `linarith`."
 
 
@@ -64,9 +75,13 @@ async def progress(bench: Workbench) -> str:
     state = bench.state
     await (bench.file.settled() if state.iteration or state.file.version else bench.file.answered())
     report = await bench.report(afresh=True)
-    parts = []
+    parts = list(state.told.news)
     if state.file.text != state.start.challenge.text:
-        parts += ["# The working file now", *show_file(state.file.text, state.file.check), report]
+        parts += [
+            "# The working file now",
+            *show_file(state.file.text, state.file.check, _polished_lines(state)),
+            report,
+        ]
         if state.told.text is not None:
             parts.append("The person has edited it since you last saw it.")
     elif state.iteration:
@@ -80,6 +95,12 @@ async def progress(bench: Workbench) -> str:
     if state.cycle.reflection:
         parts += ["# Notes on your work so far", state.cycle.reflection]
     return "\n\n".join(parts)
+
+
+def _polished_lines(state: RunState) -> list[tuple[int, int]]:
+    text = state.file.text
+    parts = parts_of(state.start.challenge, text) if state.start.polish is not None else []
+    return [(position_at(text, part.top).line, position_at(text, part.editable.stop).line) for part in parts]
 
 
 def describe_submission(state: RunState) -> str:
@@ -105,7 +126,12 @@ def describe_submission(state: RunState) -> str:
     return "\n".join([*lines, f"The validator {outcome}: {cut_middle(reason, 8_000)}"])
 
 
-def verdict_on_edit(verdict: Verdict) -> str:
+def verdict_on_edit(judged: events.Judged) -> str:
+    verdict = judged.verdict
+    if size := judged.size:
+        figures = f"{size.lines} lines, {size.characters} characters and {size.heartbeats} heartbeats"
+        kept = "It" if judged.is_best else "An earlier one"
+        return f"The validator accepts this version, with {figures}. {kept} is kept."
     if verdict.accepted:
         return f"The validator accepts the file. {verdict.reason}"
     outcome = "could not judge it" if verdict.outcome == "unjudged" else "rejects it"
@@ -116,7 +142,7 @@ async def changes(bench: Workbench) -> str:
     """The news of changes to the file since the last tool result. Empty if there are none."""
     await bench.file.answered()
     report = await bench.report()
-    told, parts = bench.state.told, []
+    told, parts = bench.state.told, list(bench.state.told.news)
     if told.reverts:
         parts.append(bench.reverts("An earlier edit of yours"))
     if diff := "\n".join(unified_diff(before, after) for before, after in told.edits if before != after):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-from coprover.agent.loops import h1, refine
+from coprover.agent.loops import h1, polish, refine
 from coprover.agent.loops.definition import Loop
 from coprover.agent.plugins.loading import defined_in, load_plugins
 from coprover.agent.prompts.system import roles_of, system_prompt
@@ -11,7 +11,9 @@ from coprover.agent.settings.settings import Settings, nearest
 from coprover.agent.tools.toolbox import Toolbox
 from coprover.lean.errors import BadInput
 
-BUILT_IN_LOOPS = {found.function.__name__: found for module in (h1, refine) for found in defined_in(module, Loop)}
+BUILT_IN_LOOPS = {
+    found.function.__name__: found for module in (h1, refine, polish) for found in defined_in(module, Loop)
+}
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,8 @@ def roles_of(settings: Settings) -> tuple[PromptRole, ...]:
 def prompt_file(settings: Settings, role: PromptRole) -> Path:
     """A user's folder need hold only the prompts that it changes."""
     choice = (settings.reflection_prompt if role == "reflection" else None) or settings.prompt
-    shipped = SHIPPED / ("refine" if settings.strategy == "refine" else choice if choice in PROMPT_SETS else "detailed")
+    of_h1 = choice if choice in PROMPT_SETS else "detailed"
+    shipped = SHIPPED / (settings.strategy if settings.strategy in ("refine", "polish") else of_h1)
     folder = shipped if choice in PROMPT_SETS else Path(choice)
     if not any(os.path.lexists(folder / f"{name}.md") for name in roles_of(settings)):
         raise BadInput(

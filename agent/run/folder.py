@@ -70,6 +70,10 @@ class RunFolder:
         return self.path / "applied.json"
 
     @property
+    def is_applied(self) -> bool:
+        return self.applications.exists() and bool(json.loads(self.applications.read_bytes()))
+
+    @property
     def log(self) -> Path:
         return self.path / "engine.log"
 

@@ -21,6 +21,10 @@ class Plan(Record):
     settings: Settings
     restated_from: Path | None = None
     """The folder of the run whose working file the new one takes over."""
+    polish: str | None = None
+    """What the person asks of a run that polishes. Empty for the usual."""
+    polished_from: Path | None = None
+    """The folder of the run whose proof that is, unless the proof is in the file."""
     reopens: Literal["hidden", "filled"] | None = None
     """Set by a batch that has guessed where the target's statement ends: what it did with the file's answers."""
 

@@ -107,7 +107,7 @@ class Supervisor:
 
     def _beginning(self) -> Orders:
         order, problem = self._order, self._order.problem
-        own = {"budget": order.allowance, "runs_dir": self._run.path.parent}
+        own = {"budget": order.allowance, "runs_dir": self._run.path.parent, "follow": False}
         settings, file = order.settings.model_copy(update=own), problem.file
         if order.sealed:
             settings, file = settings.model_copy(update={"sealed_file": file}), self._run.path / "given" / file.name

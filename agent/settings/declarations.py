@@ -29,6 +29,7 @@ Assist = Literal[
     "warnings",
     "casts",
     "scope",
+    "project",
 ]
 """The kinds of help that h1 does not give."""
 ASSISTS: tuple[Assist, ...] = get_args(Assist)
@@ -188,9 +189,11 @@ class Declared:
     assume: Annotated[
         tuple[str, ...],
         Rule(
-            Flag("NAME", "An open theorem or axiom that the proof may use. Repeatable.", repeats=True),
+            Flag(
+                "NAME", "An open theorem or axiom that the proof may use, or `open` for all. Repeatable.", repeats=True
+            ),
             project="only off",
-            changes="never",
+            changes="on resume",
             parse=_list,
         ),
     ] = ()
@@ -223,6 +226,14 @@ class Declared:
         tuple[Path, ...],
         Rule(project="refused", changes="on resume", batch="circumstance", parse=_list, is_path=_always),
     ] = ()
+    follow: Annotated[
+        bool,
+        Rule(
+            Flag(None, "Do not take in what you save while the run goes on.", "--no-follow", sets=False),
+            changes="on resume",
+            batch="incidental",
+        ),
+    ] = True
     runs_dir: Annotated[
         Path | None,
         Rule(

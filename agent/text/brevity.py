@@ -10,6 +10,8 @@ _TERM = re.compile(r"(?:mismatch(?:: (?:After simplification, term|The argument)
 _GRIND_TRACE = re.compile(r"\n\[grind\] .*", re.DOTALL)
 _GRIND_HELPS = re.compile(r"^ *\[(?:assign|limit)\] (.*)", re.MULTILINE)
 _ASIDE = re.compile(r"\n+(?:Note|Hint): (?:This linter|These are|Additional diagnostic|Use `set_option diag).*")
+_STRUCK_OUT = re.compile(r"\n.*[\u0332\u0335].*")
+"""A hint's edit, drawn with combining characters."""
 _HYPOTHESIS = r"(?P<names>[^\s:⊢][^:\n]*?) :\s.*\n(?:  .*\n)*"
 _CONTEXT = re.compile(rf"^(?:{_HYPOTHESIS})++(?=⊢)", re.MULTILINE)
 
@@ -25,7 +27,7 @@ def condensed(message: str) -> str:
             return term[0]
         return f"{term[0].removesuffix(term[1])}  {cut_middle(' '.join(term[1].split()), TERM_CHARACTERS)}\n"
 
-    return _ASIDE.sub("", _TERM.sub(shortened, message))
+    return _STRUCK_OUT.sub("", _ASIDE.sub("", _TERM.sub(shortened, message)))
 
 
 class Hypotheses:

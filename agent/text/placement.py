@@ -84,7 +84,10 @@ def _on_lines(text: str, lines: Range, new: str) -> Splice:
     if not new.strip():
         return Splice(lines.start, min(lines.stop + 1, len(text)), "")
     margin, sorries = len(old) - len(old.lstrip(" ")), sorry_offsets(text, *lines)
-    if "\n" in old or not sorries or old.split()[0] == new.split()[0] or old.strip() == "sorry":
+    is_a_line = old.split()[:1] == new.split()[:1] or (
+        margin and new.lstrip("\n").startswith(old[:margin] + new.lstrip()[0])
+    )
+    if "\n" in old or not sorries or is_a_line or old.strip() == "sorry":
         # Text that brings its own indentation, or that is a command, stands as it is.
         if new.lstrip("\n").startswith(" ") or has_commands(new):
             return Splice(*lines, new.strip("\n"))

@@ -1,6 +1,7 @@
 """Putting proposed declarations into a file, each in the place of the one that has its name."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 
 from coprover.lean.text import splices
@@ -28,6 +29,17 @@ def place(text: str, code: str, targets: Sequence[str]) -> str:
             done, last = code_end(code, proposed), replaced
     edit.append(_above(text, last, code[done:]))
     return splices.apply(text, [Splice(header.end, header.end, imports), *sorted(edit, key=lambda splice: splice[:2])])
+
+
+def without_doubles(text: str, earlier: str) -> str:
+    """Where a merge has brought in a second declaration of a name, without the one that the `earlier` text had."""
+    counts = Counter(found.name for found in declarations(text) if found.name)
+    had = {earlier[found.start : code_end(earlier, found)] for found in declarations(earlier)}
+    later = {found.name: found for found in declarations(text) if text[found.start : code_end(text, found)] in had}
+    doubles = (found for name, found in later.items() if counts[name] > 1)
+    return splices.apply(
+        text, sorted(Splice(top_of(text, d), skip_blank(text, code_end(text, d)), "") for d in doubles)
+    )
 
 
 def _key(declaration: Declaration) -> str:

@@ -49,6 +49,8 @@ class Tool:
     """The most characters of an answer."""
     writes: bool = False
     """It changes the working file, and so waits while the person edits."""
+    assist: str | None = None
+    """The help of `--assist` without which it is not offered."""
     assisted: Mapping[str, str] = field(default_factory=dict)
     """The parameters that are there only with some help of `--assist`, each with its name."""
 
@@ -117,7 +119,7 @@ class Tool:
 def tool(function: Callable[..., Any], /) -> Tool: ...
 @overload
 def tool(
-    *, group: str = ..., limit: int = ..., writes: bool = ..., assisted: Mapping[str, str] = ...
+    *, group: str = ..., limit: int = ..., writes: bool = ..., assist: str = ..., assisted: Mapping[str, str] = ...
 ) -> Callable[[Callable[..., Any]], Tool]: ...
 def tool(function: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     """Makes a function a tool, with the options that `Tool` describes. A `Workbench` parameter gets the run's."""

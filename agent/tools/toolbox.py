@@ -9,7 +9,7 @@ from coprover.agent.journal.state import RunState
 from coprover.agent.models.conversation import Fault, ToolCall, ToolResult, ToolSpec
 from coprover.agent.plugins.loading import Plugin, defined_in, describe
 from coprover.agent.settings.settings import Settings, nearest
-from coprover.agent.tools import editing, files, goals, proposal, scratch, search, server, web
+from coprover.agent.tools import editing, files, goals, project, proposal, scratch, search, server, web
 from coprover.agent.tools.definition import Tool, ToolError
 from coprover.agent.workspace.workbench import Workbench
 from coprover.lean.errors import BadInput
@@ -17,7 +17,7 @@ from coprover.lean.process.process import LeanFailure
 
 BUILT_IN = {
     found.name: found
-    for module in (files, editing, search, scratch, goals, server, web, proposal)
+    for module in (files, editing, search, project, scratch, goals, server, web, proposal)
     for found in defined_in(module, Tool)
 }
 PLUGIN_SECONDS = 600
@@ -59,6 +59,7 @@ class Toolbox:
     def offered(self, settings: Settings) -> tuple[str, ...]:
         """What the model can call. A tool of a package that has since been removed is left out."""
         names = self.chosen(self.groups().keys() & set(settings.tools))
+        names = tuple(name for name in names if self.tools[name].assist in (None, *settings.assist))
         if settings.web_search:
             names += (web.web_search.name,)
         if settings.strategy == "refine":

@@ -30,7 +30,7 @@ class Adviser:
                 subjects.setdefault(subject, error.start)
         return {
             place: await (self.on_name(word) if kind == "name" else self.on_tactic(word))
-            for (kind, word), place in list(subjects.items())[:ERRORS_ADVISED]
+            for (kind, word), place in sorted(subjects.items(), key=lambda pair: pair[0][0] == "name")[:ERRORS_ADVISED]
         }
 
     async def on_name(self, name: str) -> str:

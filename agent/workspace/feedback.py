@@ -95,14 +95,15 @@ def render(
 
     old_goals = [str(goal.start.line) for goal in check.goals if goal.text in unchanged]
     are_many = is_brief and len(old_goals) > UNCHANGED_LISTED
-    errors = [block("error", error) for error in sorted(check.errors, key=_cause_first)]
+    ordered = sorted(check.errors, key=_cause_first)
+    errors = [block("error", error) for error in (_without_echoes(ordered) if is_brief else ordered)]
     goals = [block("sorry", goal) for goal in check.goals if not (are_many and goal.text in unchanged)]
     groups = [
         ("error", errors),
         ("goal", [*goals, f"As before, at lines {', '.join(old_goals)}."] if are_many else goals),
         ("other message", [block(found.severity, found) for found in (others if whole else _with_best_few(others))]),
     ]
-    parts = [_headline(check)]
+    parts = [_headline(check, is_brief)]
     for index, (noun, blocks) in enumerate(groups):
         room = limit - sum(len(part) + 2 for part in parts) - 150
         # A flood of errors must leave room for the goals.
@@ -113,6 +114,15 @@ def render(
 
 def with_casts(said: str, assist: Collection[str]) -> str:
     return with_first_cast_types(said) if "casts" in assist else without_cast_types(said)
+
+
+def _without_echoes(errors: Sequence[Diagnostic]) -> Iterator[Diagnostic]:
+    """A tactic that runs on several goals can fail on each in the same way. The goals themselves differ."""
+    for _, alike in groupby(
+        errors, key=lambda error: (error.start, error.text if "⊢" in error.text else error.text.partition("\n")[0])
+    ):
+        first, *more = alike
+        yield first.model_copy(update={"text": f"{first.text}\n(and {len(more)} more like it)"}) if more else first
 
 
 def _with_best_few(messages: Sequence[Diagnostic]) -> Iterator[Diagnostic]:
@@ -140,7 +150,7 @@ def _cause_first(error: Finding) -> tuple[int, int]:
     return error.end.line, -error.start.line
 
 
-def _headline(check: Check) -> str:
+def _headline(check: Check, is_brief: bool) -> str:
     errors = counted(len(check.errors), "error") if check.errors else "No errors"
     goals = f"{counted(len(check.goals), 'goal')} left at `sorry`" if check.goals else "no goal left at a `sorry`"
     if check.settled:
@@ -148,7 +158,7 @@ def _headline(check: Check) -> str:
     rest = (
         "The other proofs are being checked" if check.is_sketch else f"Lines {check.known_from} on are being rechecked"
     )
-    return f"{errors}, {goals}. {rest}; you will be told of any change."
+    return f"{errors}, {goals}. {rest}{'' if is_brief else '; you will be told of any change'}."
 
 
 def _gist(said: str) -> str:

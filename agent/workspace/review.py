@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 
+from coprover.agent.journal import events
 from coprover.agent.workspace.workbench import Workbench
 from coprover.lean.process.process import LeanFailure
 from coprover.lean.server.trials import Leaning, Review, reviews
@@ -29,7 +30,15 @@ async def review_edit(bench: Workbench, place: Range) -> str:
             async with asyncio.timeout(PATIENCE_SECONDS):
                 found = await bench.ask(partial(reviews, place=place))
             lines += filter(None, (_remark(challenge, review) for review in found))
+            _offer_to_assume(bench, [each for review in found for each in review.leanings if each.kind == "open"])
     return "\n".join(lines)
+
+
+def _offer_to_assume(bench: Workbench, leanings: list[Leaning]) -> None:
+    if not bench.has_offered_to_assume and (used := objection(bench.state.start.challenge, leanings)):
+        bench.has_offered_to_assume = True
+        text = f"The model leans on {used}. `--assume open` allows that, and makes the result conditional."
+        bench.run.record(events.Flagged(text=text, offer="assume open"))
 
 
 def objection(challenge: Challenge, leanings: Iterable[Leaning]) -> str:
@@ -40,7 +49,11 @@ def objection(challenge: Challenge, leanings: Iterable[Leaning]) -> str:
         else f"the {'axiom' if each.kind == 'axiom' else 'open theorem'} `{each.name}`"
         for each in leanings
         if each.name not in (*challenge.assumed, "sorryAx")
-        and (each.kind != "open" or each.is_imported or each.name in challenge.others_open)
+        and (
+            each.kind != "open"
+            or (each.is_imported and not challenge.assumes_open)
+            or each.name in challenge.others_open
+        )
     ]
     return " and ".join(dict.fromkeys(named))
 

@@ -31,18 +31,44 @@ def import_ahead(settings: Settings, stack: AsyncExitStack) -> None:
     stack.push_async_callback(call_off, asyncio.create_task(importing))
 
 
+class Judging:
+    """A validator on its way to being ready."""
+
+    def __init__(self, lean: Lean, challenge: str, task: Task, seconds: float, trusted: bool) -> None:
+        opening = Validator.open(lean, challenge, task, seconds, trusted=trusted, from_skeleton=True)
+        self.opening = asyncio.create_task(opening)
+        """Done once it has read the challenge's skeleton, which a run that is resumed need not wait for."""
+        self.confirming = asyncio.create_task(self._confirm())
+        """Done once it has compiled all of the challenge."""
+
+    async def _confirm(self) -> Validator:
+        await (validator := await asyncio.shield(self.opening)).confirmed()
+        return validator
+
+    async def close(self) -> None:
+        await call_off(self.confirming)
+        await call_off(self.opening)
+        if not self.opening.cancelled() and not self.opening.exception():
+            await self.opening.result().close()
+
+
 @dataclass(frozen=True)
 class Session:
     lean: Lean
     checker: Checker
     reader: CommandReader
-    opening: asyncio.Task[Validator]
-    """Done once the validator has read the challenge's skeleton, which a run that is resumed need not wait for."""
-    validator: asyncio.Task[Validator]
-    """Done once it has compiled all of the challenge."""
+    judging: Judging
     scratch: Scratch
     library: Library
     imports: ImportStamp
+
+    @property
+    def opening(self) -> asyncio.Task[Validator]:
+        return self.judging.opening
+
+    @property
+    def validator(self) -> asyncio.Task[Validator]:
+        return self.judging.confirming
 
     @classmethod
     async def open(
@@ -63,28 +89,18 @@ class Session:
 
         await checker.begin(working)
         imports = await ImportStamp.of(lean.project, challenge)
-        opening, validator = _open_validator(lean, challenge, task, settings.check_timeout, trusted, stack)
-        return cls(lean, checker, CommandReader(checker), opening, validator, scratch, library, imports)
+        judging = Judging(lean, challenge, task, settings.check_timeout, trusted)
+        stack.push_async_callback(judging.close)
+        return cls(lean, checker, CommandReader(checker), judging, scratch, library, imports)
 
-    def with_validator(self, challenge: str, task: Task, trusted: bool, stack: AsyncExitStack) -> "Session":
-        self.opening.cancel()
-        self.validator.cancel()
-        opening, validator = _open_validator(self.lean, challenge, task, self.checker.seconds, trusted, stack)
-        return replace(self, opening=opening, validator=validator)
+    async def with_validator(self, challenge: str, task: Task, trusted: bool, stack: AsyncExitStack) -> "Session":
+        await self.judging.close()
+        judging = Judging(self.lean, challenge, task, self.checker.seconds, trusted)
+        stack.push_async_callback(judging.close)
+        return replace(self, judging=judging)
 
-
-def _open_validator(
-    lean: Lean, challenge: str, task: Task, seconds: float, trusted: bool, stack: AsyncExitStack
-) -> tuple[asyncio.Task[Validator], asyncio.Task[Validator]]:
-    async def open_it() -> Validator:
-        validator = await Validator.open(lean, challenge, task, seconds, trusted=trusted, from_skeleton=True)
-        return await stack.enter_async_context(validator)
-
-    async def confirm() -> Validator:
-        await (validator := await asyncio.shield(opening)).confirmed()
-        return validator
-
-    opening, confirming = asyncio.create_task(open_it()), asyncio.create_task(confirm())
-    for each in (opening, confirming):
-        stack.push_async_callback(call_off, each)
-    return opening, confirming
+    async def on(self, lean: Lean, imports: ImportStamp, settings: Settings) -> "Session":
+        """The same on other imports, but for its validator."""
+        await asyncio.gather(self.checker.move_to(lean), self.scratch.checker.move_to(lean), self.library.close())
+        library = open_library(lean, settings)
+        return replace(self, lean=lean, reader=CommandReader(self.checker), library=library, imports=imports)

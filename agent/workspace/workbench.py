@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
 from functools import partial
 from typing import TypeVar
@@ -12,6 +12,7 @@ from coprover.agent.models.catalog import TACTICS
 from coprover.agent.run.protocol import Indexing
 from coprover.agent.run.run import Run
 from coprover.agent.settings.declarations import Assist
+from coprover.agent.text.excerpts import cut_middle
 from coprover.agent.workspace import feedback
 from coprover.agent.workspace.advice import Adviser
 from coprover.agent.workspace.completion import open_target
@@ -21,15 +22,17 @@ from coprover.lean.patch.patcher import Patcher
 from coprover.lean.patch.selection import Trials
 from coprover.lean.process.process import LeanFailure
 from coprover.lean.server.check import Check
-from coprover.lean.server.goals import opened_namespaces
+from coprover.lean.server.goals import opened_namespaces, tactic_goals
 from coprover.lean.server.scratch import Snippet, at_declaration, in_context
 from coprover.lean.server.worker import Worker
 from coprover.lean.text.header import parse_header
+from coprover.lean.text.positions import Position
 from coprover.lean.text.scanner import Declaration
 from coprover.lean.validator.records import Verdict, unjudged
 from coprover.lean.validator.validator import Validator
 
-OPENED_SECONDS = 5
+ASIDE_SECONDS = 3
+"""How long an answer waits for something that it can do without."""
 RECHECK_GRACE_SECONDS = 3
 
 T = TypeVar("T")
@@ -43,7 +46,10 @@ class Workbench:
         self.state = run.state
         self.session = session
         self.file = file
+        self.steady = asyncio.Lock()
+        """While it is held, the challenge and its imports stay as they are."""
         self.call_id: str | None = None
+        self.has_offered_to_assume = False
         self.submission: events.Submitted | None = None
         """Set by a tool that submits."""
         self.closers: tuple[str, ...] = ()
@@ -76,7 +82,7 @@ class Workbench:
     async def opened(self) -> tuple[str, ...]:
         """The namespaces in which names resolve at the target. None, if Lean cannot tell at once."""
         with suppress(TimeoutError, LeanFailure):
-            async with asyncio.timeout(OPENED_SECONDS):
+            async with asyncio.timeout(ASIDE_SECONDS):
                 if "scope" in self.assist and (target := self.target):
                     return await self.ask(partial(opened_namespaces, offset=target.keyword_end))
         return ()
@@ -155,7 +161,20 @@ class Workbench:
         self.run.record(events.Reported())
         text = file.text
         await self._warm_validator(check)
-        return feedback.render(text, check, self.assist, known, await self.adviser.on_check(text, check, known))
+        advice = await self.adviser.on_check(text, check, known) | await self._unsaid_goals(check, known)
+        return feedback.render(text, check, self.assist, known, advice)
+
+    async def _unsaid_goals(self, check: Check, known: Collection[str]) -> dict[Position, str]:
+        """Where a tactic says only that it made no progress, the target that it met."""
+        found = {}
+        stuck = [e for e in check.errors if "made no progress" in e.text and "⊢" not in e.text and e.text not in known]
+        with suppress(TimeoutError, LeanFailure):
+            async with asyncio.timeout(ASIDE_SECONDS):
+                for error in stuck[:3] if "tactics" in self.assist and not check.is_sketch else ():
+                    if goals := await self.ask(partial(tactic_goals, position=error.start)):
+                        target = feedback.with_casts(goals[0].rpartition("⊢")[2], self.assist)
+                        found[error.start] = f"\n⊢{cut_middle(target, 600)}"
+        return found
 
     async def _warm_validator(self, check: Check) -> None:
         """A file that has lost a `sorry` and gained no error may be submitted next."""

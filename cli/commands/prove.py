@@ -14,6 +14,7 @@ from coprover.lean.errors import BadInput
 
 if TYPE_CHECKING:
     from coprover.agent.run.folder import RunFolder
+    from coprover.agent.run.orders import Plan
     from coprover.agent.settings.settings import Settings
 
 commands = typer.Typer()
@@ -137,6 +138,45 @@ def restate(
     _stay_with(context, restated, preferences, start=1)
 
 
+@commands.command()
+@o.with_settings(
+    "model",
+    "base_url",
+    "effort",
+    "price",
+    "budget",
+    "turns",
+    "time_limit",
+    "check_timeout",
+    "assume",
+    "sandbox",
+    "runs_dir",
+    "keymap",
+)
+def polish(
+    context: typer.Context,
+    run: Annotated[str, typer.Argument(metavar="RUN|TARGET", help="A run with a proof, or File.lean:Name.")],
+    text: Annotated[str, typer.Argument(metavar="[TEXT]", help="What the model is to do. [default: shorten it]")] = "",
+    headless: o.Headless = False,
+    json: o.JsonLines = False,
+    detach: o.Detach = False,
+    yes: o.Yes = False,
+    **_: object,
+) -> None:
+    """Shorten and tidy a finished proof, the model's or your own."""
+    _start_nursery()
+    from coprover.agent.client.launch import parse_target
+    from coprover.agent.client.polish import plan_for_run, plan_for_target
+    from coprover.agent.settings.layers import load_settings
+
+    file, select = parse_target(run)
+    if file.suffix == ".lean":
+        plan = plan_for_target(file, select, text, load_settings(file, o.flags(context)))
+    else:
+        plan = plan_for_run(o.find(context), text, _changes(context))
+    _start(context, plan)
+
+
 def pick(folder: Path, otherwise: str) -> None:
     if not has_terminal():
         say(otherwise)
@@ -158,21 +198,26 @@ def _start_nursery() -> None:
 
 
 def _prove(context: typer.Context, file: Path, select: tuple[str, ...], overrides: dict[str, Any]) -> None:
-    from coprover.agent.client import launch
     from coprover.agent.run.orders import Plan
-    from coprover.agent.settings.checks import check_models
     from coprover.agent.settings.layers import load_settings
+    from coprover.lean.text.source import read_source
+
+    read_source(file)
+    _start(context, Plan(file=file, select=select, settings=load_settings(file, o.flags(context) | overrides)))
+
+
+def _start(context: typer.Context, plan: "Plan") -> None:
+    from coprover.agent.client import launch
+    from coprover.agent.settings.checks import check_models
     from coprover.cli.shell.downloads import offer_missing_tools
     from coprover.lean.text.source import read_source
 
-    text = read_source(file).text
-    settings = load_settings(file, o.flags(context) | overrides)
+    file, settings, text = plan.file, plan.settings, read_source(plan.file).text
     _require_own_model(settings.model)
     check_models(settings)
     attended = _prepare_screen(context, settings, file)
     offer_missing_tools(file.parent, settings, context.params["yes"])
     _announce(settings)
-    plan = Plan(file=file, select=select, settings=settings)
     paused = context.params.get("paused", False)
     if attended:
         from coprover.cli.flows.headless import conclude

@@ -4,7 +4,7 @@ import asyncio
 import json
 import os
 import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
@@ -37,12 +37,7 @@ async def first_breakage(
     setups = await asyncio.to_thread(module_setups, lean.project, [m.source for m in modules.values() if m.source])
 
     async def failures(text: str, wanted: Mapping[str, set[str]], label: str) -> dict[str, str]:
-        janitor = Janitor()
-        try:
-            build = _Build(lean, janitor.folder, modules, setups, text, seconds)
-            return await build.run(wanted, lambda step: progress(f"{label} {step}"))
-        finally:
-            await asyncio.to_thread(janitor.clean_up)
+        return await _failures(lean, modules, setups, text, seconds, wanted, lambda step: progress(f"{label} {step}"))
 
     failed = await failures(new, graph, "Building with the change:")
     if not failed:
@@ -56,6 +51,35 @@ async def first_breakage(
         if not graph[name].isdisjoint(unbuildable):
             unbuildable.append(name)
     return next((Breakage(name, errors) for name, errors in failed.items() if name not in unbuildable), None)
+
+
+async def first_error_in(lean: Lean, names: Collection[str], seconds: float) -> Breakage | None:
+    """The first of these modules of the project that does not compile as it is saved now."""
+    modules = {name: module for name in names if (module := lean.project.find(name)) and module.source}
+    graph = {name: modules.keys() & set(module.imports()) for name, module in modules.items()}
+    try:
+        TopologicalSorter(graph).prepare()
+    except CycleError as cycle:
+        return Breakage(cycle.args[1][0], "Its imports form a cycle.")
+    setups = await asyncio.to_thread(module_setups, lean.project, [m.source for m in modules.values() if m.source])
+    failed = await _failures(lean, modules, setups, "", seconds, graph, lambda _: None)
+    return next((Breakage(name, errors) for name, errors in failed.items()), None)
+
+
+async def _failures(
+    lean: Lean,
+    modules: Mapping[str, Module],
+    setups: Mapping[Path, dict[str, Any]],
+    text: str,
+    seconds: float,
+    graph: Mapping[str, set[str]],
+    progress: Callable[[str], None],
+) -> dict[str, str]:
+    janitor = Janitor()
+    try:
+        return await _Build(lean, janitor.folder, modules, setups, text, seconds).run(graph, progress)
+    finally:
+        await asyncio.to_thread(janitor.clean_up)
 
 
 def _to_build(project: Project, text: str) -> tuple[dict[str, Module], dict[str, set[str]]]:

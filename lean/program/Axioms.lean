@@ -36,6 +36,8 @@ structure Walk where
   /-- What the constants that were not checked had mentioned. -/
   unchecked : NameMap (Array Name) := {}
   assumed : NameSet
+  /-- Every imported theorem whose own proof has a `sorry` is assumed too. -/
+  assumesOpen : Bool
   /-- Answers about the imports outlive a submission. -/
   imported : IO.Ref (Std.HashMap Name (Array Name))
   own : IO.Ref (Std.HashMap Name (Array Name))
@@ -47,7 +49,12 @@ def isImported (w : Walk) (name : Name) : Bool := (w.imports.lookUp name).isSome
 
 def isStandard (w : Walk) (name : Name) : Bool := standardAxioms.contains name && w.isImported name
 
-def permits (w : Walk) (name : Name) : Bool := w.isStandard name || w.assumed.contains name
+def assumes (w : Walk) (name : Name) : Bool :=
+  w.assumed.contains name || w.assumesOpen && match w.imports.lookUp name with
+    | some (.thmInfo { value, .. }) => value.hasSorry
+    | _ => false
+
+def permits (w : Walk) (name : Name) : Bool := w.isStandard name || w.assumes name
 
 def uses (w : Walk) (name : Name) : Array Name :=
   (w.unchecked.find? name <|> (w.env.lookUp name).map (mentions w.env)).getD #[]
@@ -90,7 +97,7 @@ partial def axioms (w : Walk) (name : Name) : BaseIO (Array Name) := do
     | some info => do
       if info.isUnsafe || info.isPartial then pure #[name] else
       let all ← union (w.uses name) (if info matches .axiomInfo _ then #[name] else #[])
-      if w.assumed.contains name && !all.all w.isStandard then union info.type.getUsedConstants #[name] else pure all
+      if !all.all w.isStandard && w.assumes name then union info.type.getUsedConstants #[name] else pure all
   known.modify (·.insert name answer)
   return answer
 

@@ -6,6 +6,7 @@ structure Brief where
   /-- The targets that a disproof may settle. -/
   disprovable : Array String
   assumed : Array String
+  assumes_open : Bool
   allow_disproof : Bool
   strict : Bool
 deriving FromJson
@@ -34,7 +35,7 @@ def importedAssumptions (case : Case) : NameSet :=
 
 def walk (case : Case) (s : Submission) (assumed : Array Name := #[]) : BaseIO Walk := return {
   imports := case.imports, env := s.env, unchecked := s.unchecked, imported := case.importedAxioms, own := ← IO.mkRef {}
-  assumed := assumed.foldl (·.insert ·) case.importedAssumptions }
+  assumed := assumed.foldl (·.insert ·) case.importedAssumptions, assumesOpen := case.assumes_open }
 
 def disproofOf (original : Original) (s : Submission) : Option ConstantInfo :=
   s.declared.find? (fun name => name matches .str _ "disproof" && shown name == s!"{original.name}.disproof") |>.bind s.env.lookUp
@@ -222,7 +223,9 @@ def decide (case : Case) (shared : Nat) (s : Submission) : IO Ruling := do
     if case.strict then reject s!"{← case.explainAxiom w s!"`{shown name}`" name culprit} Or delete it: strict checking allows no such declaration, used or not."
     ruling := { ruling with warnings := ruling.warnings.push s!"`{shown name}` is not proved. No target uses it." }
   let (standard, assumed) := (axioms.toArray.qsort Name.lt).partition w.isStandard
-  return { ruling with axioms := standard.map shown, assumed := assumed.map shown, answers := ← case.answers c isAdded }
+  -- A `sorry` can come to lie in a lemma that Lean has made for the theorem.
+  let written (name : Name) := shown <| ((prefixes (privateToUserName name)).find? (!·.isInternalDetail) |>.filter fun _ => w.isImported name).getD name
+  return { ruling with axioms := standard.map shown, assumed := (assumed.map written).toList.eraseDups.toArray, answers := ← case.answers c isAdded }
 
 /-- What the statements need from the imports that no proof could make up for, as `[target, axiom, through]`. -/
 def obstacles (case : Case) : IO (Array (Array String)) := do

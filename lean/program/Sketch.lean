@@ -17,6 +17,7 @@ structure SketchRequest where
   focus : Array Window
   /-- Its states are not kept, as for scratch code. -/
   is_aside : Bool
+  finds_unused : Option Bool
   /-- To be made in the last command in focus. -/
   trials : Option TrialRequest
 deriving FromJson
@@ -65,7 +66,7 @@ def sketch (request : SketchRequest) (fileName : String) (header : Elab.Command.
   let mut parser := (← Parser.parseHeader input).2.1
   let mut (state, known, steps) := (header, known, (#[] : Array Step))
   let mut (messages, focused) := ((#[] : Array Message), (#[] : Array Snapshot))
-  let mut beforeFocus := header.env
+  let mut (beforeFocus, heartbeats) := (header.env, 0)
   while parser.pos.byteIdx < request.stop && !(← cancel.isSet) do
     let (cmdPos, start) := (parser.pos, parser.pos.byteIdx)
     let isInFocus (stop : Nat) := request.focus.any fun window => window.start < stop && start < window.stop
@@ -80,10 +81,11 @@ def sketch (request : SketchRequest) (fileName : String) (header : Elab.Command.
     if inFocus then beforeFocus := state.env
     if inFocus || same.isNone then
       let skips := !inFocus && (skippableProof? command).isSome
+      let began ← IO.getNumHeartbeats
       state ← runNow { fileName, fileMap := input.fileMap, cmdPos, snap? := none, cancelTk? := some cancel } state
         (if skips then elaborateStatement command else Elab.Command.elabCommandTopLevel command)
       messages := messages ++ log.toArray ++ state.messages.toArray
-      if inFocus then focused := focused.push ⟨command, mpState, state⟩
+      if inFocus then (focused, heartbeats) := (focused.push ⟨command, mpState, state⟩, heartbeats + (← IO.getNumHeartbeats) - began)
     state := same.elim state (·.after)
     (parser, known, steps) := (mpState, if same.isSome then known.tail else [], steps.push (.of bytes start ⟨command, mpState, state⟩))
     if Parser.isTerminalCommand command then break
@@ -94,6 +96,8 @@ def sketch (request : SketchRequest) (fileName : String) (header : Elab.Command.
   let answer := Json.mkObj [
     ("diagnostics", toJson diagnostics),
     ("trials", ← (focused.back?.bind fun snap => request.trials.map (trialsIn ruler beforeFocus snap)).getD (pure .null)),
+    ("heartbeats", toJson (heartbeats / 1000)),
+    ("unused", toJson (← (if request.finds_unused == some true then focused else #[]).flatMapM (unusedHypotheses ruler))),
     ("goals", toJson (← focused.flatMapM (writtenGoals ruler))),
     ("admitted", toJson (← warned.flatMapM (admittedGoals ruler))),
     ("commands", toJson (focused.flatMap fun snap => commandsOf ruler snap.cmdState.scopes.head!.currNamespace snap.stx))]

@@ -24,6 +24,8 @@ structure Original where
   /-- For an open declaration: the other declarations that its meaning depends on. -/
   needs : Array String := #[]
   statement : String := ""
+  /-- For an open declaration: a digest of its statement, and of the project's definitions under that. -/
+  meaning : String := ""
   /-- By Lean's cached answers, `rests_on` leads to an axiom that is not standard. Only the judge can tell for sure. -/
   is_doubtful : Bool := false
   /-- The written declaration whose command made this one too, as `@[to_additive]` does. It shares that one's fate. -/
@@ -125,6 +127,28 @@ def describe (spans : Array Span) (inside : Name → Option (Array Name)) (info 
     uses := (frontier inside (mentions (← getEnv) info)).filter (· != info.name) ++
       if info matches .axiomInfo _ then #[info.name] else #[] }
 
+/-- Proofs, `sorry`s and the names that Lean makes up do not count. Nor does the inside of the great libraries. -/
+def meaningDigest (env : Environment) (modules : Array Name) (root : ConstantInfo) : UInt64 := Id.run do
+  let isFixed (name : Name) := (env.getModuleIdxFor? name).any fun index =>
+    let top := modules[index.toNat]!.getRoot
+    top != env.mainModule.getRoot && [`Init, `Std, `Lean, `Batteries, `Mathlib].contains top
+  let isProof (name : Name) := env.lookUp name matches some (.thmInfo _)
+  let plain (term : Expr) := term.replace fun part =>
+    let isMadeUp := part.constName?.any fun name => isProof name || (privateToUserName name).isInternalDetail
+    guard (part.isSorry || isMadeUp) *> some (.sort 0)
+  let mut (digest, seen, waiting) := ((0 : UInt64), ({} : NameSet).insert root.name, #[root])
+  while let some info := waiting.back? do
+    waiting := waiting.pop
+    let (value, parts) := match info with
+      | .defnInfo { value, .. } => (if value.hasSorry then Expr.sort 0 else value, [])
+      | .inductInfo { ctors, .. } => (Expr.sort 0, ctors)
+      | _ => (Expr.sort 0, [])
+    digest := digest + mixHash (plain info.type).hash (plain value).hash
+    for name in (Expr.app info.type value).getUsedConstants ++ parts.toArray do
+      unless seen.contains name || isFixed name || isProof name do
+        (seen, waiting) := (seen.insert name, waiting ++ (env.lookUp name).toArray)
+  return digest
+
 def survey (spans : Array Span) (constants : Array ConstantInfo) : MetaM (Array Original) := do
   let env ← getEnv
   let groups ← groupConstants spans constants
@@ -148,6 +172,7 @@ def survey (spans : Array Span) (constants : Array ConstantInfo) : MetaM (Array 
   -- An open proof is about to be replaced, so only its statement counts.
   let meaning (o : Original) :=
     if o.is_proof && o.isOpen then frontier inside ((own.find? o.key).get!.type.getUsedConstants) else o.uses
+  let modules := env.header.moduleNames
   originals.mapM fun original => do
     unless original.isOpen || original.is_axiom do return original
     let mut reached : NameSet := {}
@@ -162,4 +187,5 @@ def survey (spans : Array Span) (constants : Array ConstantInfo) : MetaM (Array 
     return { original with
       rests_on := foreign, is_doubtful := ← foreign.anyM fun name => return !(← collectAxioms name).all standardAxioms.contains
       needs := rests_on.filterMap (byKey.find? · |>.map (·.name))
+      meaning := toString (meaningDigest env modules (own.find? original.key).get!)
       statement := (← Meta.ppExpr (own.find? original.key).get!.type).pretty 100 }

@@ -21,15 +21,32 @@ def leaningsOf (used : Array Name) : CoreM (Array Leaning) := do
       else if isNativeAxiom culprit || nativeConstants.contains culprit || culprit == `Lean.trustCompiler then "native" else "axiom"
     return some { name := shown (if kind == "axiom" then culprit else name), kind, is_imported := isImported name }
 
+def findWritten (env : Environment) (name : Name) := env.find? name <|> env.find? (mkPrivateName env name)
+
+def writtenConstants (ruler : Ruler) (snap : Snapshot) : Array ConstantInfo :=
+  let written := (commandsOf ruler snap.cmdState.scopes.head!.currNamespace snap.stx).flatMap (·.declarations)
+  written.filterMap (findWritten (snap.env.setExporting false) ·.name.toName)
+
+/-- Each as `[theorem, hypothesis]`. Neither the proof nor the rest of the statement mentions it. -/
+def unusedHypotheses (ruler : Ruler) (snap : Snapshot) : IO (Array (String × String)) :=
+  (writtenConstants ruler snap).flatMapM fun info => do
+    let .thmInfo { type, value, .. } := info | return #[]
+    let asking : MetaM _ := Meta.forallTelescope type fun binders conclusion => do
+      let parts := (← binders.mapM Meta.inferType) ++ #[conclusion, value.beta binders]
+      binders.filterMapM fun binder => do
+        let declared ← binder.fvarId!.getDecl
+        let isNamed := !declared.userName.hasMacroScopes
+        return guard (isNamed && !parts.any (·.containsFVar binder.fvarId!) && (← Meta.isProp declared.type)) *>
+          some (shown info.name, toString declared.userName)
+    return (← asking.run'.toIO { fileName := "", fileMap := ruler.fileMap } { env := snap.env.setExporting false }).1
+
 /-- For each declaration that the command spells out: what it leans on, and if it is named as a disproof, whether it is one. -/
 def reviewOf (ruler : Ruler) (snap : Snapshot) : IO (Array Json) := do
   let env := snap.env.setExporting false
-  let find (name : Name) := env.find? name <|> env.find? (mkPrivateName env name)
-  let written := (commandsOf ruler snap.cmdState.scopes.head!.currNamespace snap.stx).flatMap (·.declarations)
-  (written.filterMap (find ·.name.toName)).mapM fun info => do
+  (writtenConstants ruler snap).mapM fun info => do
     let (leanings, _) ← (leaningsOf (mentions env info)).toIO { fileName := "", fileMap := ruler.fileMap } { env }
     let refuted := match privateToUserName info.name with
-      | .str target "disproof" => find target
+      | .str target "disproof" => findWritten env target
       | _ => none
     return Json.mkObj [("name", shown info.name), ("leanings", toJson leanings), ("refutes", toJson (refuted.map (refutes env · info)))]
 

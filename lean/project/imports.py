@@ -10,24 +10,29 @@ from functools import lru_cache
 from pathlib import Path
 
 from coprover.lean.project.lake import Lake
-from coprover.lean.project.modules import modules_under, reach
+from coprover.lean.project.modules import Package, modules_under, reach
 from coprover.lean.project.project import Project, import_problem
 from coprover.lean.text.header import Header, import_line, parse_header
 
+PROBLEMS_NAMED = 8
+
 
 async def bad_import(project: Project, header: Header) -> str | None:
-    """What is wrong with the first import that the project's file cannot have, in words for the model."""
+    """What is wrong with the imports that the project's file cannot have, in words for the model."""
     # The original's imports were checked when the project was opened, and `ImportStamp` watches them.
     added = [name for name in header.imports if name not in project.imports]
-    return await asyncio.to_thread(_first_problem, project, added) if added else None
+    return await asyncio.to_thread(_problems, project, added) if added else None
 
 
-def _first_problem(project: Project, names: list[str]) -> str | None:
+def _problems(project: Project, names: list[str]) -> str | None:
+    found = []
     for name in names:
         if problem := import_problem(project, name) or _build_problem(project, name):
             nearest = [] if project.find(name) else _nearest(project, name)
-            return f"{problem} The nearest names: {', '.join(nearest)}." if nearest else problem
-    return None
+            found.append(f"{problem} The nearest names: {', '.join(nearest)}." if nearest else problem)
+        if len(found) == PROBLEMS_NAMED:
+            break
+    return " ".join(dict.fromkeys(found)) or None
 
 
 def import_advice(project: Project, header: Header, module: str) -> str:
@@ -107,6 +112,8 @@ class _Watched:
     status: tuple[int, int, int] | None
     digest: bytes | None
     """Of a source, so that saving it unchanged is no change."""
+    source_of: str | None = None
+    """For a module's source, the name of its package."""
 
     def changed(self) -> bool:
         return _status(self.path) != self.status and (self.digest is None or _digest(self.path) != self.digest)
@@ -139,9 +146,22 @@ class ImportStamp:
         files = []
         for module in reach(project.packages, imports):
             files.append(_Watched(module.name, str(module.olean), _status(str(module.olean)), None))
-            for path in map(str, filter(None, [module.source, module.package.head])):
-                files.append(_Watched(module.name, path, _status(path), _digest(path)))
+            for place, package in ((module.source, module.package.name), (module.package.head, None)):
+                if place:
+                    files.append(_Watched(module.name, str(place), _status(str(place)), _digest(str(place)), package))
         return cls(tuple(files))
+
+    @property
+    def built(self) -> "ImportStamp":
+        """Without the sources, which Lean does not read."""
+        return ImportStamp(tuple(file for file in self._files if not file.source_of))
+
+    def sources_in(self, package: Package | None) -> dict[str, Path]:
+        return {file.module: Path(file.path) for file in self._files if package and file.source_of == package.name}
+
+    def digests_in(self, package: Package | None) -> dict[str, str]:
+        files = (file for file in self._files if package and file.source_of == package.name)
+        return {file.module: file.digest.hex() for file in files if file.digest}
 
     async def changed(self) -> list[str]:
         """The imported modules whose source or build products are no longer as they were."""

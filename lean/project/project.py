@@ -64,9 +64,9 @@ class Project:
         return module
 
 
-def open_project(file: Path, progress: Callable[[str], None] = lambda _: None) -> Project:
-    """Asks Lake, outside the sandbox and about the trusted original. It blocks, so call it in a thread."""
-    text = read_source(file).text
+def open_project(file: Path, progress: Callable[[str], None] = lambda _: None, text: str | None = None) -> Project:
+    """Asks Lake, outside the sandbox, about the imports of the file or of `text`. It blocks, so call it in a thread."""
+    text = read_source(file).text if text is None else text
     real = file.resolve()
     if real.suffix != ".lean" or "»" in real.name:
         raise BadInput(f"{real} cannot be a Lean module. Give it a plain name that ends in `.lean`.")

@@ -21,7 +21,7 @@ class Source(NamedTuple):
     """Where the index has its declarations."""
 
 
-def list_sources(project: Project, access: Access) -> list[Source]:
+def list_sources(project: Project, access: Access, with_dependants: bool = False) -> list[Source]:
     """The project's come first, then Mathlib's, and the toolchain's last."""
     *dependencies, toolchain = (package for package in project.packages if package != project.own)
     # Mathlib comes after the packages that it needs, and Lake's sources before Lean's.
@@ -30,7 +30,7 @@ def list_sources(project: Project, access: Access) -> list[Source]:
     # A dependency's folder may hold the project, or another dependency.
     hidden = {*roots, str(project.file), *([str(project.root.resolve())] if project.root else [])}
     built = {package: set(modules_under(package.library, ".olean")) for package in packages}
-    found = list(_own_sources(project, access))
+    found = list(_own_sources(project, access, with_dependants))
     for root, package in roots.items():
         for path in _lean_files(root, hidden):
             name = path[len(root) + 1 :]
@@ -53,8 +53,8 @@ def _lean_files(folder: str, hidden: Collection[str]) -> Iterator[str]:
                 yield entry.path
 
 
-def _own_sources(project: Project, access: Access) -> Iterator[Source]:
-    """Those that the sandbox may read, but for the challenge's file and the modules that import it."""
+def _own_sources(project: Project, access: Access, with_dependants: bool) -> Iterator[Source]:
+    """Those that the sandbox may read, but for the challenge's file and, by default, its dependants."""
     if (own := project.own) is None:
         return
     modules: dict[str, tuple[Module, Path]] = {}
@@ -68,7 +68,9 @@ def _own_sources(project: Project, access: Access) -> Iterator[Source]:
     left_out = {project.module}
     for name in closure(modules, lambda name: (other for other in imports[name] if other in modules)):
         module, relative = modules[name]
-        if module.source == project.file or not left_out.isdisjoint([name, *imports[name]]):
+        if module.source == project.file or not left_out.isdisjoint(
+            [name] if with_dependants else [name, *imports[name]]
+        ):
             left_out.add(name)
         else:
             yield Source(name, str(relative), str(module.source), module.built)

@@ -84,7 +84,9 @@ class Checker:
         async with self._turn:
             return await self._check(text, text, lambda worker: read_document(worker, self._last))
 
-    async def check_end(self, text: str, start: int, seconds: float, is_aside: bool) -> Check | None:
+    async def sketch_end(
+        self, text: str, start: int, seconds: float, is_aside: bool, finds_unused: bool = False
+    ) -> Sketch | None:
         """The findings from `start` on, with the proofs above skipped. None if that may have changed them."""
         async with self._turn:
             document = (
@@ -92,10 +94,10 @@ class Checker:
             )
             focus = [Range(start, len(text))]
             found = await self._attempt(
-                document, lambda worker: sketch(worker, text, focus, len(text), is_aside), seconds
+                document, lambda worker: sketch(worker, text, focus, len(text), is_aside, finds_unused), seconds
             )
             self.note_searches(text)
-            return found.check if found else None
+            return found
 
     def has_searched(self, code: str) -> bool:
         """Whether its process has the index for each search of the library in the code."""
@@ -160,6 +162,11 @@ class Checker:
         else:
             found = declaration_at(worker.text, _first_busy(worker)) if worker and worker.busy_spans() else None
         return found.name if found else None
+
+    async def move_to(self, lean: Lean) -> None:
+        """Forgets all, since the imports have changed."""
+        self._lean, self._last, self._sketch = lean, None, None
+        await self.close()
 
     async def close(self) -> None:
         """Ends the process and whatever it computes. The next call starts another."""

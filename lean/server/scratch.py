@@ -90,12 +90,12 @@ class Scratch:
         """The snippet's check. `beside` is the working file's, whose index a search of the library shares."""
         text, start, seconds = snippet.text, len(snippet.context), self.checker.seconds
         shares = searches_library(snippet.code) and beside.is_running_on(text)
-        if shares and (check := await beside.check_end(text, start, seconds, is_aside=True)):
-            return check
+        if shares and (found := await beside.sketch_end(text, start, seconds, is_aside=True)):
+            return found.check
         async with self.borrow() as checker:
             skips = not (shares or patience(snippet.context))
-            check = await checker.check_end(text, start, seconds, is_aside=False) if skips else None
-            return check or await checker.check(text)
+            found = await checker.sketch_end(text, start, seconds, is_aside=False) if skips else None
+            return found.check if found else await checker.check(text)
 
     @asynccontextmanager
     async def borrow(self) -> AsyncIterator[Checker]:

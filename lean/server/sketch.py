@@ -20,9 +20,15 @@ class Sketch:
     """What was found in the commands that had to be run. It is provisional from the first line on."""
     commands: tuple[Command, ...]
     """Those in focus."""
+    heartbeats: int
+    """What those took."""
+    unused: tuple[tuple[str, str], ...]
+    """If it was asked for, each of their theorems with a hypothesis that it does not use."""
 
 
-async def sketch(worker: Worker, text: str, focus: Iterable[Range], stop: int, is_aside: bool = False) -> Sketch | None:
+async def sketch(
+    worker: Worker, text: str, focus: Iterable[Range], stop: int, is_aside: bool = False, finds_unused: bool = False
+) -> Sketch | None:
     """A check of the commands in `focus`, and of no command from `stop` on. None if a skipped proof may show in it."""
 
     def in_bytes(offset: int) -> int:
@@ -31,7 +37,9 @@ async def sketch(worker: Worker, text: str, focus: Iterable[Range], stop: int, i
 
     windows = [{"start": in_bytes(place.start), "stop": in_bytes(place.stop)} for place in focus]
     try:
-        answer = await worker.ask_program("sketch", text=text, stop=in_bytes(stop), focus=windows, is_aside=is_aside)
+        answer = await worker.ask_program(
+            "sketch", text=text, stop=in_bytes(stop), focus=windows, is_aside=is_aside, finds_unused=finds_unused
+        )
     except asyncio.CancelledError:
         worker.tell_program("sketch", text="", stop=0, focus=[], is_aside=True)
         raise
@@ -42,4 +50,10 @@ async def sketch(worker: Worker, text: str, focus: Iterable[Range], stop: int, i
         return None
     goals = merged(goals_of(text, answer["goals"]), goals_of(text, answer["admitted"]))
     check = Check(diagnostics=diagnostics, goals=goals, known_from=1)
-    return Sketch(text, check, tuple(map(Command.model_validate, answer["commands"])))
+    return Sketch(
+        text,
+        check,
+        tuple(map(Command.model_validate, answer["commands"])),
+        answer["heartbeats"],
+        tuple(map(tuple, answer["unused"])),
+    )

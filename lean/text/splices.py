@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -97,3 +98,34 @@ def merge(base: str, ours: str, theirs: str) -> str:
     base, ours, theirs = (text.removesuffix("\n") + "\n" for text in (base, ours, theirs))
     merged = apply(ours, rebase(between(base, theirs), over=between(base, ours)))
     return merged if ends else merged.removesuffix("\n")
+
+
+def merge_what_fits(base: str, ours: str, theirs: str) -> tuple[str, bool]:
+    """As `merge`, but ours stand where both change the same words. Says whether all of theirs fitted.
+
+    Where both add lines at one place, theirs come first.
+    """
+    with suppress(Conflict):
+        return merge(base, ours, theirs), True
+    base, ours, theirs = (text.removesuffix("\n") + "\n" for text in (base, ours, theirs))
+    over, edit, fits = between(base, ours), list[Splice](), True
+    for splice in between(base, theirs):
+        try:
+            edit += _fitted(base, splice, over)
+        except Conflict:
+            fits = False
+    return apply(ours, edit), fits
+
+
+def _fitted(base: str, splice: Splice, over: Sequence[Splice]) -> list[Splice]:
+    with suppress(Conflict):
+        return rebase([splice], over)
+    if splice.start == splice.stop and any(other.start == splice.start for other in over):
+        return rebase([splice], [other for other in over if other.start < splice.start])
+
+    def in_words(whole: Splice) -> list[Splice]:
+        inner = between(base[whole.start : whole.stop], whole.text, words)
+        return [Splice(whole.start + start, whole.start + stop, text) for start, stop, text in inner]
+
+    near = [part for o in over for part in (in_words(o) if o.start < splice.stop and splice.start < o.stop else [o])]
+    return rebase(in_words(splice), near)

@@ -27,6 +27,8 @@ class Certificate(Record):
     lean_commit: str
     dependencies: dict[str, str | None]
     """Each package's revision. One that is not pinned has none."""
+    imports: dict[str, str] = {}
+    """The SHA-256 of the source of each of the project's own modules that the proof imports."""
     coprover_version: str
     issued: datetime
     check_again: str
@@ -59,6 +61,7 @@ def certify(
         lean_version=project.toolchain.version,
         lean_commit=project.toolchain.commit,
         dependencies={package.name: package.revision for package in project.dependencies},
+        imports=verdict.imports,
         coprover_version=version("coprover"),
         issued=datetime.now(UTC).replace(microsecond=0),
         check_again=command,

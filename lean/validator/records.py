@@ -13,6 +13,8 @@ Cause = Literal[
 ]
 """`own text` is a fault that only the person can mend. `ruling` is whatever the judge finds, such as an axiom."""
 HAS_ERRORS = "The file has errors. Fix them."
+ASSUME_OPEN = "open"
+"""Stands for every open theorem that the file can see. It is a keyword, and so no theorem's name."""
 ERRORS_SHOWN = 5
 ERROR_CHARACTERS = 2000
 
@@ -26,16 +28,20 @@ class Target(Record):
     first_line: int
     last_line: int
     statement: str
+    meaning: str = ""
+    """A digest of the statement, and of the project's definitions under it."""
 
 
 class Task(Record):
     select: tuple[str, ...] = ()
     """Full names, unambiguous suffixes or line numbers. Empty means every open declaration."""
     assume: tuple[str, ...] = ()
-    """Open theorems and axioms of the challenge that a proof may use."""
+    """Open theorems and axioms of the challenge that a proof may use, or `ASSUME_OPEN`."""
     allow_disproof: bool = False
     strict: bool = False
     """Also reject what would be a warning: an unused `sorry` or axiom, a changed command, or code."""
+    is_renewed: bool = False
+    """The names are those of an earlier text. What has since been proved or deleted is passed over."""
 
 
 class Code(Record):
@@ -78,6 +84,8 @@ class Verdict(Record):
     code: tuple[Code, ...] = ()
     """Each is among the warnings too."""
     seconds: float = 0
+    imports: dict[str, str] = Field(default_factory=dict)
+    """The SHA-256 of the source of each of the project's own modules that it was judged on."""
     basis: str = ""
     """A digest of all that it depends on beside the two texts. While that is the same, so is the verdict."""
 
@@ -97,6 +105,10 @@ class Challenge(Record):
     """Axioms that the challenge declares and that were not assumed, so a proof may not use them either."""
     broken: tuple[str, ...] = ()
     """The source of each command that has an error already, and may keep it."""
+
+    @property
+    def assumes_open(self) -> bool:
+        return ASSUME_OPEN in self.task.assume
 
     def new_errors(self, submission: str, errors: Iterable[tuple[int, str]]) -> list[tuple[int, str]]:
         """Those, each a line and a message, that are in no command which was broken already."""

@@ -7,7 +7,15 @@ from pydantic import ConfigDict
 
 from coprover.lean.errors import BadInput
 from coprover.lean.record import Record
-from coprover.lean.validator.records import ERROR_CHARACTERS, Challenge, Target, Task
+from coprover.lean.validator.records import ASSUME_OPEN, ERROR_CHARACTERS, Challenge, Target, Task
+
+
+class NothingLeft(BadInput):
+    """Each target of a renewed task has been proved or deleted."""
+
+    def __init__(self, is_proved: bool, broken_commands: int) -> None:
+        super().__init__(f"There is nothing to prove: the targets are {'proved' if is_proved else 'gone'}.")
+        self.is_proved, self.broken_commands = is_proved, broken_commands
 
 
 class Complaint(Record):
@@ -25,6 +33,7 @@ class Span(Record):
     last_line: int
     errors: tuple[Complaint, ...]
     written_name: str | None = None
+    written_names: tuple[str, ...] = ()
     mentions_sorry: bool
     skipped: bool = False
     variables: tuple[int, ...] = ()
@@ -51,6 +60,7 @@ class Original(Record):
     open_statement: bool
     needs: tuple[str, ...]
     statement: str
+    meaning: str
     is_doubtful: bool
     generated_by: str | None = None
 
@@ -84,13 +94,17 @@ class Survey(Record):
         return is_doubtful or len(self._named(challenge.assumed)) < len(challenge.assumed)
 
     def challenge(self, text: str, task: Task) -> Challenge:
-        assumed = self._assumed(task.assume)
-        chosen = self._with_kin(o for word in task.select for o in self._selected(word)) or self._default(assumed)
+        select, assume = self._still_open(task) if task.is_renewed else (task.select, task.assume)
+        assumed = self._assumed(tuple(word for word in assume if word != ASSUME_OPEN))
+        chosen = self._with_kin(o for word in select for o in self._selected(word)) or self._default(assumed)
         if both := [o.name for o in chosen if o.name in assumed]:
             raise BadInput(f"`{both[0]}` is both a target and assumed. Drop it from --assume, or pick another target.")
         needed = {name for o in chosen for name in o.needs} | {name for o in self._named(assumed) for name in o.needs}
         names = {o.name for o in chosen} | {o.name for o in self._named(needed) if o.hole and o.is_open}
         targets = self._named(names)
+        if ASSUME_OPEN in assume:
+            others = (o for o in self.originals if o.is_open and o.is_proof and not o.hole and o.name not in names)
+            assumed = tuple(dict.fromkeys([*assumed, *(original.name for original in others)]))
         self._refuse_earlier_errors(targets)
         for target in targets:
             self._refuse_open_statement(target, names | set(assumed))
@@ -116,6 +130,7 @@ class Survey(Record):
             "targets": [target.name for target in challenge.targets],
             "disprovable": [o.name for o in self.originals if o.is_proof and holes.isdisjoint((o.name, *o.needs))],
             "assumed": challenge.assumed,
+            "assumes_open": challenge.assumes_open,
         }
         return json.dumps(brief, ensure_ascii=False).encode()
 
@@ -131,6 +146,16 @@ class Survey(Record):
             raise BadInput(
                 f"The statement of `{target}` rests on the axiom `{culprit}`. To allow it, pass --assume {culprit}."
             )
+
+    def _still_open(self, task: Task) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        finished = [o for o in self.originals if not (o.is_open or o.is_axiom or o.failed)]
+        present = {o.name for o in self.originals} | {
+            name for span in self._failed_spans() for name in span.written_names
+        }
+        proved = {original.name for original in finished}
+        if not (select := tuple(name for name in task.select if name in present - proved)):
+            raise NothingLeft(not proved.isdisjoint(task.select), sum(bool(span.errors) for span in self.spans))
+        return select, tuple(word for word in task.assume if not any(_ends_with(name, word) for name in proved))
 
     def _named(self, names: Iterable[str]) -> list[Original]:
         wanted = set(names)
@@ -152,6 +177,7 @@ class Survey(Record):
             first_line=span.first_line,
             last_line=span.last_line,
             statement=original.statement,
+            meaning=original.meaning,
         )
 
     def _failed_spans(self) -> list[Span]:

@@ -60,7 +60,7 @@ def _rejected(cause: Cause, reason: str) -> Verdict:
 
 
 async def _stale(stamps: tuple[ImportStamp, ...]) -> Verdict | None:
-    if changed := [module for stamp in stamps for module in await stamp.changed()]:
+    if changed := [module for stamp in stamps for module in await stamp.built.changed()]:
         return unjudged(f"The import `{changed[0]}` changed after the original was read. Build it, and start again.")
     return None
 
@@ -163,7 +163,9 @@ class Validator:
             verdict = unjudged(str(failure))
         basis = await basis_of(self._lean, self._text, text) if verdict.accepted else ""
         verdict = await _stale(stamps) or verdict
-        return verdict.model_copy(update={"seconds": time.monotonic() - began, "basis": basis})
+        package = self._lean.project.own
+        imports = stamps[1].digests_in(package) | stamps[0].digests_in(package) if verdict.accepted else {}
+        return verdict.model_copy(update={"seconds": time.monotonic() - began, "basis": basis, "imports": imports})
 
     async def close(self) -> None:
         await call_off(self._confirming)
@@ -179,7 +181,7 @@ class Validator:
     async def _compiler_for(self, text: str) -> tuple[Hashable, Start]:
         """How to start one, after a key that is equal whenever an earlier one would do."""
         header = parse_header(text)
-        key = (*_header_words(text), header.imports, await ImportStamp.of(self._lean.project, text))
+        key = (*_header_words(text), header.imports, (await ImportStamp.of(self._lean.project, text)).built)
         return key, partial(Program.start, self._lean, "compile", text[: header.end])
 
     async def _judge_for(self, text: str) -> tuple[Hashable, Start]:
@@ -193,7 +195,7 @@ class Validator:
             judge.send(*self._briefing)
             return judge
 
-        return (header, await ImportStamp.of(self._lean.project, header)), start
+        return (header, (await ImportStamp.of(self._lean.project, header)).built), start
 
     async def _compile(self, text: str, known: list[str], with_variables: bool) -> Program:
         compiler = await self._compilers.take(*await self._compiler_for(text))
@@ -239,6 +241,8 @@ class Validator:
         except BadInput:
             is_sure = False
         if not is_sure:
+            # The judge is briefed once, on the whole.
+            self._briefing = []
             await self._load(task)
             return
         self._confirming = asyncio.create_task(self._confirm(task))
@@ -342,7 +346,7 @@ class Validator:
     async def _judge_widened(self, text: str, own: OwnFile, widening: Widening) -> Verdict:
         # An instance's generated name changes with its variables, and its line does not.
         task = self.challenge.task.model_copy(
-            update={"select": tuple(str(t.last_line) for t in self.challenge.targets)}
+            update={"select": tuple(str(t.last_line) for t in self.challenge.targets), "is_renewed": False}
         )
         async with Validator(self._lean, self._text, self.seconds, widening, trusted=False) as widened:
             widened._stamp = self._stamp

@@ -1,6 +1,7 @@
 from tests.runs import coprover
 
-TEXT = """macro declModifiers "proof_wanted" declId declSig : command => `(#check 1)
+TEXT = """syntax (name := wanted) declModifiers "proof_wanted" declId declSig : command
+@[macro wanted] def ignore : Lean.Macro := fun _ => `(#check 1)
 
 /-- Wanted. -/
 proof_wanted first (n : Nat) :

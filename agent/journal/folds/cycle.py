@@ -29,7 +29,7 @@ class Cycle(Folded):
                 self.stage, self.submission = "judging", event
             case events.Judged():
                 self.judged = event
-                if event.verdict.accepted:
+                if event.verdict.accepted and not event.interim:
                     self.accepted_text = working_text if event.text is None else event.text
                 if not event.last_look:
                     self.surveyed, self.review = False, None

@@ -22,6 +22,8 @@ class Steered(Folded):
     helped: bool = False
     offer: events.Flagged | None = None
     """The last note that came with something to do about it."""
+    is_outdated: bool = False
+    """The person's file has a statement that the run has not taken in."""
 
     @property
     def sandbox(self) -> str:
@@ -54,7 +56,10 @@ class Steered(Folded):
                 self.loans.append(copy)
             case events.Lent():
                 self.loans = [copy for copy in self.loans if event.returned not in (None, copy.parent.name)]
+            case events.Rebased():
+                self.is_outdated = False
             case events.Paused():
+                self.is_outdated |= event.reason == "statement"
                 self.paused, self.judge_while_paused, self.step_replies = event, False, None
             case events.Continued():
                 self.continued_at = event.at

@@ -26,6 +26,8 @@ class Told(Folded):
     """The text before and after each series of those changes. The agent's own edits can lie between two."""
     reverts: list[events.Edited] = []
     """The edits by which the model's own were taken back."""
+    news: list[str] = []
+    """What has changed around the file."""
 
     def apply(self, event: events.Event, before: str, file: WorkingText) -> None:
         """`before` is the working text before the event, and `file` is after it."""
@@ -40,6 +42,8 @@ class Told(Folded):
                         self.text = splices.merge(before, self.text, file.text)
                 if event.author == "harness":
                     self.reverts.append(event)
+            case events.Rebased() if event.news:
+                self.news.append(event.news)
             case events.Reported():
                 self.on_its_way = ToldCheck(check=file.check, version=file.version, at=event.at)
             case events.EngineStarted():
@@ -47,4 +51,4 @@ class Told(Folded):
             case events.IterationStarted() | events.Said(about="changes") | events.ToolFinished():
                 self.last, self.on_its_way, self.reverts = self.on_its_way or self.last, None, []
                 if not isinstance(event, events.ToolFinished):
-                    self.text, self.edits = None, []
+                    self.text, self.edits, self.news = None, [], []

@@ -72,7 +72,9 @@ class WorkingText(Folded):
             self._keep_undo_clear_of(list(event.splices))
         if event.author == "person":
             self.person_version = event.version
-        self.authorship = self.authorship.after(self.text, event.splices, by_person=event.author == "person")
+        self.authorship = self.authorship.after(
+            self.text, event.splices, by_person=event.author == "person" and not event.is_saved
+        )
         self.text, self.version, self.last_edit = splices.apply(self.text, event.splices), event.version, event
 
     def _keep_undo_clear_of(self, edit: list[Splice]) -> None:

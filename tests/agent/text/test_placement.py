@@ -36,6 +36,7 @@ def placed(at, new, old=None, text=TEXT):
         ("3", "intro x\nsimp", "by sorry", "by\n    intro x\n    simp"),
         ("3", "have h : Q := q", "by sorry", "q"),
         ("4", "cases n with\n| zero => rfl", "· sorry", "· cases n with\n    | zero => rfl"),
+        ("4", "  case a => simp\n  rfl", "· sorry", "case a => simp\n  rfl"),
         ("4", "· simp", "· sorry", "· simp"),
         ("5", "exact bar", "foo", "bar"),
         ("5", "", "  exact foo\n", ""),

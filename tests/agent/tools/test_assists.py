@@ -99,6 +99,12 @@ def test_an_edit_is_told_what_it_leans_on(ask, proof, remark):
     assert remark in ask("edit_working_file", at="Mine.goal", new_string=f"by\n  {proof}").rpartition("rests on")[2]
 
 
+def test_an_error_is_told_once_and_with_its_goal(ask):
+    answer = ask("edit_working_file", at="12-14", new_string="constructor\nall_goals case nope => skip")
+    assert (answer.count("`nope` not found"), "(and 1 more like it)" in answer, "\u0335" in answer) == (1, True, False)
+    assert "made no progress\n⊢ 0 ≤ z" in ask("edit_working_file", at=14, new_string="simp only [List.map_nil]")
+
+
 def test_a_disproof_is_compared_with_its_theorem(ask):
     false = "theorem bad (n : Nat) : n < 1 := sorry\n\ntheorem bad.disproof : "
     answer = ask("edit_working_file", new_string=f"{false}¬ ∀ n : Nat, n < 1 := fun h => absurd (h 1) (by decide)")

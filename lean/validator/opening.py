@@ -1,7 +1,8 @@
-"""Batteries' `proof_wanted`, which states a theorem and declares none."""
+"""Making targets of what has no `sorry`: Batteries' `proof_wanted`, and a finished proof that is to be polished."""
 
 from collections.abc import Collection
 
+from coprover.lean.errors import BadInput
 from coprover.lean.process.process import Lean, LeanFailure
 from coprover.lean.text import splices
 from coprover.lean.text.commands import Written
@@ -29,6 +30,31 @@ async def with_wanted_open(lean: Lean, text: str, select: Collection[str], secon
             start, stop = written.bare
             edit += [Splice(start, start + len(written.keyword), "theorem"), Splice(stop, stop, " := by sorry")]
     return splices.apply(text, edit)
+
+
+async def with_proofs_open(
+    lean: Lean, text: str, select: Collection[str], seconds: float
+) -> tuple[str, tuple[str, ...]]:
+    """The text with a `sorry` for the proof of each selected theorem, or of all that are finished, and their names."""
+    try:
+        commands = (await read_commands(lean, text, seconds)).parsed.commands
+    except LeanFailure as failure:
+        raise BadInput(f"Lean cannot read the file. {failure}") from None
+    theorems = [(c, w) for c in commands for w in c.declarations if w.keyword in ("theorem", "lemma") and w.body]
+    for word in select:
+        meant = [command for command, written in theorems if _is_selected(text, written, [word])]
+        if not meant or any(command.holes for command in meant):
+            raise BadInput(f"`{word}` still has a `sorry`. Prove it first." if meant else f"No theorem is at `{word}`.")
+    bodies = {
+        written.name: written.body
+        for command, written in theorems
+        if written.body and not command.holes and (not select or _is_selected(text, written, select))
+        # Later proofs may need that it is `rfl`.
+        if written.body.of(text).split() != [":=", "rfl"]
+    }
+    if not bodies:
+        raise BadInput("There is no finished proof, other than `rfl`, to polish.")
+    return splices.apply(text, [Splice(*body, ":= by sorry") for body in bodies.values()]), tuple(bodies)
 
 
 def _is_selected(text: str, written: Written, select: Collection[str]) -> bool:
