@@ -38,9 +38,9 @@ def preamble(bench: Workbench, toolbox: Toolbox) -> events.Preamble:
             parts.append(f"{label}: {', '.join(names)}")
     if state.start.polish is not None:
         parts.append(f"The person asks: {state.start.polish or USUAL_POLISH}")
-    if challenge.assumes_open:
+    elif challenge.assumes_open:
         parts.append("You may use without proof every open theorem that the file can see.")
-    if challenge.assumed:
+    if challenge.assumed and state.start.polish is None:
         parts.append(f"You may use without proof: {_listed(challenge.assumed)}")
     if challenge.others_open:
         parts.append(f"These may stay open, and you may not use them while they are: {_listed(challenge.others_open)}")

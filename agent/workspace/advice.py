@@ -1,7 +1,7 @@
 """What helps with an error beyond Lean's words: the name that was meant, or where a tactic is to be had."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 
 from coprover.agent.workspace.counterparts import COUNTERPARTS
 from coprover.agent.workspace.feedback import hit_line
@@ -9,6 +9,7 @@ from coprover.lean.search.library import Library
 from coprover.lean.server.check import Check, Diagnostic
 from coprover.lean.text.header import parse_header
 from coprover.lean.text.positions import Position, lines_of
+from coprover.lean.text.scanner import declarations
 
 ERRORS_ADVISED = 4
 _UNKNOWN_NAME = re.compile(r"(?:[Uu]nknown (?:identifier|constant)|environment does not contain) [`'](\S+)[`']")
@@ -16,10 +17,19 @@ _WORD = re.compile(r"[\w'!?]+")
 
 
 class Adviser:
-    def __init__(self, library: Library, has_mathlib: bool, text: str, assist: Collection[str], searches: bool) -> None:
+    def __init__(
+        self,
+        library: Library,
+        has_mathlib: bool,
+        text: str,
+        assist: Collection[str],
+        searches: bool,
+        opened: Callable[[], Awaitable[Sequence[str]]],
+    ) -> None:
         """`text` is the working file. A run that `searches` not must not get the library by another door."""
         self._library, self._has_mathlib, self._text = library, has_mathlib, text
         self._assist, self._searches = assist, searches
+        self._opened = opened
 
     async def on_check(self, text: str, check: Check, known: Collection[str] = ()) -> dict[Position, str]:
         """By the place of the error. Each piece of advice is given once, and not for an error that is `known`."""
@@ -36,7 +46,8 @@ class Adviser:
     async def on_name(self, name: str) -> str:
         if "names" not in self._assist or not self._searches:
             return ""
-        hits = (await self._library.nearest(name, self._imports)).hits
+        own = [found.name for found in declarations(self._text) if found.name]
+        hits = (await self._library.nearest(name, self._imports, opened=await self._opened(), own=own)).hits
         return "\n  ".join(["\nThe nearest names:", *map(hit_line, hits)]) if hits else ""
 
     async def on_tactic(self, word: str) -> str:

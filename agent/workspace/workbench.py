@@ -209,4 +209,6 @@ class Workbench:
     @property
     def adviser(self) -> Adviser:
         session, searches = self.session, "lean_leanexplore" in self.state.active.tools
-        return Adviser(session.library, session.lean.project.has_mathlib, self.file.text, self.assist, searches)
+        return Adviser(
+            session.library, session.lean.project.has_mathlib, self.file.text, self.assist, searches, self.opened
+        )

@@ -18,6 +18,7 @@ import psutil
 from coprover.lean.errors import EnvironmentFault
 from coprover.lean.process.process import Lean
 from coprover.lean.project.toolchain import cache_folder
+from coprover.lean.sandbox.access import Access
 from coprover.lean.search.catalog import Catalog
 from coprover.lean.search.grep import declaring_tactic, describe, grep
 from coprover.lean.search.index_order import Order
@@ -153,7 +154,10 @@ class Library:
     def _sources(self, imports: Sequence[str]) -> tuple[list[Source], set[str]]:
         """The sources, with the imported first and the unbuilt last, and the imported modules."""
         self._catalog.refresh()
-        listed, visible = list_sources(self._lean.project, self._lean.sandbox.access), self._catalog.visible(imports)
+        listed, visible = (
+            list_sources(self._lean.project, Access.to(self._lean.project)),
+            self._catalog.visible(imports),
+        )
         sources = (source._replace(indexed=self._catalog.place(source.module)) for source in listed)
         return sorted(sources, key=lambda source: (not source.built, source.module not in visible)), visible
 

@@ -137,7 +137,10 @@ def is_alive(process):
 def test_no_verdict_is_given_on_imports_that_changed_during_the_run(tmp_path):
     root, gate = lake_project(tmp_path / "demo"), Gate()
     script = [(edit("sorry", "unfold double; omega") + submit()).held(gate)]
-    with ScriptedServer(script) as server, engine(tmp_path, root / "Demo/Challenge.lean", server=server, follow=False) as run:
+    with (
+        ScriptedServer(script) as server,
+        engine(tmp_path, root / "Demo/Challenge.lean", server=server, follow=False) as run,
+    ):
         server.wait_for_request(1)
         (root / "Demo/Basic.lean").write_text("def double (n : Nat) : Nat := n + n + 1\n")
         lake(root, "build")
