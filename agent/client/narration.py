@@ -2,6 +2,7 @@
 
 from coprover.agent.journal import events
 from coprover.agent.models.conversation import ToolCall, json_object
+from coprover.agent.text.amounts import counted
 
 WIDTH = 110
 
@@ -30,6 +31,8 @@ def narrate(event: events.Event) -> str | None:
             return f"Submitted ({event.by})."
         case events.Judged() if not event.verdict.accepted:
             return f"{event.verdict.outcome.capitalize()}: {_brief(event.verdict.reason)}"
+        case events.Judged(size=events.Size() as size, interim=True):
+            return f"Accepted, with {counted(size.lines, 'line')}."
         case events.Reflected() if event.text and event.author != "harness":
             return f"Reflection: {_brief(event.text)}"
         case events.Reviewed():
@@ -52,8 +55,9 @@ def narrate(event: events.Event) -> str | None:
 def describe_call(call: ToolCall) -> str:
     if (arguments := json_object(call.arguments)) is None:
         return f"{call.name} {call.arguments}"
-    shown = [arguments["new_string"]] if "new_string" in arguments else arguments.values()
-    return " ".join([call.name, *map(str, shown)])
+    edits = [arguments, *(listed if isinstance(listed := arguments.get("edits"), list) else ())]
+    shown = [edit["new_string"] for edit in edits if isinstance(edit, dict) and "new_string" in edit]
+    return " ".join([call.name, *map(str, shown or arguments.values())])
 
 
 def _brief(text: str) -> str:

@@ -16,12 +16,15 @@ from coprover.lean.validator.records import ASSUME_OPEN
 
 
 def plan_for_target(file: Path, select: tuple[str, ...], request: str, settings: Settings) -> Plan:
-    """The person's proof may rest on open theorems. No later version is kept that rests on more."""
+    """The person's proof may rest on open theorems. No later version is kept that rests on more.
+
+    The file is frozen, so that the best version stays one of this challenge. `apply` merges what is saved meanwhile.
+    """
     if len(request) > MAX_HINT_CHARACTERS:
         raise BadInput(f"The text has {len(request):,} characters, and the limit is {MAX_HINT_CHARACTERS:,}.")
     if request.strip() and settings.model == TACTICS:
         raise BadInput("Only a language model can do what a text asks. Pass --model, or leave the text out.")
-    changes = {"strategy": "polish", "assume": list(dict.fromkeys([*settings.assume, ASSUME_OPEN]))}
+    changes = {"strategy": "polish", "follow": False, "assume": list(dict.fromkeys([*settings.assume, ASSUME_OPEN]))}
     return Plan(file=file, select=select, settings=settings.changed(changes), polish=request.strip())
 
 

@@ -18,7 +18,7 @@ from coprover.lean.project.imports import ImportStamp
 from coprover.lean.tasks import call_off
 from coprover.lean.text.source import read_source
 
-QUIET_MILLISECONDS = 300
+QUIET_MILLISECONDS = 100
 """Editors and git write in several steps."""
 LOOK_MILLISECONDS = 2_000
 """A build, or a file system that tells of no change, is noticed within this time."""
@@ -54,11 +54,11 @@ class Follower:
         for _ in range(2):
             if await self._is_behind():
                 await asyncio.shield(self._look_soon())
-        if not (self._pause or state.paused) and await self._is_behind():
+        if not self._pause and await self._is_behind():
             self._pause = events.Paused(reason="source", detail=self._trouble)
-        pause, self._pause = self._pause, None
-        if pause and not state.paused:
-            self._run.record(events.Paused(reason=pause.reason, detail=pause.detail))
+        if self._pause and (not state.paused or state.steering.judge_while_paused):
+            self._run.record(self._pause.model_copy(update={"at": events.now()}))
+            self._pause = None
         return not state.paused or state.steering.judge_while_paused
 
     async def close(self) -> None:
@@ -140,7 +140,7 @@ class Follower:
         """True if something stands in the way, which the person has then been told."""
         state, rebuilt = self._state, None
         try:
-            rebuilt = await self._imports.rebuilt(saved, changed, self._say)
+            rebuilt = await self._imports.rebuilt(saved, changed, self._say) if state.settings.follow else None
             is_same = saved == state.start.file_text and state.settings.assume == state.start.challenge.task.assume
             if rebuilt or not is_same:
                 await renew(self._bench, saved, rebuilt)

@@ -143,9 +143,13 @@ class Workbench:
             self._require_check()
             reading = await session.reader.read(text)
             trials = Trials(session.lean, session.checker)
-            return await Patcher(validator.challenge, own, reading, check, authorship.marks, trials).judge(validator)
+            patcher = Patcher(validator.challenge, own, reading, check, authorship.marks, trials)
+            patched, verdict = await patcher.judge(validator)
         except LeanFailure as failure:
             return None, unjudged(str(failure))
+        # A source may have been saved since it was last built.
+        as_built = session.imports.digests_in(session.lean.project.own) if verdict.accepted else {}
+        return patched, verdict.model_copy(update={"imports": verdict.imports | as_built})
 
     def _require_check(self) -> None:
         if self.state.file.failure:
