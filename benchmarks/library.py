@@ -50,7 +50,9 @@ async def measure(file: Path, header: str, names: list[str]) -> str:
         await until_idle()
         verdict = await validator.judge(proof)
     assert verdict.accepted, verdict.reason
-    return f"Lake {lake:.1f} s, Lean {start:.1f} s and {memory >> 20} MB, {reached} constants in {verdict.seconds:.2f} s"
+    return (
+        f"Lake {lake:.1f} s, Lean {start:.1f} s and {memory >> 20} MB, {reached} constants in {verdict.seconds:.2f} s"
+    )
 
 
 def main(root: Path) -> None:

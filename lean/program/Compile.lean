@@ -64,7 +64,7 @@ def compileFile (start : Start) (env : Environment) (options : Options) (request
     action.run'.toIO { fileName := start.file, fileMap := .ofString request.text, options := unlimited } { env }
   let holes ← receive (Array String)
   if request.is_challenge then
-    let (originals, _) ← inMeta (survey spans (ownConstants env))
+    let (originals, _) ← inMeta (survey spans elaborated.checkpoints (ownConstants env))
     if request.is_quiet == some true then return some { elaborated with originals }
     say (Json.mkObj [("spans", toJson spans), ("originals", toJson originals)]).compress
     if spans.any (·.skipped) then

@@ -149,7 +149,7 @@ def meaningDigest (env : Environment) (modules : Array Name) (root : ConstantInf
         (seen, waiting) := (seen.insert name, waiting ++ (env.lookUp name).toArray)
   return digest
 
-def survey (spans : Array Span) (constants : Array ConstantInfo) : MetaM (Array Original) := do
+def survey (spans : Array Span) (checkpoints : Array Checkpoint) (constants : Array ConstantInfo) : MetaM (Array Original) := do
   let env ← getEnv
   let groups ← groupConstants spans constants
   let written : NameSet := groups.foldl (·.insert ·.1.name) {}
@@ -188,4 +188,5 @@ def survey (spans : Array Span) (constants : Array ConstantInfo) : MetaM (Array 
       rests_on := foreign, is_doubtful := ← foreign.anyM fun name => return !(← collectAxioms name).all standardAxioms.contains
       needs := rests_on.filterMap (byKey.find? · |>.map (·.name))
       meaning := toString (meaningDigest env modules (own.find? original.key).get!)
-      statement := (← Meta.ppExpr (own.find? original.key).get!.type).pretty 100 }
+      -- As it is printed where it stands. A printer that the file declares later may not run in the file itself.
+      statement := (← withEnv (checkpoints[original.span]?.elim env (·.state.env)) (Meta.ppExpr (own.find? original.key).get!.type)).pretty 100 }

@@ -108,3 +108,9 @@ async def test_an_open_definition_may_use_the_instance_variables_that_a_theorem_
         ]:
             verdict = await validator.judge(UNDER_VARIABLES.replace("sorry", first, 1).replace("sorry", second))
             assert verdict.outcome == outcome, (first, second, verdict.reason)
+
+
+async def test_a_statement_is_printed_as_it_is_where_it_stands(lean):
+    text = 'theorem t (n : Nat) : n.succ ≠ 0 := sorry\nprefix:max "⇧" => Nat.succ\n'
+    async with await Validator.open(lean, text, Task(), 60) as validator:
+        assert validator.challenge.targets[0].statement == "∀ (n : Nat), n.succ ≠ 0"
