@@ -105,7 +105,7 @@ async def _thinned(
             splice = max(guesses, key=lambda each: each.start)
             bound, changed = splice.start, splices.apply(text, [splice])
             changed_part = Part(part.top, Range(part.editable.start, part.editable.stop + splice.growth))
-            found = await _sketch(bench, changed, changed_part)
+            found = await _sketch(bench, changed, changed_part, None if clears_warnings else int(allowed))
             holds = found and not (found.check.errors or found.check.goals) and found.heartbeats <= allowed
             if found and holds and not (clears_warnings and len(list(_warnings(found, changed_part))) >= len(warnings)):
                 text, part, known, failed = changed, changed_part, found, set()
@@ -120,10 +120,12 @@ def _warnings(sketch: Sketch, part: Part) -> Iterator[Diagnostic]:
             yield found
 
 
-async def _sketch(bench: Workbench, text: str, part: Part) -> Sketch | None:
+async def _sketch(bench: Workbench, text: str, part: Part, heartbeats: int | None = None) -> Sketch | None:
     """The part on the skeleton of what is above it. None if Lean cannot tell."""
     with suppress(LeanFailure):
         async with bench.session.scratch.borrow() as checker:
-            whole = text[: part.editable.stop] + "\n"
+            # A tactic that has lost a fact can search for long before it fails.
+            limit = f"set_option maxHeartbeats {heartbeats} in " if heartbeats else ""
+            whole = f"{text[: part.top]}{limit}{text[part.top : part.editable.stop]}\n"
             return await checker.sketch_end(whole, part.top, checker.seconds, is_aside=False, finds_unused=True)
     return None
