@@ -13,6 +13,7 @@ from coprover.agent.workspace.feedback import without_noise
 from coprover.agent.workspace.workbench import Workbench
 from coprover.agent.workspace.working_file import WorkingFile
 from coprover.lean.server import goals, navigation
+from coprover.lean.server.completions import completions
 from coprover.lean.server.suggestions import suggestions
 from coprover.lean.server.worker import Worker
 from coprover.lean.text.positions import Position, lines_of
@@ -22,6 +23,8 @@ T = TypeVar("T")
 QUERIES = (
     protocol.GoalsAt,
     protocol.HoverAt,
+    protocol.DefinitionAt,
+    protocol.CompletionsAt,
     protocol.CheckDraft,
     protocol.GetSuggestions,
     protocol.GetOutline,
@@ -36,6 +39,13 @@ async def answer(bench: Workbench, toolbox: Toolbox, query: protocol.Request[Any
             return await _ask(bench, query.draft, partial(_goals, position=query.position))
         case protocol.HoverAt():
             return await _ask(bench, query.draft, partial(navigation.hover, position=query.position))
+        case protocol.DefinitionAt():
+            question = partial(navigation.definition, project=bench.session.lean.project, position=query.position)
+            if (found := await _ask(bench, query.draft, question)) and found.name_at:
+                return protocol.Source(path=found.path, text=found.text if found.path else "", position=found.name_at)
+            return None
+        case protocol.CompletionsAt():
+            return await _ask(bench, query.draft, partial(completions, position=query.position))
         case protocol.CheckDraft():
             async with bench.session.scratch.borrow_for_draft(query.draft) as checker:
                 check = checker.check if query.settled else checker.check_early

@@ -153,6 +153,25 @@ class HoverAt(Request[str | None]):
     draft: str | None = None
 
 
+class Source(Record):
+    path: Path | None
+    """None for the text that was asked about, which is not sent back."""
+    text: str
+    position: Position
+
+
+class DefinitionAt(Request[Source | None]):
+    position: Position
+    draft: str | None = None
+
+
+class CompletionsAt(Request[dict[str, str]]):
+    """The best names for the word that ends here, in order, each with its type."""
+
+    position: Position
+    draft: str
+
+
 class CheckDraft(Request[Check]):
     draft: str
     settled: bool = False

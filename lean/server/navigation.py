@@ -9,7 +9,7 @@ from typing import Any
 
 from coprover.lean.project.project import Project
 from coprover.lean.server.worker import Worker
-from coprover.lean.text.positions import Position, position_at, to_lsp
+from coprover.lean.text.positions import Position, from_lsp, position_at, to_lsp
 from coprover.lean.text.scanner import declarations
 from coprover.lean.text.source import read_source
 
@@ -21,6 +21,8 @@ class Definition:
     text: str
     first_line: int
     last_line: int
+    name_at: Position | None = None
+    """Where it is named, if Lean was asked."""
 
 
 @dataclass(frozen=True)
@@ -38,13 +40,15 @@ async def hover(worker: Worker, position: Position) -> str | None:
 async def definition(worker: Worker, project: Project, position: Position) -> Definition | None:
     for link in await worker.ask("textDocument/definition", position) or ():
         first, last = (link["targetRange"][side]["line"] + 1 for side in ("start", "end"))
+        name = link["targetSelectionRange"]["start"]
         if link["targetUri"] == worker.uri:
-            return Definition(None, worker.text, first, last)
+            return Definition(None, worker.text, first, last, from_lsp(worker.text, name))
         # The answer comes from a process that runs the model's code, and this read is outside the sandbox.
         # So its path is not believed, and only the source of a module that could be imported is shown.
         module = project.find(str((link.get("ident") or {}).get("module", "")))
         if module and module.built and module.source:
-            return Definition(module.source, read_source(module.source).text, first, last)
+            text = read_source(module.source).text
+            return Definition(module.source, text, first, last, from_lsp(text, name))
     return None
 
 
