@@ -11,7 +11,7 @@ from coprover.agent.text.visible import visible
 Part = str | tuple[str, str] | Text
 """Plain text, or text and the name of a style in `theme.py`."""
 
-_HANGING = re.compile(r" *(?:[-+*•⊢] )?")
+_HANGING = re.compile(r" *(?:[-+*•⊢] |\d+[.)] )?")
 
 
 def line(*parts: Part) -> Text:
