@@ -44,9 +44,11 @@ GROUPS: dict[str, list[Action]] = {
         Action("edit_reflection", Mode.WATCH, "Edit reflection", "Edit the reflection before it is used"),
         Action("budget", Mode.WATCH, "Budget", "Change the budget"),
         Action("settings", Mode.WATCH, "Settings", "Change the model, effort, turns or limits"),
+        Action("assume_open", Mode.WATCH, "Assume", "Allow open theorems, once the model leans on one"),
         Action("fork", Mode.WATCH, "Rewind", "Rewind to the selected turn, or fork from it"),
         Action("verdict", Mode.WATCH, "Verdict", "Show the validator's last verdict"),
         Action("apply", READING, "Apply", "Apply the accepted proof to your file"),
+        Action("polish", READING, "Polish", "Shorten and tidy the accepted proof, in a new run"),
         Action("stop", Mode.WATCH, "Stop", "Stop the run; it can be resumed"),
     ],
     "Edit": [
@@ -55,9 +57,12 @@ GROUPS: dict[str, list[Action]] = {
         Action("outside_editor", Mode.WATCH, "$EDITOR", "Edit the working file in $EDITOR"),
         Action("hand_back", Mode.WATCH, "Hand back", "Take the file back from an outside editor"),
         Action("hover", _RUN, "Hover", "Show the type and documentation of what is at the cursor"),
+        Action("definition", _RUN, "Definition", "Go to the definition of what is at the cursor"),
+        Action("go_back", _RUN, "Jump back", "Go back to where the cursor was before a jump"),
+        Action("complete", Mode.EDIT, "Complete", "List the names that complete the word at the cursor"),
         Action("find_lemma", _RUN, "Lemmas", "Search for a lemma"),
         Action("try_this", _RUN, "Try this", "Accept Lean's “Try this” suggestion"),
-        Action("restate", Mode.WATCH, "Restate", "Start a run with the working file as its challenge"),
+        Action("restate", Mode.WATCH, "Restate", "Start a run with the statements as you have changed them"),
     ],
     "In a hint": [
         Action("send_now", Mode.BOX, "Send now", "Send it, and interrupt the reply that is under way"),
@@ -75,6 +80,7 @@ GROUPS: dict[str, list[Action]] = {
         Action("filter", Mode.WATCH, "Filter", "Show only some kinds of tool calls"),
         Action("go_to_iteration", Mode.WATCH, "Iteration", "Jump to an iteration"),
         Action("compare", Mode.WATCH, "Changes", "Show what changed from the previous reflection"),
+        Action("unfold", _RUN, "Unfold", "Unfold Lean's long messages, or fold them"),
         Action("timeline", Mode.WATCH, "Timeline", "Plot proved lemmas, open goals and cost"),
         Action("yank", READING, "Copy", "Copy the selection, row, goal or page"),
     ],
@@ -128,7 +134,7 @@ GROUPS: dict[str, list[Action]] = {
     ],
     "Type": [
         Action("newline", Mode.EDIT | Mode.BOX, "New line", "Begin a line, indented like this one"),
-        Action("indent", Mode.EDIT, "Indent", "Finish an abbreviation, or indent"),
+        Action("indent", Mode.EDIT, "Indent", "Finish an abbreviation, take a completion, or indent"),
         Action("dedent", Mode.EDIT, "Dedent", "Indent less"),
         Action("delete_left", TYPING, "Delete left", "Delete to the left"),
         Action("delete_right", TYPING, "Delete right", "Delete to the right"),
@@ -144,4 +150,6 @@ GROUPS: dict[str, list[Action]] = {
 }
 CURSOR_ACTIONS = {action.name for action in (*GROUPS["Move"], *GROUPS["Type"])}
 """Nobody looks these up by name, so the palette leaves them out."""
+NEWER_ACTIONS = {"assume_open", "cast_types", "complete", "definition", "go_back", "polish", "restate", "unfold"}
+"""These got their keys after the first release. A keymap that uses such a key for something else keeps it."""
 ACTIONS = {action.name: action for group in GROUPS.values() for action in group}

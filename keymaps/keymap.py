@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from coprover.agent.settings.settings import nearest
-from coprover.keymaps.actions import ACTIONS, READING, TYPING, Mode
+from coprover.keymaps.actions import ACTIONS, NEWER_ACTIONS, READING, TYPING, Mode
 from coprover.keymaps.keys import is_typed, key_problem
 from coprover.lean.errors import BadInput, prefixed
 from coprover.lean.text.files import MAX_TABLE_BYTES, parse_table, read_text
@@ -45,6 +45,8 @@ def load_keymap(choice: str) -> Keymap:
     keys = {name: bound for name, bound in inherited.items() if name not in table}
     for name, value in table.items():
         bound = value if isinstance(value, list) else [value]
+        for newer in (NEWER_ACTIONS & keys.keys()) - table.keys():
+            keys[newer] = tuple(key for key in keys[newer] if key not in bound)
         if problem := _binding_problem(name, bound, keys):
             raise refusal(name, problem)
         keys[name] = tuple(bound)

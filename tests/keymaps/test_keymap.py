@@ -47,6 +47,11 @@ def test_an_accent_may_be_saved_apart_from_its_letter(tmp_path):
     assert load(tmp_path, 'hint = "e\u0301"\n').action_for("\xe9", Mode.WATCH) == "hint"
 
 
+def test_a_keymap_keeps_a_key_that_a_newer_action_has_by_default(tmp_path):
+    keymap = load(tmp_path, 'timeline = "D"\n')
+    assert (keymap.action_for("D", Mode.WATCH), keymap.keys["definition"]) == ("timeline", ("f12",))
+
+
 def test_two_actions_can_trade_keys(tmp_path):
     keymap = load(tmp_path, 'pause = "c"\ncontinue = "p"\n')
     assert (keymap.action_for("c", Mode.WATCH), keymap.action_for("p", Mode.WATCH)) == ("pause", "continue")

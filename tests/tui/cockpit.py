@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 
 from textual import events
 
+from coprover.agent.run import protocol
 from coprover.agent.settings.settings import Settings
 from coprover.tui.model.link import Link
 from coprover.tui.screens.app import CoproverApp
@@ -16,6 +17,7 @@ from tests.scripted import Gate, ScriptedServer, think
 MACRO = 'macro "easy" : tactic => `(tactic| omega)'
 BY_MACRO = [edit("theorem", f"{MACRO}\n\ntheorem"), edit("sorry", "easy")]
 """Two replies that prove `DOUBLE` with code."""
+RESTING = [protocol.Activity(kind=protocol.Doing.WAITING)]
 
 
 class Cockpit:
@@ -110,6 +112,19 @@ class Cockpit:
 
 def app_for(run, replaying=False, **settings):
     return CoproverApp(Settings(**settings), lambda: RunScreen(Link(run, replaying)))
+
+
+def live_app(recorder, notices, **settings):
+    """As if an engine had just sent these notices."""
+    link = Link(recorder.look().run)
+
+    async def updates():
+        for notice in [protocol.Connected(engine=True), *notices]:
+            yield notice
+        await asyncio.Event().wait()
+
+    link.viewer.updates = updates
+    return CoproverApp(Settings(**settings), lambda: RunScreen(link))
 
 
 @asynccontextmanager

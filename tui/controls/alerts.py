@@ -11,6 +11,8 @@ _STALLS: dict[events.PauseReason, str] = {
     "provider": "the model cannot be reached",
     "lean": "Lean is in trouble",
     "disk": "the disk is full",
+    "source": "your file needs a look",
+    "statement": "the statement has changed",
     "breakpoint": "at a breakpoint",
     "tool": "at a breakpoint",
 }
@@ -22,7 +24,7 @@ class AlertControl(Control):
 
     def hear(self, update: events.Event | protocol.Live) -> None:
         match update:
-            case events.Judged(verdict=verdict) if verdict.accepted:
+            case events.Judged(verdict=verdict, interim=False) if verdict.accepted:
                 self._alert(verdict.outcome)
             case events.Paused(reason=reason) if reason in _STALLS:
                 self._alert(_STALLS[reason])
@@ -31,6 +33,8 @@ class AlertControl(Control):
             case protocol.Activity(kind=protocol.Doing.RETRYING) if not self._retrying:
                 self._retrying = True
                 self._alert("the model is not answering")
+            case events.Flagged(offer="assume open"):
+                self._alert("the model leans on an open theorem")
             case events.Flagged() if not self._flagged:
                 self._flagged = True
                 self._alert("the run needs a look")

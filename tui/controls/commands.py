@@ -34,17 +34,14 @@ LISTED_FINDINGS = 8
 
 
 class CommandControl(Control):
-    @property
-    def can_continue(self) -> bool:
-        return self.steerable
-
-    can_step = can_submit = can_budget = can_settings = can_edit_reflection = can_continue
+    why_not_continue = why_not_step = why_not_submit = Control.why_not_steer
+    why_not_budget = why_not_settings = why_not_edit_reflection = Control.why_not_steer
 
     @property
-    def can_pause(self) -> bool:
-        return self.link.running
+    def why_not_pause(self) -> str:
+        return "" if self.link.running else self.why_not_steer or "the run is not running"
 
-    can_interrupt = can_stop = can_pause
+    why_not_interrupt = why_not_stop = why_not_pause
 
     def action_pause(self) -> None:
         self.send(protocol.Pause(), "Paused." if not self.link.busy else "Pausing after what is under way.")

@@ -43,9 +43,15 @@ class Control:
         self.act(lambda: self.link.send(request), acknowledgement)
 
     @property
-    def steerable(self) -> bool:
-        """Whether the screen shows the present of a run that can go on."""
-        return self.link.steerable and self.link.past is None
+    def why_not_steer(self) -> str:
+        """Empty if the screen shows the present of a run that can go on."""
+        if self.link.past:
+            return "not available in a replay"
+        return "" if self.link.steerable else "the run is over, since its proof was accepted"
+
+    @property
+    def why_not_leave_draft(self) -> str:
+        return "save or leave your edit first" if self.link.draft else ""
 
     @property
     def undisturbed(self) -> bool:

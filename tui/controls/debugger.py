@@ -24,23 +24,19 @@ from coprover.tui.render.text import line
 
 class DebugControl(Control):
     def hear(self, update: events.Event | protocol.Live) -> None:
-        if isinstance(update, events.Paused) and self.can_review_call and self.undisturbed:
+        if isinstance(update, events.Paused) and not self.why_not_review_call and self.undisturbed:
             self.action_review_call()
 
     @property
-    def can_inspect(self) -> bool:
-        return any(chapter.turns for chapter in self.link.state.chapters)
+    def why_not_inspect(self) -> str:
+        return "" if any(chapter.turns for chapter in self.link.state.chapters) else "the model has taken no turn yet"
 
     def action_inspect(self) -> None:
         row = self.calls.selected
         place = (row.iteration, max(row.turn, 1)) if row else (self.link.state.iteration, self.link.state.turn)
         self.view.open(Inspector(self.link, place))
 
-    @property
-    def can_console(self) -> bool:
-        return self.steerable
-
-    can_breakpoints = can_console
+    why_not_console = why_not_breakpoints = Control.why_not_steer
 
     def action_console(self) -> None:
         self.view.open(ToolConsole(self.link))
@@ -49,15 +45,16 @@ class DebugControl(Control):
         self.view.open(BreakpointList(self.link, self.view.spawn))
 
     @property
-    def can_review_call(self) -> bool:
+    def why_not_review_call(self) -> str:
         paused, calls = self.link.state.paused, self.link.state.dialogue.pending_calls
-        return self.link.running and bool(paused and paused.reason == "tool" and calls)
+        waits = self.link.running and paused and paused.reason == "tool" and calls
+        return "" if waits else "no call waits at a breakpoint"
 
     def action_review_call(self) -> None:
         call = self.link.state.dialogue.pending_calls[0]
 
         async def answer(command: protocol.Request[None]) -> None:
-            if not (self.can_review_call and self.link.state.dialogue.pending_calls[0] is call):
+            if self.why_not_review_call or self.link.state.dialogue.pending_calls[0] is not call:
                 raise BadInput("Someone else has answered that call meanwhile.")
             await self.link.send(command)
 
@@ -79,7 +76,9 @@ def preview(call: ToolCall, text: str) -> list[Text]:
     from coprover.agent.text.matching import NoUniqueMatch, plan_edit
 
     match call.name, arguments_of(call):
-        case name, {"old_string": str(old), "new_string": str(new), **rest} if name == EDIT:
+        case name, {"old_string": str(old), "new_string": str(new), **rest} if name == EDIT and not {"at", "edits"} & {
+            *rest
+        }:
             try:
                 edit = plan_edit(text, old, new, bool(rest.get("replace_all")))
             except NoUniqueMatch:

@@ -26,7 +26,7 @@ class EditorControl(Control):
     def banner(self) -> Banner | None:
         if self._unwritable:
             return Banner("bad", "Your draft is not on disk.", self._unwritable)
-        if self._left_behind and self.can_edit and not self.link.draft:
+        if self._left_behind and not (self.why_not_edit or self.link.draft):
             return Banner("person", "You have an unsaved draft.", offers=[("edit", "Go on with it")])
         return None
 
@@ -36,12 +36,12 @@ class EditorControl(Control):
             self._tell_hold()
 
     @property
-    def can_edit(self) -> bool:
-        return self.steerable and not self.link.state.steering.loans
+    def why_not_edit(self) -> str:
+        return self.why_not_steer or ("an outside editor has the file" if self.link.state.steering.loans else "")
 
     def action_edit(self) -> None:
         if not self.link.draft:
-            self.file.show(self.link.state.file)
+            self.file.show(self.link.state.file, self.link.state.start.challenge)
             self.link.draft = open_draft(self.link.run, self.link.state.file.text)
             self.file.set_text(self.link.draft.text)
             self._was_following = self.file.following
@@ -90,8 +90,8 @@ class EditorControl(Control):
         self._tell_hold()
 
     @property
-    def can_save(self) -> bool:
-        return self.link.draft is not None
+    def why_not_save(self) -> str:
+        return "" if self.link.draft else "you are not editing"
 
     @property
     def can_cancel(self) -> bool:

@@ -15,13 +15,11 @@ class HintControl(Control):
     _unsent = ""
     """What was in the box when it was last closed."""
 
-    @property
-    def can_hint(self) -> bool:
-        return self.steerable
+    why_not_hint = Control.why_not_steer
 
     @property
-    def can_hints(self) -> bool:
-        return self.steerable and bool(self.link.state.hints.standing)
+    def why_not_hints(self) -> str:
+        return self.why_not_steer or ("" if self.link.state.hints.standing else "no hint stands")
 
     def action_hint(self) -> None:
         async def give(text: str, now: bool) -> None:

@@ -6,6 +6,7 @@ from functools import partial
 from coprover.agent.text.amounts import counted, dollars
 from coprover.lean.text.positions import Position, offset_at, position_at
 from coprover.tui.controls.control import Control, RunView
+from coprover.tui.dialogs.dialog import Note
 from coprover.tui.dialogs.menus import Choice, Chooser, Menu
 from coprover.tui.dialogs.text_entry import Ask
 from coprover.tui.model import clock
@@ -14,8 +15,9 @@ from coprover.tui.model.transcript import FILTERS
 from coprover.tui.pages.details import Details
 from coprover.tui.pages.outline import Outline
 from coprover.tui.pages.timeline import Timeline
+from coprover.tui.panes.status import run_banner
 from coprover.tui.render.rows import row_text
-from coprover.tui.render.text import line
+from coprover.tui.render.text import line, lines
 from coprover.tui.widgets.text_box import from_buffer
 
 
@@ -38,8 +40,9 @@ class NavigationControl(Control):
             self.action_follow()
 
     @property
-    def can_follow(self) -> bool:
-        return not (self.file.following and (self.calls.following or self.link.past))
+    def why_not_follow(self) -> str:
+        follows = self.file.following and (self.calls.following or self.link.past)
+        return "the screen follows the agent already" if follows else ""
 
     def action_follow(self) -> None:
         if not self.link.draft:
@@ -55,6 +58,14 @@ class NavigationControl(Control):
         if self.panes.current != "goals":
             self.panes.show("file")
         self.file.jump_to(position)
+
+    @property
+    def why_not_go_back(self) -> str:
+        return "" if self.file.jumped_from else "you have made no jump in the file"
+
+    def action_go_back(self) -> None:
+        self.panes.show("file")
+        self.file.jump_back()
 
     def action_next(self) -> None:
         self._go_round(1)
@@ -82,10 +93,10 @@ class NavigationControl(Control):
         self.view.open(Ask(f"Search {where}", "Capitals make no difference.", take, self._wanted))
 
     @property
-    def can_search_next(self) -> bool:
-        return bool(self._wanted)
+    def why_not_search_next(self) -> str:
+        return "" if self._wanted else "you have not searched yet"
 
-    can_search_previous = can_search_next
+    why_not_search_previous = why_not_search_next
 
     def action_search_next(self) -> None:
         self._search(1)
@@ -134,8 +145,8 @@ class NavigationControl(Control):
         self.view.open(Chooser("Go to an iteration", choices, "Type its number", at=max(len(choices) - 1, 0)))
 
     @property
-    def can_compare(self) -> bool:
-        return self.panes.reflection.has_reflection
+    def why_not_compare(self) -> str:
+        return "" if self.panes.reflection.has_reflection else "there is no reflection yet"
 
     def action_compare(self) -> None:
         self.panes.reflection.comparing = not self.panes.reflection.comparing
@@ -157,8 +168,10 @@ class NavigationControl(Control):
 
     @property
     def can_accept(self) -> bool:
-        return self.panes.current == "calls"
+        return self.panes.current == "calls" or run_banner(self.link) is not None
 
     def action_accept(self) -> None:
-        if self.calls.selected:
+        if self.panes.current != "calls" and (banner := run_banner(self.link)):
+            self.view.open(Note(banner.title.rstrip("."), lines(banner.text)))
+        elif self.calls.selected:
             self.view.open(Details(self.link.run, self.calls))

@@ -22,8 +22,8 @@ class OutsideEditorControl(Control):
         self._forks = forks
 
     @property
-    def can_outside_editor(self) -> bool:
-        return self.steerable and not self.link.draft
+    def why_not_outside_editor(self) -> str:
+        return self.why_not_steer or self.why_not_leave_draft
 
     def action_outside_editor(self, allowed: tuple[Code, ...] = ()) -> None:
         self.act(partial(self._edit_outside, allowed), "Opening your editor.")
@@ -48,8 +48,8 @@ class OutsideEditorControl(Control):
             raise BadInput(problem)
 
     @property
-    def can_hand_back(self) -> bool:
-        return self.steerable and bool(self.link.state.steering.loans)
+    def why_not_hand_back(self) -> str:
+        return self.why_not_steer or ("" if self.link.state.steering.loans else "no outside editor has the file")
 
     def action_hand_back(self) -> None:
         self.act(self._hand_back, "Taking the file back.")

@@ -18,8 +18,10 @@ from coprover.tui.controls.editor import EditorControl
 from coprover.tui.dialogs.dialog import Note
 from coprover.tui.dialogs.menus import Choice, Menu
 from coprover.tui.pages.lemmas import LemmaSearch
+from coprover.tui.pages.source import SourcePage
 from coprover.tui.panes.goals import GoalsView
-from coprover.tui.render.highlight import lean_line, prose_lines
+from coprover.tui.render.highlight import lean_line
+from coprover.tui.render.markdown import markdown_lines
 from coprover.tui.render.text import gist
 
 TYPING_PAUSE_SECONDS = 0.25
@@ -37,14 +39,14 @@ class QueryControl(Control):
         self._goals: protocol.Goals | None = None
         self._draft_check: tuple[str, Check] | None = None
         self._trouble: str | None = None
-        self._shows_cast_types = False
+        self._shows_cast_types = self._is_unfolded = False
 
     @property
     def _draft(self) -> str | None:
         draft = self.link.draft
         return draft.text if draft and draft.text != self.link.state.file.text else None
 
-    def show_goals(self, state: RunState, suggestion_key: str) -> None:
+    def show_goals(self, state: RunState, suggestion_key: str, unfold_key: str) -> None:
         pane, draft = self.file, self._draft
         check, stale = state.file.check, not state.file.answered or state.file.failure is not None
         if draft is not None:
@@ -54,9 +56,10 @@ class QueryControl(Control):
             self._draft_check = None
         if self.link.draft:
             pane.show_check(check, stale)
-        key = suggestion_key if self.steerable else ""
+        key = "" if self.why_not_steer else suggestion_key
         accepted = state.accepted_text == state.file.text
         view = GoalsView(check, pane.position, None, stale, state.file.failure, accepted, key, self._shows_cast_types)
+        view = replace(view, unfold_key=unfold_key, is_unfolded=self._is_unfolded)
         if pane.following or state is not self.link.state or not self.link.running:
             self._asked = self._answered = self._goals = None
         else:
@@ -92,13 +95,16 @@ class QueryControl(Control):
     def action_cast_types(self) -> None:
         self._shows_cast_types = not self._shows_cast_types
         self.view.acknowledge(f"The types of casts are {'shown' if self._shows_cast_types else 'hidden'}.")
-        self.view.redraw_soon()
 
     @property
-    def can_hover(self) -> bool:
-        return self.steerable
+    def why_not_unfold(self) -> str:
+        return "" if self._is_unfolded or self.panes.goals.has_long_message else "no message is folded"
 
-    can_find_lemma = can_hover
+    def action_unfold(self) -> None:
+        self._is_unfolded = not self._is_unfolded
+        self.view.acknowledge(f"Long messages are {'unfolded' if self._is_unfolded else 'folded'}.")
+
+    why_not_hover = why_not_definition = why_not_find_lemma = Control.why_not_steer
 
     def action_hover(self) -> None:
         request = protocol.HoverAt(position=self.file.position, draft=self._draft)
@@ -107,10 +113,26 @@ class QueryControl(Control):
             text = await self.link.send(request)
             self.view.acknowledge("" if text else "Lean knows nothing about this place.")
             if text and self.view.is_active and self.file.position == request.position:
-                rows = [row for row in prose_lines(text.strip()) if not row.plain.startswith(("```", "***"))]
-                self.view.open(Note(f"At {request.position.line}:{request.position.column}", rows))
+                self.view.open(Note(f"At {request.position.line}:{request.position.column}", markdown_lines(text)))
 
         self.act(hover, "Asking Lean.")
+
+    def action_definition(self) -> None:
+        request = protocol.DefinitionAt(position=self.file.position, draft=self.file.value)
+
+        async def go() -> None:
+            found = await self.link.send(request)
+            self.view.acknowledge("" if found else "Lean knows no source for what is at the cursor.")
+            has_moved = (self.file.position, self.file.value) != (request.position, request.draft)
+            if not found or has_moved or not self.view.is_active:
+                return
+            if found.path:
+                self.view.open(SourcePage(found.path, found.text, found.position))
+            else:
+                self.panes.show("file")
+                self.file.jump_to(found.position)
+
+        self.act(go, "Asking Lean.")
 
     def action_find_lemma(self) -> None:
         if self.panes.is_typing:
@@ -127,8 +149,10 @@ class QueryControl(Control):
             self.view.open(Menu(f"{hit.name} is not imported", [], choices))
 
     @property
-    def can_try_this(self) -> bool:
-        return self._editor.can_edit and not self.file.stale and any(map(is_suggestion, self.file.check.diagnostics))
+    def why_not_try_this(self) -> str:
+        if reason := self._editor.why_not_edit or ("Lean has not checked this text yet" if self.file.stale else ""):
+            return reason
+        return "" if any(map(is_suggestion, self.file.check.diagnostics)) else "Lean suggests nothing. Write `exact?`"
 
     def action_try_this(self) -> None:
         request = protocol.GetSuggestions(line=self.file.position.line, draft=self.file.value)

@@ -36,8 +36,8 @@ class ReplayControl(Control):
             self.link.past = state if self.link.past else None
 
     @property
-    def can_look_back(self) -> bool:
-        return not self.link.replaying and not self.link.draft
+    def why_not_look_back(self) -> str:
+        return "this is a replay already" if self.link.replaying else self.why_not_leave_draft
 
     def action_look_back(self) -> None:
         self.file.following = True
@@ -51,7 +51,7 @@ class ReplayControl(Control):
 
     @property
     def can_cancel(self) -> bool:
-        return self.link.past is not None and self.can_look_back
+        return self.link.past is not None and not self.why_not_look_back
 
     action_cancel = action_look_back
 

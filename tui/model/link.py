@@ -64,6 +64,15 @@ class Link:
         return not self.replaying and self.state.accepted_text is None
 
     @property
+    def why_no_proof(self) -> str:
+        """Empty if there is an accepted proof to work with."""
+        if self.replaying:
+            return "not available in a replay"
+        if self.state.accepted_text is not None:
+            return ""
+        return "polishing is not over yet" if self.state.polishing.best else "no proof has been accepted yet"
+
+    @property
     def busy(self) -> bool:
         """Whether the engine is at work. A paused one is, until what was under way is finished."""
         resting = self.activity.kind.is_resting if self.activity else self.state.paused is not None

@@ -14,16 +14,14 @@ from coprover.agent.models.conversation import ToolSpec
 from coprover.agent.run import protocol
 from coprover.agent.system.blocking import in_thread
 from coprover.agent.text.amounts import latency
-from coprover.keymaps.actions import Mode
 from coprover.lean.errors import CoproverError
 from coprover.tui.dialogs.dialog import Dialog
 from coprover.tui.model.link import Link
 from coprover.tui.render.text import heading, line, lines
+from coprover.tui.widgets.form import EMPTY, Form
 from coprover.tui.widgets.keyboard import Offer
 from coprover.tui.widgets.lines import Reader, RowList
 from coprover.tui.widgets.text_box import TextBox
-
-_EXAMPLES = {"string": "", "integer": 1, "number": 1, "boolean": False}
 
 
 class ToolConsole(Dialog):
@@ -33,13 +31,14 @@ class ToolConsole(Dialog):
         self._specs: list[ToolSpec] = []
         self._tools = RowList(lambda index, _: line(self._specs[index].name), id="tools")
         self._tools.moved = self._choose
-        # A backslash begins an escape in JSON, not an abbreviation.
-        self._arguments = TextBox(Mode.BOX, abbreviates=False)
+        self._forms: dict[str, Form] = {}
+        """Each keeps what was typed while another tool is chosen."""
         self._result = Reader(id="result")
+        self._side = Vertical(self._result)
         self._result_text = ""
 
     def contents(self) -> Iterable[Widget]:
-        yield Horizontal(self._tools, Vertical(self._arguments, self._result))
+        yield Horizontal(self._tools, self._side)
 
     def begin(self) -> None:
         super().begin()
@@ -52,23 +51,52 @@ class ToolConsole(Dialog):
 
     def _choose(self) -> None:
         if self._specs:
-            spec = self._specs[self._tools.cursor]
-            fields = spec.parameters.get("properties", {})
-            required = {name: _EXAMPLES.get(fields[name].get("type")) for name in spec.parameters.get("required", [])}
-            self._arguments.set_value(json.dumps(required))
-            # The cursor waits at the first value.
-            self._arguments.move_cursor((0, len(next(iter(required), "")) + 6 if required else 1))
+            spec = self._spec
+            if spec.name not in self._forms:
+                self._side.mount(self._forms.setdefault(spec.name, Form(spec.parameters)), before=self._result)
+            for name, form in self._forms.items():
+                form.display = name == spec.name and bool(form.boxes)
             self._result.show(_described(spec))
+            self.redraw()
+
+    @property
+    def _spec(self) -> ToolSpec:
+        return self._specs[self._tools.cursor]
+
+    @property
+    def _boxes(self) -> list[TextBox]:
+        return self._forms[self._spec.name].boxes if self._specs else []
+
+    @property
+    def _leads_to_form(self) -> bool:
+        return self.focused is self._tools and bool(self._boxes)
 
     def offers(self) -> list[Offer]:
-        return [("save", "Call it"), ("accept", "Fill in the arguments"), "next_pane", ("yank", "Copy the result")]
+        accept = ("accept", "Fill it in" if self._leads_to_form else "Call it")
+        return [("save", "Call it") if self.box else accept, ("next_pane", "Next field"), ("yank", "Copy the result")]
 
     def action_accept(self) -> None:
-        self.set_focus(self._arguments)
+        if self._leads_to_form:
+            self.action_next_pane()
+        else:
+            self.action_save()
+
+    def action_next_pane(self) -> None:
+        self._focus_neighbour(1)
+
+    def action_previous_pane(self) -> None:
+        self._focus_neighbour(-1)
+
+    def _focus_neighbour(self, step: int) -> None:
+        # Textual goes by places on screen, and a box that has just been added has none yet.
+        stops: list[Widget] = [self._tools, *self._boxes, self._result]
+        here = stops.index(self.focused) if self.focused in stops else 0
+        self.set_focus(stops[(here + step) % len(stops)])
 
     def action_save(self) -> None:
         if self._specs:
-            request = protocol.TryTool(name=self._specs[self._tools.cursor].name, arguments=self._arguments.value)
+            arguments = json.dumps(self._forms[self._spec.name].value, ensure_ascii=False)
+            request = protocol.TryTool(name=self._spec.name, arguments=arguments)
             self._result.show([line(("Running…", "muted"))])
             self.spawn(partial(self._call, request), only_latest="call")
 
@@ -85,8 +113,8 @@ class ToolConsole(Dialog):
         self._result.show([heading("The model would see", note), *lines(result.text)])
 
     @property
-    def can_yank(self) -> bool:
-        return bool(self._result_text)
+    def why_not_yank(self) -> str:
+        return "" if self._result_text else "no tool has been called yet"
 
     def action_yank(self) -> None:
         self.copy(self._result_text)
@@ -101,6 +129,7 @@ def _all_specs(state: RunState) -> list[ToolSpec]:
 def _described(spec: ToolSpec) -> list[Text]:
     rows = [*lines(spec.description), line()]
     for name, schema in spec.parameters.get("properties", {}).items():
-        optional = "" if name in spec.parameters.get("required", []) else " (optional)"
-        rows.append(line((name, "symbol"), (optional, "muted"), "  ", schema.get("description", "")))
-    return rows
+        choices = f"One of {', '.join(map(str, schema['enum']))}." if "enum" in schema else ""
+        if meaning := f"{schema.get('description', '')} {choices}".strip():
+            rows += [line((name, "symbol"), "  ", meaning), line()]
+    return [*rows, line((f"An empty field is left out. Write {EMPTY} for an empty text.", "muted"))]

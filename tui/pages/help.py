@@ -10,7 +10,7 @@ from coprover.tui.panes.file import CHECKING, SIGNS
 from coprover.tui.render.text import fitted, heading, line, wrapped
 from coprover.tui.widgets.keyboard import host_of
 
-NARROWEST_COLUMN = 56
+NARROWEST_COLUMN = 48
 KEYS_WIDTH = 11
 _MARKS = [
     (SIGNS["error"], "An error"),

@@ -24,7 +24,7 @@ class HintBox(Compose):
         self._panes, self._send, self._keep = panes, send, keep
         self._history = [hint.text for hint in state.hints.by_number.values() if hint.text] + [text]
         self._recalled = len(self._history) - 1
-        self.can_send_now = keep is not None
+        self.why_not_send_now = "" if keep else "only a new hint can interrupt"
 
     def servers(self) -> list[object]:
         return [self, self.focused]
@@ -67,8 +67,8 @@ class HintBox(Compose):
         self._quote(place, from_buffer("\n".join(file.document.get_line(row) for row in rows)))
 
     @property
-    def can_quote_goal(self) -> bool:
-        return bool(self._panes.goals.goal)
+    def why_not_quote_goal(self) -> str:
+        return "" if self._panes.goals.goal else "no goal is on screen"
 
     def action_quote_goal(self) -> None:
         self._quote("The goal", self._panes.goals.goal)

@@ -88,12 +88,12 @@ class Inspector(Page):
     action_cursor_right, action_cursor_left = action_next_pane, action_previous_pane
 
     @property
-    def can_next(self) -> bool:
-        return self._index < len(self._places) - 1
+    def why_not_next(self) -> str:
+        return "" if self._index < len(self._places) - 1 else "this is the last turn"
 
     @property
-    def can_previous(self) -> bool:
-        return self._index > 0
+    def why_not_previous(self) -> str:
+        return "" if self._index else "this is the first turn"
 
     def action_next(self) -> None:
         self._index += 1

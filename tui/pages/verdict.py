@@ -1,6 +1,7 @@
 """The validator's verdict, and applying an accepted proof to the person's file."""
 
 import importlib
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -24,21 +25,27 @@ if TYPE_CHECKING:
 
 
 class VerdictPage(Note):
-    def __init__(self, link: Link) -> None:
-        state = link.state
+    def __init__(self, link: Link, polish: Callable[[], None]) -> None:
+        state, self._polish = link.state, polish
         self._link, self._shown = link, (state.start.file_text, state.accepted_text)
         super().__init__("Verdict", self._lines())
 
     @property
-    def can_apply(self) -> bool:
-        return self._link.state.accepted_text is not None and not (self._link.replaying or self._link.applying)
+    def why_not_apply(self) -> str:
+        return self._link.why_no_proof or ("it is being applied" if self._link.applying else "")
+
+    why_not_polish = why_not_apply
+
+    def action_polish(self) -> None:
+        self.close()
+        self._polish()
 
     def offers(self) -> list[Offer]:
-        return [("apply", f"Apply to {self._link.state.start.file.name}"), ("yank", "Copy the proof")]
+        return [("apply", f"Apply to {self._link.state.start.file.name}"), "polish", ("yank", "Copy the proof")]
 
     @property
-    def can_yank(self) -> bool:
-        return self._link.state.accepted_text is not None
+    def why_not_yank(self) -> str:
+        return "there is no proof to copy" if self._link.state.accepted_text is None else ""
 
     def action_yank(self) -> None:
         self.copy(self._link.state.accepted_text or "")
@@ -123,6 +130,9 @@ def _verdict_lines(state: RunState) -> list[Text]:
     badge = (f" {verdict.outcome.upper()} ", "good.badge" if verdict.accepted else "bad.badge")
     rows = [line(badge, "  ", (", ".join(target.name for target in start.challenge.targets), "strong")), line()]
     rows += [*lines(verdict.reason), line()] if verdict.reason and verdict.outcome != "proved" else []
+    if state.cycle.judged.interim:
+        rows += [line(("This version is accepted, and polishing goes on.", "open")), line()]
+    rows += [*lines(figures), line()] if (figures := state.polishing.report()) else []
     if state.accepted_text is None:
         return rows[:-1]
     for name, answer in verdict.answers.items():

@@ -13,11 +13,13 @@ from textual.widgets.text_area import DocumentNavigator, Location, Selection
 
 from coprover.agent.journal.events import Edited
 from coprover.agent.journal.folds.working_text import WorkingText
+from coprover.agent.workspace.completion import open_target
 from coprover.keymaps.actions import Mode
-from coprover.lean.server.check import Check, Finding
+from coprover.lean.server.check import Check
 from coprover.lean.text.header import parse_header
-from coprover.lean.text.positions import Position, changed_span, lines_of, position_at
+from coprover.lean.text.positions import Position, changed_span, lines_of, offset_at, position_at
 from coprover.lean.text.splices import Splice
+from coprover.lean.validator.records import Challenge
 from coprover.tui.render.highlight import lean_line
 from coprover.tui.widgets.documents import LongDocument, LongWrapping
 from coprover.tui.widgets.text_box import TextBox, to_buffer
@@ -40,6 +42,9 @@ class FilePane(TextBox):
         self.soft_wrap = text.count("\n") <= WRAPPED_UP_TO_LINES
         self.following = True
         self.moved: Callable[[], None] = lambda: None
+        self.wrote: Callable[[], None] = lambda: None
+        """The person has typed a character that is no part of an abbreviation, or deleted one."""
+        self.jumped_from: list[Location] = []
         self.check = Check()
         self.stale = False
         self._text = ""
@@ -57,11 +62,32 @@ class FilePane(TextBox):
     def position(self) -> Position:
         return Position(self.cursor_location[0] + 1, self.cursor_location[1] + 1)
 
-    def show(self, file: WorkingText) -> None:
+    @property
+    def code_at_cursor(self) -> str:
+        """The cursor's line, with its comments and literals masked."""
+        return self._source.code_line(self.cursor_location[0])
+
+    def write(self, character: str) -> None:
+        super().write(character)
+        if self._abbreviation() is None:
+            self.wrote()
+
+    def action_delete_left(self) -> None:
+        super().action_delete_left()
+        if self._abbreviation() is None:
+            self.wrote()
+
+    def open_at(self, text: str, position: Position) -> None:
+        """Shows a text that is no run's."""
+        self.set_text(text)
+        self._agent_at = position.line - 1, position.column - 1
+        self.follow()
+
+    def show(self, file: WorkingText, challenge: Challenge) -> None:
         """Shows the working file and its check. It is not called while the person edits."""
         if file.text != self._text or file.last_edit is not self._edit:
             self.set_text(file.text)
-            self._mark_edit(file)
+            self._mark_edit(file, challenge)
             self.notify_style_update()
             self.refresh()
             if self.following:
@@ -130,11 +156,16 @@ class FilePane(TextBox):
 
     def jump_to(self, position: Position) -> None:
         self.following = False
+        self.jumped_from.append(self.cursor_location)
         self._centre((position.line - 1, position.column - 1))
+
+    def jump_back(self) -> None:
+        self.following = False
+        self._centre(self.jumped_from.pop())
 
     def _centre(self, location: Location) -> None:
         top = self.scroll_offset.y
-        self.selection = Selection.cursor(location)
+        self.selection = Selection.cursor(self.clamp_visitable(location))
         self._scroll_from(top)
 
     def _scroll_from(self, top: int) -> None:
@@ -152,10 +183,9 @@ class FilePane(TextBox):
             return super().scroll_cursor_visible(animate=animate)
         return Offset()
 
-    def _mark_edit(self, file: WorkingText) -> None:
+    def _mark_edit(self, file: WorkingText, challenge: Challenge) -> None:
         self._edit, spans, shift = file.last_edit, [], 0
-        places: list[Finding] = [*file.check.goals, *file.check.errors]
-        at = places[0].start if places else Position(1, 1)
+        at = Position(1, 1) if file.last_edit and file.last_edit.splices else _open_place(file, challenge)
         for splice in file.last_edit.splices if file.last_edit else ():
             start = splice.start + shift
             first = position_at(file.text, start + len(splice.text) - len(splice.text.lstrip("\n")))
@@ -235,6 +265,14 @@ class FilePane(TextBox):
     def _with_mark(self, strip: Strip, x: int, mark: str, style: str) -> Strip:
         cell = Strip([Segment(mark, self.rich_style + self.app.console.get_style(style))])
         return Strip.join([strip.crop(0, x), cell, strip.crop(x + 1)])
+
+
+def _open_place(file: WorkingText, challenge: Challenge) -> Position:
+    """The first `sorry` or error of a target. Other theorems may be open too."""
+    target = open_target(challenge, file.text, file.check)
+    start, stop = (target.start, target.stop) if target else (0, len(file.text))
+    places = (found.start for found in (*file.check.goals, *file.check.errors))
+    return next((at for at in places if start <= offset_at(file.text, at) < stop), position_at(file.text, start))
 
 
 def _location(text: str, offset: int) -> Location:

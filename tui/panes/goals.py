@@ -1,6 +1,7 @@
 """Goals and messages, nearest first. While newer ones are awaited, the old stay on screen, dimmed."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 from rich.text import Text
 
@@ -14,11 +15,16 @@ from coprover.lean.text.positions import Position
 from coprover.tui.panes.file import SIGNS
 from coprover.tui.render.highlight import goal_lines, lean_lines
 from coprover.tui.render.text import line, lines, plain, wrapped
+from coprover.tui.widgets.keyboard import button
 from coprover.tui.widgets.lines import Reader
 
 LISTED_FINDINGS = 12
 ERRORS_FIRST_WITHIN_LINES = 20
 FINDING_CHARACTERS = 8000
+UNFOLDED_CHARACTERS = 100_000
+FOLDED_LINES = 6
+FOLDED_BEYOND_LINES = 3
+"""Hiding fewer would save nothing."""
 
 
 @dataclass(frozen=True)
@@ -32,93 +38,131 @@ class GoalsView:
     accepted: bool = False
     suggestion_key: str = ""
     shows_cast_types: bool = False
+    unfold_key: str = ""
+    is_unfolded: bool = False
+
+
+@dataclass(frozen=True)
+class _Block:
+    rows: list[Text]
+    goal: str = ""
+    """The text to quote, if these rows show a goal."""
 
 
 class GoalsPane(Reader):
     def __init__(self) -> None:
         super().__init__()
-        self.view: GoalsView | None = None
-        self.goal = ""
-        """The first on screen, for quoting."""
+        self.view = GoalsView(Check(), Position(0, 0))
+        self.has_long_message = False
+        self._blocks: list[_Block] = []
         self._changed_from: dict[str, str] = {}
+
+    @property
+    def goal(self) -> str:
+        """The first that is in view, as it is shown. Empty if none is."""
+        top = -self.scroll_offset.y
+        for block in self._blocks:
+            # A pane behind a tab has no size, and counts as showing all.
+            if 0 < self.size.height <= top:
+                break
+            top += self.height_of(block.rows)
+            # The last row of a block is empty.
+            if block.goal and top > 1:
+                return self._as_shown(block.goal)
+        return ""
+
+    @property
+    def copied(self) -> str:
+        return self.goal or "\n\n".join(found.text for found in self.view.check.diagnostics) or plain(self.rows)
 
     def show_view(self, view: GoalsView) -> None:
         if view == self.view:
             return
-        if self.view and view.check.goals != self.view.check.goals:
+        if view.check.goals != self.view.check.goals:
             self._changed_from = _changed_goal(self.view.check.goals, view.check.goals, view.position)
-        same_place = self.view is not None and (self.view.position, self.view.check) == (view.position, view.check)
-        self._draw(view, same_place)
+        self._draw(view, keep_place=(self.view.position, self.view.check) == (view.position, view.check))
+
+    def on_resize(self) -> None:
+        self._draw(self.view, keep_place=True)
 
     def _draw(self, view: GoalsView, keep_place: bool) -> None:
-        self.view, self.goal = view, ""
-        rows = [*self._at_cursor(view), *self._findings(view)] or [_nothing_open(view)]
+        self.view, self.has_long_message = view, False
+        blocks = list(self._at_cursor(view))
+        blocks = [*blocks, *self._findings(view, {block.goal for block in blocks})] or [_Block([_nothing_open(view)])]
         if view.stale:
-            rows = [line((row.plain, "muted")) for row in rows]
-        self.show([*(lines(view.trouble, "bad") if view.trouble else []), *rows], keep_place)
+            blocks = [replace(block, rows=[line((row.plain, "muted")) for row in block.rows]) for block in blocks]
+        self._blocks = [_Block(lines(view.trouble, "bad")), *blocks] if view.trouble else blocks
+        self.show([row for block in self._blocks for row in block.rows], keep_place)
 
-    def _at_cursor(self, view: GoalsView) -> list[Text]:
+    def _at_cursor(self, view: GoalsView) -> Iterator[_Block]:
         answer, place = view.at_cursor, f"  at {view.position.line}:{view.position.column}"
         if answer is None or (answer.goals is None and answer.expected_type is None):
-            return []
+            return
         goals = (answer.expected_type or "",) if answer.goals is None else answer.goals
         title = "Expected type" if answer.goals is None else counted(len(goals), "goal") if goals else "No goals"
         closed = len(answer.before) - len(goals) if answer.before and set(goals) <= set(answer.before) else 0
         note = f" · this line closed {counted(closed, 'goal')}" if answer.goals is not None and closed > 0 else ""
-        rows = [line(("▸ " + title, "heading" if goals else "good.strong"), (place + note, "muted"))]
+        heading = line(("▸ " + title, "heading" if goals else "good.strong"), (place + note, "muted"))
+        yield _Block([heading] if goals else [heading, line()])
         for goal in goals[:LISTED_FINDINGS]:
             changed = answer.goals and closed <= 0 and goal not in (answer.before or ())
             before = answer.before[0] if answer.before and changed else None
-            rows += [*self._goal_lines(cut_middle(goal, FINDING_CHARACTERS), before), line()]
-        self.goal = goals[0] if goals else ""
-        return rows if goals else [*rows, line()]
+            yield _Block([*self._goal_lines(self._cut(goal), before), line()], goal)
 
-    def _findings(self, view: GoalsView) -> list[Text]:
-        found: list[Finding] = [*view.check.diagnostics, *(goal for goal in view.check.goals if goal.text != self.goal)]
+    def _findings(self, view: GoalsView, shown: set[str]) -> Iterator[_Block]:
+        found: list[Finding] = [*view.check.diagnostics, *(goal for goal in view.check.goals if goal.text not in shown)]
         found.sort(key=lambda finding: _rank(finding, view))
-        rows = []
         for finding in found[:LISTED_FINDINGS]:
             kind = finding.severity if isinstance(finding, Diagnostic) else "sorry"
             sign, style = SIGNS[kind]
             title = line((f"{sign} {kind}", style), (f"  line {finding.start.line}", "muted"))
-            text = cut_middle(finding.text, FINDING_CHARACTERS)
             if isinstance(finding, Diagnostic) and is_suggestion(finding) and view.suggestion_key:
                 title = line(title, "  ", (view.suggestion_key, "key"), " accepts it")
-            rows += [title, *self._body(text, kind), line()]
-            if "⊢" in finding.text:
-                self.goal = self.goal or finding.text
+            text = self._cut(finding.text)
+            body = self._goal_lines(text, self._changed_from.get(text)) if kind == "sorry" else self._message(text)
+            yield _Block([title, *body, line()], finding.text.partition("\n[")[0] if "⊢" in finding.text else "")
         if len(found) > LISTED_FINDINGS:
-            rows.append(line((f"and {len(found) - LISTED_FINDINGS} more, further from here", "muted")))
-        return rows
+            yield _Block([line((f"and {len(found) - LISTED_FINDINGS} more, further from here", "muted"))])
 
-    def _body(self, text: str, kind: str) -> list[Text]:
-        if kind == "sorry":
-            return self._goal_lines(text, self._changed_from.get(text))
+    def _message(self, text: str) -> list[Text]:
         words, _, code = self._as_shown(text).partition("\n")
-        if "\n⊢" in text and not code.startswith(" "):
-            # `grind` follows its goal with a long trace.
-            code, bracket, trace = code.partition("\n[")
-            goals = [row for goal in code.split("\n\n") for row in (line(), *self._goal_lines(goal, None))]
-            return [line("  ", words), *goals[1:], *(lines(f"[{trace}", "muted", "  ") if bracket else [])]
-        return [line("  ", words), *(lean_lines(code, "  ") if code else [])]
+        if "\n⊢" not in text or code.startswith(" "):
+            return self._folded([], [line("  ", words), *(lean_lines(code, "  ") if code else [])])
+        # `grind` follows its goal with a long trace.
+        code, bracket, trace = code.partition("\n[")
+        goals = code.split("\n\n")
+        first = next((number for number, goal in enumerate(goals, 1) if "⊢" in goal), 0)
+        kept, rest = (
+            [row for goal in part for row in (line(), *self._goal_lines(goal, None))]
+            for part in (goals[:first], goals[first:])
+        )
+        return self._folded(
+            [line("  ", words), *kept[1:]], rest + (lines(f"[{trace}", "muted", "  ") if bracket else [])
+        )
+
+    def _folded(self, kept: list[Text], rest: list[Text]) -> list[Text]:
+        """`kept`, and of a long `rest` only the beginning."""
+        room = max(FOLDED_LINES - len(kept), 0)
+        hidden = self.height_of(rest) - room
+        self.has_long_message |= hidden > FOLDED_BEYOND_LINES
+        if self.view.is_unfolded or hidden <= FOLDED_BEYOND_LINES:
+            return kept + rest
+        shown = [part for row in rest[:room] for part in wrapped(row, self.scrollable_content_region.width)][:room]
+        more = line((f"  … {hidden} more lines  ", "muted"), button(self.view.unfold_key, "Unfold", "unfold"))
+        return [*kept, *shown, more]
 
     def _goal_lines(self, goal: str, before: str | None) -> list[Text]:
         """A goal's lines. What is to be shown goes first if the hypotheses would push it out of sight."""
         goal, before = self._as_shown(goal), before and self._as_shown(before)
         rows = goal_lines(goal, before)
-        needed = sum(len(wrapped(row, self.scrollable_content_region.width)) for row in rows[: self.size.height])
-        return rows if needed + 2 <= self.size.height else goal_lines(goal, before, target_first=True)
+        fits = self.height_of(rows[: self.size.height]) + 2 <= self.size.height
+        return rows if fits else goal_lines(goal, before, target_first=True)
+
+    def _cut(self, text: str) -> str:
+        return cut_middle(text, UNFOLDED_CHARACTERS if self.view.is_unfolded else FINDING_CHARACTERS)
 
     def _as_shown(self, text: str) -> str:
-        return text if self.view and self.view.shows_cast_types else without_cast_types(text)
-
-    def on_resize(self) -> None:
-        if self.view:
-            self._draw(self.view, keep_place=True)
-
-    @property
-    def copied(self) -> str:
-        return self.goal or plain(self.rows)
+        return text if self.view.shows_cast_types else without_cast_types(text)
 
 
 def _distance(finding: Finding, position: Position) -> int:
@@ -130,6 +174,9 @@ def _rank(finding: Finding, view: GoalsView) -> tuple[bool, int, bool]:
     remark = isinstance(finding, Diagnostic) and finding.severity != "error"
     distance = _distance(finding, view.position)
     if view.at_cursor is None and isinstance(finding, Diagnostic) and not remark:
+        distance -= ERRORS_FIRST_WITHIN_LINES
+    elif view.at_cursor is None and finding.start == view.position and not remark:
+        # The app opens on the target's `sorry`, and another theorem's error must not push that aside.
         distance -= ERRORS_FIRST_WITHIN_LINES
     return remark and distance > 0, distance, isinstance(finding, OpenGoal)
 

@@ -11,6 +11,7 @@ from textual.widget import Widget
 
 from coprover.tui.model.link import Link
 from coprover.tui.panes.calls import CallsPane
+from coprover.tui.panes.completions import CompletionList
 from coprover.tui.panes.file import FilePane
 from coprover.tui.panes.goals import GoalsPane
 from coprover.tui.panes.reflection import ReflectionPane
@@ -19,10 +20,11 @@ from coprover.tui.widgets.lines import Bar
 
 TABS_BELOW_COLUMNS = 100
 TABS_BELOW_ROWS = 22
+SHORT_BELOW_ROWS = 36
 THREE_COLUMNS_FROM = 170
 TITLES = {"file": "File", "goals": "Goals", "calls": "Tool calls", "reflection": "Reflection"}
 
-Shape = Literal["three", "two", "editing", "pair", "one"]
+Shape = Literal["three", "two", "short", "reading", "editing", "pair", "one"]
 
 
 @dataclass
@@ -51,6 +53,8 @@ class Panes(Container):
         self.file, self.goals = FilePane(link.state.file.text), GoalsPane()
         self.calls, self.stream = CallsPane(link), Bar("stream")
         self.reflection = ReflectionPane(link.run.journal)
+        self.completions = CompletionList()
+        """The screen lays it over the panes."""
         panes = Pane("file", self.file), Pane("goals", self.goals), Pane("calls", self.calls, self.stream)
         self.by_name = {str(pane.id): pane for pane in (*panes, Pane("reflection", self.reflection))}
         super().__init__(*self.by_name.values())
@@ -65,6 +69,9 @@ class Panes(Container):
         self._grids: dict[Shape, Grid] = {
             "three": Grid([16, 11, 13], [12, 8], three),
             "two": Grid(columns, [8, 6, 6], two),
+            # A short screen has room for a whole goal, or for a reflection while that has the focus.
+            "short": Grid(columns, [11, 4, 5], two),
+            "reading": Grid(columns, [5, 3, 12], two),
             "editing": Grid(columns, [13, 7], {"file": (0, 0, 2), "goals": (1, 0, 1), "calls": (1, 1, 1)}),
             # A narrow screen keeps the goals under the file, since editing needs both.
             "pair": Grid([1], [12, 8], {"file": (0, 0, 1), "goals": (0, 1, 1)}),
@@ -97,8 +104,12 @@ class Panes(Container):
             self.shape = "pair" if self.current == "file" and not self.zoomed else "one"
         elif width >= THREE_COLUMNS_FROM:
             self.shape = "three"
+        elif self.editing and self.current != "reflection":
+            self.shape = "editing"
+        elif height < SHORT_BELOW_ROWS:
+            self.shape = "reading" if self.current == "reflection" else "short"
         else:
-            self.shape = "editing" if self.editing and self.current != "reflection" else "two"
+            self.shape = "two"
         grid = self._grids.get(self.shape) or Grid([1], [1], {self.current: (0, 0, 1)})
         if repr(grid) == self._arranged:
             return

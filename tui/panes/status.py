@@ -36,6 +36,8 @@ _PAUSES: dict[PauseReason, tuple[str, list[Offer]]] = {
     "provider": ("The model cannot be reached.", [("continue", "Try again"), ("settings", "Change the model")]),
     "lean": ("Lean is in trouble.", [("continue", "Try again"), "edit"]),
     "disk": ("The disk is full.", [("continue", "Try again")]),
+    "statement": ("The statement has changed.", ["restate", ("continue", "Continue this run")]),
+    "source": ("Your project has changed.", ["continue", "stop"]),
 }
 
 
@@ -52,6 +54,8 @@ def header_lines(link: Link, state: RunState, width: int) -> list[Text]:
     targets = ", ".join(names) if len(names) <= 2 else f"{names[0]} and {len(names) - 1} more"
     settings = state.active
     left = line(("⊢ coprover  ", "heading"), (state.start.file.name, "strong"), (" › ", "muted"), targets)
+    if state.start.polish is not None:
+        left = line(left, (" · polishing", "muted"))
     model = " ".join(filter(None, [settings.model, settings.effort]))
     unsafe = (" no sandbox ", "bad.strong") if settings.sandbox == "none" else ""
     rows = [
@@ -67,7 +71,7 @@ def status_line(link: Link, acknowledgement: str, width: int) -> Text:
     word, tone, doing = _situation(link)
     left = line((f" {word} ", f"{tone}.badge"), " ", (acknowledgement, "strong") if acknowledgement else doing)
     measures = _measures(link.past or link.state, width >= 140)
-    room = width - min(left.cell_len, 34)
+    room = width - 1 - (left.cell_len if acknowledgement else min(left.cell_len, 34))
     while measures and sum(text.cell_len + 2 for _, text in measures) > room:
         measures.remove(max(measures, key=lambda measure: measure[0]))
     return spread(left, line(joined([text for _, text in measures], "  "), " "), width)
@@ -127,12 +131,13 @@ def run_banner(link: Link) -> Banner | None:
     if state.accepted_text is not None and state.cycle.judged:
         verdict = state.cycle.judged.verdict
         title = f"{verdict.outcome.capitalize()}."
+        figures = state.polishing.report()
         if link.applied:
-            return Banner("good", title, f"The proof is in {state.start.file.name}.", ["verdict"])
+            return Banner("good", title, f"The proof is in {state.start.file.name}. {figures}", ["verdict", "polish"])
         text = (
             "Only you can tell whether the answers are real ones." if verdict.answers else "The validator accepts it."
         )
-        return Banner("good", title, text, ["verdict", ("apply", "Apply to your file")])
+        return Banner("good", title, f"{text} {figures}", ["verdict", ("apply", "Apply to your file"), "polish"])
     if link.launching:
         return None
     if not link.running and not state.ended and link.run.has_engine():

@@ -15,6 +15,7 @@ from coprover.lean.text.positions import changed_span
 from coprover.tui.model import clock
 from coprover.tui.model.transcript import EDIT
 from coprover.tui.render.highlight import diff_lines, lean_lines, prose_lines
+from coprover.tui.render.markdown import markdown_lines
 from coprover.tui.render.text import Part, fitted, gist, heading, line, lines, spread
 
 _SHORT_NAMES = {
@@ -73,6 +74,9 @@ def summarize(row: Row) -> RowSummary:
         case events.Submitted():
             by = {"model": "the working file", "person": "forced by you"}.get(event.by, f"forced by: {event.by}")
             return RowSummary("↑", "agent", "submits", by)
+        case events.Judged(interim=True, size=events.Size() as size):
+            words = f"{counted(size.lines, 'line')}, {'the best so far' if event.is_best else 'no better'}"
+            return RowSummary("✓", "good", "accepted", words, seconds=event.verdict.seconds)
         case events.Judged(verdict=verdict):
             mark, tone = ("✓", "good") if verdict.accepted else ("✗", "bad")
             return RowSummary(mark, tone, verdict.outcome, verdict.reason, seconds=verdict.seconds)
@@ -120,7 +124,10 @@ def _summarize_call(row: Row, event: events.ToolFinished) -> RowSummary:
     main = next(filter(None, map(arguments.get, (*_CODE_ARGUMENTS, "query", "pattern", "reasoning"))), None)
     text = str(main or ", ".join(f"{name} {value}" for name, value in arguments.items()))
     if result.name == EDIT:
-        text = new_part(str(arguments.get("old_string", "")), str(arguments.get("new_string", "")))
+        edits = [arguments, *_listed_edits(arguments)]
+        text = " ".join(
+            new_part(str(edit.get("old_string") or ""), str(edit.get("new_string") or "")) for edit in edits
+        )
     mark, tone, outcome = "✓", "good", ""
     if result.failed:
         mark, tone, outcome = "✗", "bad", "refused" if event.refused else "failed"
@@ -170,14 +177,30 @@ def row_text(row: Row) -> str:
 
 
 def call_lines(call: ToolCall) -> list[Text]:
-    arguments, shown = arguments_of(call), []
-    if call.name == EDIT and {"old_string", "new_string"} <= arguments.keys():
+    arguments = arguments_of(call)
+    if call.name == EDIT and (edits := _listed_edits(arguments)):
+        del arguments["edits"]
+        rows = [
+            row for number, edit in enumerate(edits, 1) for row in (heading(f"Edit {number}"), *_argument_lines(edit))
+        ]
+        return _argument_lines(arguments) + rows
+    return _argument_lines(arguments) or [line(("No arguments.", "muted"))]
+
+
+def _listed_edits(arguments: dict[str, Any]) -> list[dict[str, Any]]:
+    edits = arguments.get("edits")
+    return edits if isinstance(edits, list) and all(isinstance(edit, dict) for edit in edits) else []
+
+
+def _argument_lines(arguments: dict[str, Any]) -> list[Text]:
+    shown = []
+    if {"old_string", "new_string"} <= arguments.keys():
         shown = diff_lines(str(arguments.pop("old_string")), str(arguments.pop("new_string")), context=1000)[1:]
     for name, value in arguments.items():
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         shown.append(line((name, "muted")))
         shown += lean_lines(text, "  ") if name in _CODE_ARGUMENTS else lines(text, indent="  ")
-    return shown or [line(("No arguments.", "muted"))]
+    return shown
 
 
 def detail_lines(row: Row, diff: list[Text]) -> list[Text]:
@@ -191,4 +214,6 @@ def detail_lines(row: Row, diff: list[Text]) -> list[Text]:
             return [*thinking, *([heading("Text"), *prose_lines(reply.text)] if reply.text else [])]
         case events.Edited():
             return [*(lines(event.reason) if event.reason else []), *diff]
+        case events.Reflected() | events.Reviewed():
+            return markdown_lines(event.text)
     return prose_lines(summarize(row).text)

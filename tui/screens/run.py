@@ -11,7 +11,9 @@ from coprover.agent.journal.folds.working_text import WorkingText
 from coprover.agent.run import protocol
 from coprover.keymaps.actions import ACTIONS, CURSOR_ACTIONS, Mode
 from coprover.tui.controls.alerts import AlertControl
+from coprover.tui.controls.assumptions import AssumptionControl
 from coprover.tui.controls.commands import CommandControl
+from coprover.tui.controls.completion import CompletionControl
 from coprover.tui.controls.debugger import DebugControl
 from coprover.tui.controls.editor import EditorControl
 from coprover.tui.controls.exit import ExitControl
@@ -29,14 +31,15 @@ from coprover.tui.model.link import Link
 from coprover.tui.panes.calls import latest_line, stream_lines
 from coprover.tui.panes.layout import TITLES, Panes
 from coprover.tui.panes.status import Banner, header_lines, run_banner, status_line
-from coprover.tui.render.text import gist, joined, line, wrapped
-from coprover.tui.widgets.keyboard import Offer
+from coprover.tui.render.text import gist, joined, line, lines, wrapped
+from coprover.tui.widgets.keyboard import Offer, find_obstacle, host_of
 from coprover.tui.widgets.lines import Bar
 from coprover.tui.widgets.screen import KeyedScreen
 
 FRAME_SECONDS = 0.06
 ACKNOWLEDGEMENT_SECONDS = 3
 BANNER_LINES = 3
+BANNER_CHARACTERS = 2000
 
 
 class RunScreen(KeyedScreen):
@@ -51,11 +54,12 @@ class RunScreen(KeyedScreen):
         self._editor = EditorControl(self, forks)
         self._queries = QueryControl(self, self._editor)
         self._navigation = NavigationControl(self)
+        self._completion, self._assumptions = CompletionControl(self), AssumptionControl(self)
         # Where two serve one action, such as `cancel`, the earlier comes first.
-        self._controls = [self._editor, self._queries, ReplayControl(self), self._navigation, forks]
+        self._controls = [self._editor, self._queries, ReplayControl(self), self._assumptions, self._navigation]
         self._controls += [CommandControl(self), LayoutControl(self), HintControl(self), DebugControl(self)]
-        self._controls += [AlertControl(self), VerdictControl(self), ExitControl(self)]
-        self._controls += [OutsideEditorControl(self, forks)]
+        self._controls += [AlertControl(self), VerdictControl(self, forks), ExitControl(self)]
+        self._controls += [forks, OutsideEditorControl(self, forks)]
         self._acknowledgement = ("", 0.0)
         self._frame: Timer | None = None
         self._looked_at = -1
@@ -63,9 +67,10 @@ class RunScreen(KeyedScreen):
     def compose(self) -> ComposeResult:
         yield from (self._bars["header"], self._bars["tabs"], self.panes)
         yield from (self._bars[name] for name in ("latest", "banner", "status", "footer"))
+        yield self.panes.completions
 
     def begin(self) -> None:
-        self.panes.file.moved = self.redraw_soon
+        self.panes.file.moved = self.panes.reflection.resized = self.redraw_soon
         self.panes.show("file")
         for control in self._controls:
             control.begin()
@@ -79,7 +84,7 @@ class RunScreen(KeyedScreen):
         await self.link.remote.close()
 
     def servers(self) -> list[object]:
-        return [self.focused, *self._controls, self]
+        return [self._completion, self.focused, *self._controls, self]
 
     def acknowledge(self, words: str) -> None:
         self._acknowledgement = (words, clock.now() + ACKNOWLEDGEMENT_SECONDS)
@@ -90,20 +95,26 @@ class RunScreen(KeyedScreen):
         self._acknowledgement = ("", 0)
         super().complain(problem)
 
-    def unavailable(self, name: str) -> None:
-        if name not in ("cancel", "accept"):
-            self.acknowledge(f"{ACTIONS[name].label}: not available {'in a replay' if self.link.past else 'now'}.")
+    def unbound(self, key: str) -> None:
+        name = host_of(self).keyboard.keymap.action_for(key, Mode.EDIT)
+        if name and name not in CURSOR_ACTIONS:
+            self.acknowledge(f"{ACTIONS[name].label}: only while you type in the file.")
 
     def switch_to(self, link: Link) -> None:
         self.replace_with(RunScreen(link))
 
     def action_palette(self) -> None:
-        choices = []
+        choices, unavailable = [], []
         for action in ACTIONS.values():
-            if action.name not in (*CURSOR_ACTIONS, "palette", "accept", "cancel") and self.handler(action.name):
-                label = line((action.label.ljust(16), "strong"), action.description)
-                choices.append(Choice(label, partial(self.perform, action.name), (self.key_for(action.name), "key")))
-        self.open(Chooser("Commands", choices))
+            if action.name in (*CURSOR_ACTIONS, "palette", "accept", "cancel") or self.mode not in action.modes:
+                continue
+            label, perform = action.label.ljust(16), partial(self.perform, action.name)
+            if self.handler(action.name):
+                key = (self.key_for(action.name), "key")
+                choices.append(Choice(line((label, "strong"), action.description), perform, key))
+            elif reason := find_obstacle(action.name, self.servers()):
+                unavailable.append(Choice((f"{label}Not now: {reason}", "muted"), perform))
+        self.open(Chooser("Commands", choices + unavailable))
 
     async def _listen(self) -> None:
         async for update in self.link.viewer.updates():
@@ -111,7 +122,7 @@ class RunScreen(KeyedScreen):
             if not isinstance(update, protocol.Streamed):
                 for control in self._controls:
                     control.hear(update)
-            if isinstance(update, events.Flagged):
+            if isinstance(update, events.Flagged) and not (update.offer and self._assumptions.banner()):
                 self.app.notify(line(gist(update.text)).plain, severity="warning", timeout=10, markup=False)
             self.redraw_soon()
 
@@ -144,11 +155,12 @@ class RunScreen(KeyedScreen):
         state, (width, height) = link.past or link.state, self.app.size
         panes.sync()
         if not link.draft:
-            panes.file.show(state.file)
+            panes.file.show(state.file, state.start.challenge)
         panes.file.show_checking(() if link.past or link.has_unsaved_edit else link.checking)
-        self._queries.show_goals(state, self.key_for("try_this"))
+        self._queries.show_goals(state, self.key_for("try_this"), self.key_for("unfold"))
+        self._completion.show()
         panes.calls.sync()
-        panes.reflection.show_state(state, guide=self._editor.steerable)
+        panes.reflection.show_state(state, guide=not self._editor.why_not_steer)
         keys = {name: self.key_for(f"show_{name}") for name in TITLES}
         self._label_panes(state.file, keys)
         room = panes.by_name["calls"].size
@@ -178,27 +190,35 @@ class RunScreen(KeyedScreen):
             self.panes.by_name[name].label("" if self.panes.tabbed else keys[name], title, note)
 
     def _banner_lines(self, width: int) -> list[Text]:
-        banners = [self._editor.banner(), None if self.link.past or self.link.draft else run_banner(self.link)]
+        present = None if self.link.past or self.link.draft else run_banner(self.link)
+        banners = [self._editor.banner(), self._assumptions.banner(), present]
         if self._navigation.digest:
             banners.insert(0, Banner("agent", *self._navigation.digest, ["timeline", ("cancel", "Dismiss")]))
         rows: list[Text] = []
         for banner in filter(None, banners):
-            said = line((banner.title, f"{banner.tone}.strong"), " ", gist(banner.text, 600))
-            parts, buttons = wrapped(said, width)[:BANNER_LINES], joined(self.buttons(banner.offers), "  ")
+            first, *rest = lines(banner.text.strip()[:BANNER_CHARACTERS])
+            said = [line((banner.title, f"{banner.tone}.strong"), " ", first), *filter(None, rest)]
+            parts, offers = [part for row in said for part in wrapped(row, width)], banner.offers
+            if len(parts) > BANNER_LINES and banner is present and self.panes.current != "calls":
+                offers = [("accept", "Read it all"), *offers]
+            parts, buttons = parts[:BANNER_LINES], joined(self.buttons(offers), "  ")
             fits = parts[-1].cell_len + buttons.cell_len + 3 <= width
             rows += [*parts[:-1], line(parts[-1], "   ", buttons)] if fits else [*parts, buttons]
         return rows
 
     def _offers(self) -> list[Offer]:
+        if self.panes.completions.entries:
+            return [("indent", "Complete"), ("cursor_down", "Next"), ("cancel", "Close the list"), "save"]
         if self.box:
-            return ["save", ("cancel", "Leave"), "try_this", "find_lemma", "hover", "hint", "palette"]
+            asking: list[Offer] = ["try_this", "complete", "find_lemma", "hover", "definition", "go_back"]
+            return ["save", ("cancel", "Leave"), *asking, "hint", "palette"]
         going = self.link.running and not self.link.state.paused
         go_on = ("continue", "Continue" if self.link.running else "Resume")
         pace: list[Offer] = ["pause", "interrupt"] if going else [go_on, "step"]
         if self.link.busy and not going:
             pace.append("interrupt")
         in_pane: dict[str, list[Offer]] = {
-            "file": ["follow", "try_this", "outline"],
+            "file": ["go_back", "follow", "try_this", "outline"],
             "goals": ["yank", ("next", "Next goal")],
             "calls": [("accept", "Details"), "inspect", "search", "filter", "fork", "follow"],
             "reflection": ["cursor_left", "cursor_right", "compare", "edit_reflection", "hints"],

@@ -1,6 +1,7 @@
 """From a key to whatever serves its action.
 
-An object serves an action with a method `action_NAME`, and may decline for now with `can_NAME`.
+An object serves an action with a method `action_NAME`. It declines for now with a reason in `why_not_NAME`, which
+the person is told, or silently with a false `can_NAME`, for a key that has other uses.
 """
 
 from collections.abc import Callable, Iterable
@@ -39,12 +40,12 @@ class Keyboard:
     def button(self, offer: Offer, mode: Mode) -> Text:
         """The key and the label. A click on it does the same as the key."""
         name, label = (offer, ACTIONS[offer].label) if isinstance(offer, str) else offer
-        return _button(self.key(name, mode) or "»", label, name)
+        return button(self.key(name, mode), label, name)
 
 
 @lru_cache(maxsize=256)
-def _button(key: str, label: str, action: str) -> Text:
-    text = line((key, "key"), f" {label}")
+def button(key: str, label: str, action: str) -> Text:
+    text = line((key or "»", "key"), f" {label}")
     text.stylize(Style(meta={"action": action}))
     return text
 
@@ -71,6 +72,11 @@ def key_name(event: events.Key) -> str:
 def find_handler(name: str, servers: Iterable[object]) -> Callable[[], None] | None:
     for server in servers:
         handler = getattr(server, f"action_{name}", None)
-        if handler and getattr(server, f"can_{name}", True):
+        if handler and getattr(server, f"can_{name}", True) and not find_obstacle(name, [server]):
             return cast(Callable[[], None], handler)
     return None
+
+
+def find_obstacle(name: str, servers: Iterable[object]) -> str:
+    """The first reason for declining the action. Empty if none is given."""
+    return next(filter(None, (getattr(server, f"why_not_{name}", "") for server in servers)), "")

@@ -38,7 +38,7 @@ class Lines(Widget):
 class Bar(Lines):
     """A few lines that take no focus. It is hidden while it has none."""
 
-    def __init__(self, id: str) -> None:  # noqa: A002
+    def __init__(self, id: str | None = None) -> None:  # noqa: A002
         super().__init__(id=id)
         self.rows: list[Text] = []
         self.display = False
@@ -109,6 +109,9 @@ class Reader(ScrollingLines):
         width -= self.styles.scrollbar_size_vertical
         return min(sum(len(wrapped(row, width)) for row in self.rows[:most]), most)
 
+    def height_of(self, rows: list[Text]) -> int:
+        return sum(len(wrapped(row, self.scrollable_content_region.width)) for row in rows)
+
     def _wrap(self) -> None:
         self._width = self.scrollable_content_region.width
         self._wrapped = [part for row in self.rows for part in wrapped(row, self._width)]
@@ -120,7 +123,7 @@ class Reader(ScrollingLines):
         return self.strip_of(self._wrapped[y] if y < len(self._wrapped) else line())
 
     def step(self, rows: int) -> None:
-        self.scroll_to(y=self.scroll_y + rows, animate=False, immediate=True)
+        self.scroll_to(y=self.scroll_y + rows, animate=False, immediate=True, force=True)
 
 
 class RowList(ScrollingLines):

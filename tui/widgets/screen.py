@@ -8,11 +8,11 @@ from textual import events
 from textual.screen import Screen
 
 from coprover.agent.text.visible import visible
-from coprover.keymaps.actions import ACTIONS, CURSOR_ACTIONS, Mode
+from coprover.keymaps.actions import ACTIONS, Mode
 from coprover.keymaps.keys import is_typed
 from coprover.lean.errors import CoproverError
 from coprover.tui.render.text import joined, spread
-from coprover.tui.widgets.keyboard import Offer, find_handler, host_of
+from coprover.tui.widgets.keyboard import Offer, find_handler, find_obstacle, host_of
 from coprover.tui.widgets.text_box import TextBox
 
 Work = Callable[[], Awaitable[None]]
@@ -84,15 +84,15 @@ class KeyedScreen(Screen[None]):
             return
         if handler := self.handler(name):
             handler()
-        elif name not in CURSOR_ACTIONS:
-            self.unavailable(name)
+        elif reason := find_obstacle(name, self.servers()):
+            self.acknowledge(f"{ACTIONS[name].label}: {reason}.")
         self.redraw()
 
     def unbound(self, key: str) -> None:
         """Called with a key that the keymap gives no action here."""
 
-    def unavailable(self, name: str) -> None:
-        """Called with an action that nothing serves at present."""
+    def acknowledge(self, words: str) -> None:
+        self.app.notify(visible(words), timeout=3, markup=False)
 
     def on_click(self, event: events.Click) -> None:
         if name := event.style.meta.get("action"):

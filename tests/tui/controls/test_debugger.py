@@ -38,13 +38,33 @@ async def test_breakpoints_before_a_tool_on_an_error_on_a_rejection_and_at_a_cos
 async def test_the_console_works_on_a_copy_and_shows_what_the_model_gets(tmp_path):
     async with co_proving(tmp_path, [edit("sorry", "rfl"), never()]) as (screen, server):
         await screen.press("!")
-        await screen.sees("lean_goal")
-        await screen.press("down", "down", "enter", *"sorry", "end", "left", "left", *"rfl", "ctrl+s")
+        await screen.click("edit_working_file")
+        await screen.press("enter", "tab", *"sorry", "tab", *"rfl", "ctrl+s")
         await screen.sees("The model would see")
-        await screen.press("tab", "y", "escape")
+        await screen.press(*["shift+tab"] * 3, "y", "escape")
         assert screen.state.file.text == DOUBLE
         await screen.press("c")
         assert (await screen.request(server, 2)).last_result == screen.app.clipboard
+
+
+async def test_the_console_takes_lists_and_keeps_each_tools_form(tmp_path):
+    async with co_proving(tmp_path) as (screen, _):
+        await screen.press("!")
+        await screen.click("edit_working_file")
+        await screen.press("enter", *["tab"] * 5)
+        await screen.type("sorry")
+        await screen.press("tab")
+        await screen.type("have h : n \\le n := Nat.le_refl n\nskip")
+        await screen.press("tab", "tab", *"skip", "tab", *"sorry", "ctrl+s")
+        await screen.sees("The model would see", "h : n ≤ n", "edits 3 new_string")
+        await screen.click("lean_goal")
+        await screen.press("enter", "2", "tab", "tab", *"rfl", "tab", *"omega", "ctrl+s")
+        await screen.until(lambda: screen.text.count("omega") > 1)
+        await screen.click("edit_working_file")
+        await screen.sees("Nat.le_refl n")
+        await screen.click("lean_file_outline")
+        await screen.press("enter")
+        await screen.sees("The model would see", "double_ge")
 
 
 async def test_the_console_lists_and_calls_a_plug_ins_tool(tmp_path):
@@ -52,10 +72,10 @@ async def test_the_console_lists_and_calls_a_plug_ins_tool(tmp_path):
         await screen.press("!")
         await screen.sees("factor")
         await screen.press("end")
-        await screen.sees("The prime factors of n.", '{"n": 1}')
-        await screen.press("enter", "ctrl+s")
+        await screen.sees("The prime factors of n.", "a whole number")
+        await screen.press("enter", "1", "ctrl+s")
         await screen.sees("failed", "n must be above 1")
-        await screen.press("f7", *'{"n": 84}', "ctrl+s")
+        await screen.press("f7", *"84", "enter")
         await screen.sees("The model would see", "2 * 2 * 3 * 7")
 
 

@@ -78,7 +78,7 @@ async def test_each_pane_copies_its_own(run):
 async def test_earlier_reflections_and_what_changed(run):
     async with watching(run) as screen:
         await screen.press("4", "left")
-        await screen.sees("Induction on `n`", "1/2 · iteration 1", pane="reflection")
+        await screen.sees("• Induction on n.", "1/2 · iteration 1", pane="reflection")
         await screen.press("right", "d")
         await screen.sees("- - Induction on `n`.", "+ - Unfold `total`", pane="reflection")
 

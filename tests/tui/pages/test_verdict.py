@@ -4,6 +4,8 @@ from contextlib import asynccontextmanager
 
 import pytest
 
+from coprover.agent.journal import events
+from coprover.lean.validator.records import Verdict
 from tests.runs import DOUBLE, edit, submit
 from tests.tui import recorded
 from tests.tui.cockpit import BY_MACRO, MACRO, co_proving, watching
@@ -85,3 +87,32 @@ async def test_leaving_is_called_off_if_the_patch_is_refused(tmp_path):
         await screen.press("a", "escape", "q")
         await screen.sees("Nothing was changed.")
         assert (screen.app.return_value, file.read_text()) == (None, mine)
+
+
+@pytest.mark.usefixtures("later_engines")
+@pytest.mark.long
+async def test_one_key_polishes_the_proof_in_a_new_run(tmp_path):
+    script = [edit("sorry", "have unused : 1 = 1 := rfl\n  omega"), submit(), submit()]
+    async with co_proving(tmp_path, script) as (screen, server):
+        parent = screen.link.run
+        await screen.press("c")
+        await screen.sees("PROVED", "* Polish")
+        await screen.press("*", *"Keep omega.", "enter")
+        await screen.until(lambda: screen.link.run != parent and screen.state.ended)
+        await screen.sees("Polished: lines 3 → 2")
+        assert "Keep omega." in server.requests[2].text
+        assert screen.state.accepted_text == PROVED
+
+
+async def test_a_version_that_is_accepted_while_polishing_is_not_the_end(tmp_path):
+    recorder = recorded.under_way(tmp_path)
+    async with watching(recorder.look().run) as screen:
+        bells = []
+        screen.app.bell = lambda: bells.append("rung")
+        size = events.Size(lines=3, characters=40, heartbeats=None, warnings=0, unused=())
+        verdict = Verdict(outcome="proved", reason="")
+        recorder.record(events.Judged, version=3, digest="", verdict=verdict, interim=True, is_best=True, size=size)
+        await screen.sees("accepted 3 lines, the best so far")
+        assert (screen.app.screen, bells) == (screen.run_screen, [])
+        await screen.press("v", "*")
+        await screen.sees("polishing goes on", "Polish: polishing is not over yet.")

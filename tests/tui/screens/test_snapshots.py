@@ -11,14 +11,12 @@ from coprover.agent.models.conversation import ToolSpec
 from coprover.agent.run import protocol
 from coprover.agent.settings.settings import Settings
 from coprover.agent.tools.toolbox import BUILT_IN, Toolbox
-from coprover.tui.model.link import Link
 from coprover.tui.pages import console
 from coprover.tui.screens.app import CoproverApp
 from coprover.tui.screens.picker import Picker
-from coprover.tui.screens.run import RunScreen
 from tests.runs import Engine
 from tests.tui import recorded
-from tests.tui.cockpit import Cockpit, app_for
+from tests.tui.cockpit import RESTING, Cockpit, app_for, live_app
 
 pytestmark = pytest.mark.usefixtures("still_clock")
 SMALL, USUAL, WIDE = (80, 24), (120, 40), (200, 50)
@@ -26,20 +24,6 @@ THINKING = [
     protocol.Activity(kind=protocol.Doing.MODEL, since=recorded.NOW - 12),
     protocol.Streamed(part="thinking", text="After unfolding, `ih` rewrites the left side. What is left is algebra."),
 ]
-RESTING = [protocol.Activity(kind=protocol.Doing.WAITING)]
-
-
-def live_app(recorder, notices, **settings):
-    """As if an engine had just sent these notices."""
-    link = Link(recorder.look().run)
-
-    async def updates():
-        for notice in [protocol.Connected(engine=True), *notices]:
-            yield notice
-        await asyncio.Event().wait()
-
-    link.viewer.updates = updates
-    return CoproverApp(Settings(**settings), lambda: RunScreen(link))
 
 
 def steps(*script):
@@ -66,6 +50,11 @@ def steps(*script):
 def test_a_run_at_work(snap_compare, tmp_path, size, theme):
     app = live_app(recorded.under_way(tmp_path), THINKING, theme=theme)
     assert snap_compare(app, terminal_size=size, run_before=steps(["algebra"]))
+
+
+def test_a_short_screen(snap_compare, tmp_path):
+    app = live_app(recorded.under_way(tmp_path), THINKING)
+    assert snap_compare(app, terminal_size=(100, 30), run_before=steps(["algebra"]))
 
 
 def test_without_colour(snap_compare, tmp_path, monkeypatch):
