@@ -123,6 +123,8 @@ def _summarize_call(row: Row, event: events.ToolFinished) -> RowSummary:
     result, arguments = event.result, arguments_of(row.call) if row.call else {}
     main = next(filter(None, map(arguments.get, (*_CODE_ARGUMENTS, "query", "pattern", "reasoning"))), None)
     text = str(main or ", ".join(f"{name} {value}" for name, value in arguments.items()))
+    if isinstance(tactics := arguments.get("tactics"), list):
+        text = f"tries {' | '.join(map(str, tactics))}"
     if result.name == EDIT:
         edits = [arguments, *_listed_edits(arguments)]
         text = " ".join(

@@ -13,7 +13,9 @@ async def test_breakpoints_before_a_tool_on_an_error_on_a_rejection_and_at_a_cos
     gate, notes = Gate(), say("Notes.").using(output=3_000_000)
     script = [edit("sorry", "decide"), edit("sorry", "rfl").held(gate), submit(), notes, never()]
     async with co_proving(tmp_path, script, price="1,1") as (screen, server):
-        await screen.press("B", "1", "2", "7", "4", "2", "enter")
+        await screen.press("B", "1", "2")
+        await screen.click("Before edit_working_file")
+        await screen.press("4", "2", "enter")
         await screen.sees("At a cost of $2.00")
         await screen.press("escape", "c")
         await screen.sees("The model calls edit_working_file", "-   sorry", "+   decide")
