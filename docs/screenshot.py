@@ -30,11 +30,15 @@ async def work_together(screen: Cockpit) -> None:
     turn = screen.state.turn
     await screen.press("h", *"Try `rw [loop, ih]`.", "ctrl+s")
     await screen.until(lambda: screen.state.turn > turn and screen.state.paused)
-    # A breakpoint on the next error holds the run still for the picture.
-    await screen.press("B", "1", "escape", "e", "ctrl+home", *["down"] * 9, "end")
+    # A breakpoint before the next edit holds the run still for the picture.
+    await screen.press("B")
+    await screen.click("Before edit_working_file")
+    await screen.press("escape", "e", "ctrl+home", *["down"] * 9, "end")
     await screen.paste("\n" + LEMMA.rstrip())
     await screen.press("ctrl+s")
-    await screen.sees("Breakpoint.", "unsolved goals")
+    await screen.sees("The model calls")
+    await screen.press("escape")
+    await screen.sees("Breakpoint.", "case succ")
     await screen.loses("Saved.")
 
 
