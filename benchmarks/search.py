@@ -5,6 +5,7 @@ python -m benchmarks.search [--mathlib PROJECT] [--held-out] [--misses] [--times
 The queries are model-labelled. Ranking was tuned on the files with `tuning` in their names. `sampled` is for 120
 theorems drawn at random from the short, often used ones of `Init`. Most of Mathlib's are for theorems drawn at random
 from the short ones that it uses or documents, leaving out those that only serve its own machinery.
+`mathlib_held_out` was written before the tuning, and `mathlib_late` after it.
 """
 
 import argparse
@@ -188,7 +189,7 @@ def main():
         if options.mathlib:
             report_nearest("mathlib_names_tuning", searcher, imports, options.misses)
         if options.held_out:
-            for name in (f"{prefix}held_out", "sampled"):
+            for name in ("mathlib_held_out", "mathlib_late", "sampled") if options.mathlib else ("held_out", "sampled"):
                 report_quality(name, searcher, imports, baseline, show_misses=False)
             if options.mathlib:
                 report_nearest("mathlib_names_held_out", searcher, imports, show_misses=False)

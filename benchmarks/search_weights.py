@@ -19,8 +19,8 @@ from coprover.lean.search.ranking import Ranking
 from coprover.lean.search.weights import WEIGHTS
 
 NAMES = [name for name, weight in WEIGHTS["words"].items() if weight]
-FIXED = ("is_theorem", "is_internal", "is_instance", "is_deprecated", "imported")
-"""The queries ask for imported theorems, and so say little about these."""
+FIXED = ("is_theorem", "is_internal", "is_instance", "is_deprecated", "imported", "found in title")
+"""The queries say little about these: they ask for imported theorems, and few of those have a title."""
 CONTAINERS = ("List.", "Array.", "Vector.", "BitVec.", "Option.", "String.", "Std.")
 SHRINKAGE = 0.6
 

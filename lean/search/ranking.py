@@ -1,6 +1,7 @@
 """Ranked search in two steps: score every declaration roughly from the postings, then judge the best few closely."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -36,6 +37,8 @@ OPEN = 0.7
 _PREFIXES = {"i", "s", "is", "bi", "ci", "cs"}
 """They choose a variant, as in `iSup` and `csSup`, and have no English word."""
 MAX_SHAPES = 40
+_BOLD = re.compile(r"\*\*(.+?)\*\*")
+"""A docstring gives the name by which a theorem is known in bold."""
 
 
 class Candidate(NamedTuple):
@@ -155,6 +158,8 @@ class Ranking:
             signals["found in doc"] = self._share(
                 float(bool(c.stems) and doc >= {*c.stems}) for c in self._query.concepts
             )
+            title = doc_words(" ".join(_BOLD.findall(declaration.doc)))
+            signals["found in title"] = self._share(not title.isdisjoint(c.stems) for c in self._query.concepts) ** 2
         return signals | {
             "is used": float(index.popularity[number] > 0),
             "popularity": float(index.popularity[number]),

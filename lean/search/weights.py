@@ -11,6 +11,7 @@ _WEIGHTS: dict[str, tuple[float, float, float]] = {
     "found in name": (-1.3, 1, 0.9),
     "found in hypotheses": (3, 0, 0),
     "found in doc": (0.9, 0, 0),
+    "found in title": (4, 0, 0),
     # How much of the declaration is in the query.
     "name explained": (1.9, 1.7, 3.1),
     "namespace explained": (1.7, 0.2, 1.9),
