@@ -68,6 +68,8 @@ class Query:
     style: Style
     concepts: list[Concept]
     statement: Statement | None = None
+    is_keywords: bool = False
+    """Whether its words make no sentence."""
 
 
 def read_query(text: str, known: Collection[str]) -> Query:
@@ -82,7 +84,7 @@ def read_query(text: str, known: Collection[str]) -> Query:
     variables = sum(len(word.strip("()")) == 1 for word in text.split())
     is_term = "(" in text or ("." in text.rstrip(".") and variables > 0)
     if len(english) > (2 if _SYMBOL.search(text) else 0) or not (_SYMBOL.search(text) or is_term):
-        return Query(text, "words", _merged(_sentence(text, known)))
+        return Query(text, "words", _merged(_sentence(text, known)), is_keywords=STOP_WORDS.isdisjoint(plain))
     statement = guess_statement(text)
     nodes = (node for tree in (*statement.hypotheses, statement.conclusion) for node in subtrees(tree))
     heads = [node[0] for node in nodes if not is_variable(node) and node[0] != "→"]

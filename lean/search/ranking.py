@@ -51,7 +51,8 @@ class Ranking:
     def __init__(self, index: Index, query: Query, imports: Sequence[str], opened: Sequence[str] = ()) -> None:
         self._index, self._query, self._opened = index, query, opened
         self._imported = index.imported(tuple(imports))
-        self._weights = WEIGHTS[query.style]
+        self._style = "keywords" if query.is_keywords else query.style
+        self._weights = WEIGHTS[self._style]
         self._sure: dict[str, float] = {}
         """Each word that the query may mean, and how surely."""
         self._places: dict[str, int] = {}
@@ -94,7 +95,7 @@ class Ranking:
 
     def _standing(self) -> Array:
         """What each declaration scores whatever the query."""
-        index, style = self._index, self._query.style
+        index, style = self._index, self._style
         if style not in index.standings:
             weights = {name: np.float32(weight) for name, weight in self._weights.items()}
             scores = weights["popularity"] * index.popularity
