@@ -25,6 +25,7 @@ from coprover.lean.search.index_order import Order
 from coprover.lean.search.records import BadQuery, Hit, Matches, OnlineSearch, Results, TacticModule
 from coprover.lean.search.shelves import find_shelves
 from coprover.lean.search.sources import Source, list_sources
+from coprover.lean.search.words import LOCAL_NAME
 from coprover.lean.text.lexer import NAME
 
 if TYPE_CHECKING:
@@ -166,7 +167,7 @@ class Library:
 
     async def _previewed(self, query: str, imports: Sequence[str], limit: int, opened: Sequence[str]) -> list[Hit]:
         """If the query is a name, the close ones in the imported modules that the index has not reached."""
-        if not re.fullmatch(NAME, name := query.strip(" `")):
+        if not re.fullmatch(NAME, name := query.strip(" `")) or LOCAL_NAME.fullmatch(name):
             return []
 
         def look() -> tuple[list[str], "type[Preview]"]:

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from rapidfuzz.distance import OSA
 
-from coprover.lean.search.words import GLUE, atoms, is_internal
+from coprover.lean.search.words import GLUE, LOCAL_NAME, atoms, is_internal
 
 CLOSE = 0.69
 MARGIN = 0.025
@@ -15,7 +15,6 @@ MARGIN = 0.025
 SHORTEST_SLIP = 5
 """In a name no longer than this, another letter makes another word."""
 
-_LOCAL = re.compile(r"(?:\w{1,2}|h\w\w|h_\w+)[\d₀-₉']*")
 _RENAMED = """
     supr=i_sup infi=i_inf csupr=ci_sup cinfi=ci_inf nth=get_elem diff=sdiff len=length size=length card=length
     pow_two=sq square=sq succ=add_one pred=sub_one coe=cast bind=flat_map join=flatten mk_array=replicate
@@ -32,7 +31,7 @@ _OLD = re.compile("|".join(f"{old[:-1]}(?=_)" for old in _SAME))
 
 def close_names(typed: str, names: Iterable[str], opened: Sequence[str] = ()) -> list[str]:
     """The closest first, and equally close ones in their order. A mistyped hypothesis has none."""
-    if _LOCAL.fullmatch(typed):
+    if LOCAL_NAME.fullmatch(typed):
         return []
     typed = _CAPITAL.sub(lambda old: _INDEXED[old[0]], typed)
     readings = [typed, *(f"{namespace}.{typed}" for namespace in opened)]

@@ -17,6 +17,8 @@ _IDIOMS |= {("^", 2, "2"): "sq", ("+", 2, "1"): "succ", ("-", 2, "1"): "pred", (
 _IDIOMS |= {("/", 2, "2"): "half", ("*", 1, "2"): "two_mul", ("≠", 2, "0"): "ne_zero"}
 _ALIASES = {"→+*": "ringHom", "→*": "monoidHom", "→+": "addMonoidHom", "≃*": "mulEquiv", "≃+*": "ringEquiv"}
 _ALIASES |= {"⊔": "max", "⊓": "min", "∑": "finset_sum", "∏": "finset_prod", "⊂": "lt_subset", "≠": "not_eq"}
+LOCAL_NAME = re.compile(r"(?:\w{1,2}|h\w\w|h_\w+)[\d₀-₉']*")
+"""What a variable or a hypothesis is usually called."""
 DOC_WORDS = 60
 
 

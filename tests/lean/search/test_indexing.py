@@ -146,6 +146,7 @@ async def test_a_damaged_index_is_made_again_and_a_rebuilt_module_is_read_again(
 
 async def test_imported_names_are_known_before_they_are_indexed(lean, tmp_path):
     async with opened(lean, folder=tmp_path, toolchain_modules=("Init.Data.Nat",)) as library:
+        assert ((await library.nearest("hxy", [])).hits, started("preview")) == ((), [])
         near = await library.nearest("Nat.gcd_com", [])
         assert [hit.signature for hit in near.hits] == ["Nat.gcd_comm (m n : Nat) : m.gcd n = n.gcd m"]
         assert "The index is partial (0 of " in near.notices[0]
