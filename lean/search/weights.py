@@ -1,7 +1,8 @@
 """What each signal of a ranked search is worth."""
 
 _STYLES = ("words", "keywords", "formula", "name")
-# For a sentence, `python -m benchmarks.search_weights` fits them to the tuning queries. The rest were adjusted on those.
+# For a sentence, `python -m benchmarks.search_weights` fits them to the tuning queries.
+# The rest were set by judgement, and adjusted on those queries.
 _WEIGHTS: dict[str, tuple[float, float, float, float]] = {
     # How much of the query is in the declaration.
     "found": (2.8, 8.3, 3.3, 8.9),
