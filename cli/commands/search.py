@@ -67,10 +67,10 @@ async def _search(query: str, file: Path | None, settings: "Settings", loogle: b
     imports = parse_header(starting_text(project, read_source(file).text if file else "")).imports
     library = open_library(await confine(project, settings), settings)
     try:
-        library.start_indexing(imports, _Progress(), background=False)
         is_name = not loogle and re.fullmatch(r"\w+[._][\w.'!?]+", query)
         known = (await library.nearest(query, imports)).hits if is_name else ()
         if not any(query in (hit.name, hit.replaces) for hit in known):
+            library.start_indexing(imports, _Progress(), background=False)
             await library.wait_indexed()
         return await (library.loogle if loogle else library.explore)(query, imports, limit)
     finally:

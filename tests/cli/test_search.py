@@ -6,6 +6,7 @@ import pytest
 
 from coprover.agent.settings.settings import Settings
 from coprover.agent.workspace.sandbox import open_library
+from coprover.lean.project.toolchain import cache_folder
 from tests.lean.search.libraries import may_index_the_toolchain
 from tests.lean.search.services import serving
 from tests.projects import write
@@ -20,6 +21,15 @@ def test_json_is_a_list_of_hits(tmp_path):
     hits = json.loads(done.stdout)
     assert (done.returncode, done.stderr, len(hits)) == (0, "", 6)
     assert hits[0]["name"] == "List.reverse_reverse"
+
+
+@pytest.mark.long
+def test_an_exact_name_does_not_wait_for_the_index(tmp_path):
+    (cache := tmp_path / "cache/coprover").mkdir(parents=True)
+    (cache / "tools").symlink_to(cache_folder() / "tools")
+    done = coprover("search", "Nat.gcd_comm", cwd=tmp_path, environment={"XDG_CACHE_HOME": str(cache.parent)})
+    assert done.stdout.startswith("Nat.gcd_comm (m n : Nat) : m.gcd n = n.gcd m")
+    assert "The index is partial (0 of " in done.stdout
 
 
 def test_a_query_may_start_with_a_minus(tmp_path):
