@@ -1,12 +1,12 @@
 """The moves that a loop is made of. Each ends in an event, so a run can be cut off and resumed between any two."""
 
-import hashlib
 import time
 
 from coprover.agent.journal import events
 from coprover.agent.loops import messages, reflection
 from coprover.agent.loops.model_calls import Models
 from coprover.agent.loops.setbacks import Setbacks
+from coprover.agent.loops.verdicts import Verdicts
 from coprover.agent.models.base import ContextFull, RequestFailed
 from coprover.agent.models.conversation import Conversation, Text
 from coprover.agent.prompts.system import PromptRole, system_prompt
@@ -15,7 +15,6 @@ from coprover.agent.run.protocol import Activity, Doing
 from coprover.agent.tools.server import describe_outline, survey
 from coprover.agent.tools.toolbox import Toolbox
 from coprover.agent.workspace.completion import looks_finished
-from coprover.agent.workspace.polishing import size_of
 from coprover.agent.workspace.workbench import Workbench
 from coprover.lean.process.process import LeanFailure
 from coprover.lean.text.scanner import PROOF_KINDS
@@ -34,8 +33,7 @@ class Moves:
         self.models = models
         self.toolbox = toolbox
         self._setbacks = Setbacks(bench.run)
-        self._rejected: tuple[str, object] | None = None
-        """The digest of the text that this engine rejected last, and the validator that did."""
+        self._verdicts = Verdicts(bench)
 
     async def open_iteration(self) -> None:
         enforce_limits(self.state)
@@ -120,12 +118,9 @@ class Moves:
             return ""
         if not looks_finished(challenge, file.text, await self.bench.file.settled()) or file.failure:
             return await self.bench.correction()
-        if self.run.held:
-            await self.may_edit()
-            return None if state.dialogue.call_has_edited else ""
-        if not await self.judge(last_look=True):
-            return None if state.dialogue.call_has_edited else ""
-        return messages.verdict_on_edit(state.cycle.judged) if state.cycle.judged else ""
+        if await self.may_edit() and (judged := await self.judge(last_look=True)):
+            return messages.verdict_on_edit(judged)
+        return None if state.dialogue.call_has_edited else ""
 
     async def may_edit(self) -> bool:
         """Whether the model may edit now. If the person is editing, it waits for them and is False."""
@@ -138,54 +133,17 @@ class Moves:
     def submit(self, by: events.Submitter, reason: str = "") -> None:
         self.run.record(events.Submitted(by=by, reason=reason))
 
-    async def judge(self, last_look: bool = False) -> bool:
-        """False if there is no verdict, because the imports were rebuilt meanwhile."""
+    async def judge(self, last_look: bool = False) -> events.Judged | None:
+        """None if there is no verdict, because the imports were rebuilt meanwhile."""
         if self.state.dialogue.call_has_submitted:
             await self.run_tool()
-        self.run.announce(Activity(kind=Doing.VALIDATING))
-        async with self.bench.steady:
-            await self.bench.file.settled()
-            file, earlier, judging = self.state.file, self.state.cycle.judged, self.bench.session.judging
-            version, text = file.version, file.text
-            digest = hashlib.sha256(text.encode()).hexdigest()
-            if last_look and (digest, judging) == self._rejected:
-                return True
-            patched, verdict = await self.bench.judge()
-            if not verdict.accepted and self.state.settings.follow and await self.bench.session.imports.built.changed():
-                return False
-            self._rejected = (digest, judging) if verdict.outcome == "rejected" else None
-            judged = events.Judged(
-                version=version,
-                digest=digest,
-                verdict=verdict,
-                text=patched if verdict.accepted and patched != file.text else None,
-                is_patch=True,
-                working_text=text if verdict.accepted and version != file.version else None,
-                last_look=last_look,
-                unchanged=earlier is not None and earlier.digest == digest and not earlier.last_look,
-            )
-            is_interim = patched and verdict.accepted and self.state.start.polish is not None
-            self.run.record(await self._as_interim(judged, patched, text) if patched and is_interim else judged)
-        if verdict.cause == "own text" and not last_look:
-            raise Halt("lean", verdict.reason)
-        if self.state.cycle.judged and self.state.cycle.judged.unchanged:
-            self.run.record(events.Flagged(text="The file was submitted again without a change."))
-        if self.state.steering.breakpoints.on_rejection and not (verdict.accepted or last_look):
-            self.run.record(events.Paused(reason="breakpoint", detail="The submission was not accepted."))
-        return True
-
-    async def _as_interim(self, judged: events.Judged, patched: str, working: str) -> events.Judged:
-        """The usual polish keeps a model's shortest version. Any other keeps the latest."""
-        size, best = await size_of(self.bench, patched), self.state.polishing.best
-        is_best = True
-        if best and best.size:
-            by_length = self.state.iteration and not self.state.start.polish and not self.state.hints.standing
-            is_longer = by_length and size.characters > best.size.characters
-            is_best = not is_longer and set(judged.verdict.assumed) <= set(best.verdict.assumed)
-        texts = {"text": patched, "working_text": working} if is_best else {"text": None, "working_text": None}
-        return judged.model_copy(
-            update={"at": events.now(), "interim": True, "is_best": is_best, "size": size, **texts}
-        )
+        judged = await self._verdicts.give(last_look)
+        if judged and not last_look and not judged.verdict.accepted:
+            if judged.verdict.cause == "own text":
+                raise Halt("lean", judged.verdict.reason)
+            if self.state.steering.breakpoints.on_rejection:
+                self.run.record(events.Paused(reason="breakpoint", detail="The submission was not accepted."))
+        return judged
 
     async def reflect(self) -> None:
         enforce_limits(self.state)

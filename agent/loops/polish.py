@@ -35,7 +35,7 @@ async def polish(moves: Moves) -> None:
 async def _judge_as_given(moves: Moves) -> None:
     if moves.state.start.polish is None:
         raise Halt("lean", "The `polish` loop needs a finished proof. Start it with `coprover polish`.")
-    if await moves.judge(last_look=True) and (judged := moves.state.cycle.judged) and not judged.verdict.accepted:
+    if (judged := await moves.judge(last_look=True)) and not judged.verdict.accepted:
         raise Halt("lean", f"The proof is not accepted as it is, so it cannot be polished. {judged.verdict.reason}")
 
 
@@ -50,9 +50,9 @@ async def _tidy(moves: Moves, number: int) -> None:
     if tidied != before:
         file.change([splices.narrowed(before, each) for each in splices.between(before, tidied)], "agent")
     if state.cycle.judged and state.cycle.judged.version != state.file.version:
-        if not await moves.judge(last_look=True):
+        if not (judged := await moves.judge(last_look=True)):
             return
         last = state.file.last_edit
-        if not state.cycle.judged.verdict.accepted and state.file.undo and last and last.author == "agent":
+        if not judged.verdict.accepted and state.file.undo and last and last.author == "agent":
             file.undo(None)
     moves.run.record(events.Tidied())
