@@ -12,12 +12,12 @@ from coprover.agent.workspace import feedback
 from coprover.agent.workspace.polishing import parts_of
 from coprover.agent.workspace.workbench import Workbench
 from coprover.lean.project.project import Project
-from coprover.lean.server.check import Check
+from coprover.lean.server.check import Check, OpenGoal
 from coprover.lean.text.diffs import unified_diff
 from coprover.lean.text.header import parse_header
 from coprover.lean.text.lexer import code_only
 from coprover.lean.text.positions import Position, offset_at, position_at
-from coprover.lean.text.scanner import declarations
+from coprover.lean.text.scanner import PROOF_KINDS, body_start, declaration_at, declarations
 from coprover.lean.validator.records import HAS_ERRORS, Target
 
 DIFF_CHARACTERS = 12_000
@@ -46,13 +46,23 @@ def preamble(bench: Workbench, toolbox: Toolbox) -> events.Preamble:
         parts.append(f"These may stay open, and you may not use them while they are: {_listed(challenge.others_open)}")
     focus = [(target.first_line - 20, target.last_line + 3) for target in challenge.targets]
     if state.start.polish is None:
-        parts += show_file(challenge.text, state.start.first_check, focus)
-        parts.append(feedback.render(challenge.text, state.start.first_check, state.settings.assist))
+        check, assist = state.start.first_check, state.settings.assist
+        # The first shows the variables that are in scope.
+        implied = [goal for goal in check.goals[1:] if "brevity" in assist and _is_whole_proof(challenge.text, goal)]
+        parts += show_file(challenge.text, check, focus)
+        parts.append(feedback.render(challenge.text, check, assist, implied=implied))
     return events.Preamble(
         system=system_prompt(state.settings, "prover", challenge, offered),
         tools=toolbox.specs(state.settings),
         challenge="\n\n".join(parts),
     )
+
+
+def _is_whole_proof(text: str, goal: OpenGoal) -> bool:
+    owner = declaration_at(text, offset := offset_at(text, goal.start))
+    if owner is None or owner.kind not in PROOF_KINDS or (body := body_start(text, owner)) is None:
+        return False
+    return body <= offset and text[body:offset].strip() in ("", "by")
 
 
 def _libraries(project: Project) -> str:

@@ -5,10 +5,11 @@ import re
 from coprover.agent.text.excerpts import cut_middle
 
 TERM_CHARACTERS = 200
+GRIND_FACTS = 10
 WORTH_SHARING = 60
 _TERM = re.compile(r"(?:mismatch(?:: (?:After simplification, term|The argument))?|in the application)\n((?:  .*\n?)+)")
 _GRIND_TRACE = re.compile(r"\n\[grind\] .*", re.DOTALL)
-_GRIND_HELPS = re.compile(r"^ *\[(?:assign|limit)\] (.*)", re.MULTILINE)
+_GRIND_HELPS = re.compile(r"^ *\[(?:assign|limit)\] ([^「\n]{1,100})$", re.MULTILINE)
 _ASIDE = re.compile(r"\n+(?:Note|Hint): (?:This linter|These are|Additional diagnostic|Use `set_option diag).*")
 _STRUCK_OUT = re.compile(r"\n.*[\u0332\u0335].*")
 """A hint's edit, drawn with combining characters."""
@@ -19,7 +20,7 @@ _CONTEXT = re.compile(rf"^(?:{_HYPOTHESIS})++(?=⊢)", re.MULTILINE)
 def condensed(message: str) -> str:
     """With long proof terms cut, and of `grind`'s diagnostics only its counterexample and the limits that it met."""
     if trace := _GRIND_TRACE.search(message):
-        found = cut_middle("; ".join(_GRIND_HELPS.findall(trace[0])), 2 * TERM_CHARACTERS)
+        found = "; ".join(list(dict.fromkeys(_GRIND_HELPS.findall(trace[0])))[:GRIND_FACTS])
         message = message[: trace.start()] + (f"\n[grind] {found}" if found else "")
 
     def shortened(term: re.Match[str]) -> str:

@@ -27,7 +27,8 @@ MAX_EDITS = 100
 GUESS_SECONDS = 30
 _AT = (
     "A declaration's name, a line, or lines (5-9). Without old_string, new_string replaces that proof (after `:=`), "
-    "that line's `sorry`, or else the lines. Whole declarations replace their namesakes; new ones go above."
+    "that line's `sorry`, or else the lines. Whole declarations need no `at`: they "
+    "replace their namesakes, and new ones go above."
 )
 
 Place = Annotated[str, Field(coerce_numbers_to_str=True)]

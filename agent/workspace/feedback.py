@@ -10,7 +10,7 @@ from coprover.agent.text.brevity import Hypotheses, condensed
 from coprover.agent.text.casts import with_first_cast_types, without_cast_types
 from coprover.agent.text.excerpts import cut_middle
 from coprover.lean.search.records import Hit, Results
-from coprover.lean.server.check import Check, Diagnostic, Finding
+from coprover.lean.server.check import Check, Diagnostic, Finding, OpenGoal
 from coprover.lean.server.suggestions import is_suggestion, read_suggestion
 from coprover.lean.text.positions import Position, lines_of, offset_at, position_at
 from coprover.lean.text.scanner import declaration_at
@@ -71,8 +71,12 @@ def render(
     advice: Mapping[Position, str] = {},
     limit: int = FEEDBACK_CHARACTERS,
     whole: bool = False,
+    implied: Collection[OpenGoal] = (),
 ) -> str:
-    """A check as the model reads it. It has read the findings in `known`. `advice` follows the error at that place."""
+    """A check as the model reads it. It has read the findings in `known`. `advice` follows the error at that place.
+
+    The `implied` goals are just their theorems' statements.
+    """
     is_brief = "brevity" in assist and not whole
     others = [found for found in check.diagnostics if found.severity != "error" and found.text not in known]
     repeated = sum(len(said) for said in texts_of(check) if said in known)
@@ -97,7 +101,13 @@ def render(
     are_many = is_brief and len(old_goals) > UNCHANGED_LISTED
     ordered = sorted(check.errors, key=_cause_first)
     errors = [block("error", error) for error in (_without_echoes(ordered) if is_brief else ordered)]
-    goals = [block("sorry", goal) for goal in check.goals if not (are_many and goal.text in unchanged)]
+    goals = [
+        block("sorry", goal)
+        for goal in check.goals
+        if not (are_many and goal.text in unchanged) and goal not in implied
+    ]
+    if implied:
+        goals.append(f"At lines {', '.join(str(goal.start.line) for goal in implied)}, the goal is the statement.")
     groups = [
         ("error", errors),
         ("goal", [*goals, f"As before, at lines {', '.join(old_goals)}."] if are_many else goals),
@@ -155,9 +165,7 @@ def _headline(check: Check, is_brief: bool) -> str:
     goals = f"{counted(len(check.goals), 'goal')} left at `sorry`" if check.goals else "no goal left at a `sorry`"
     if check.settled:
         return f"{errors}, {goals}."
-    rest = (
-        "The other proofs are being checked" if check.is_sketch else f"Lines {check.known_from} on are being rechecked"
-    )
+    rest = "The rest is being checked" if check.is_sketch else f"Lines {check.known_from} on are being rechecked"
     return f"{errors}, {goals}. {rest}{'' if is_brief else '; you will be told of any change'}."
 
 

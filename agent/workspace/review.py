@@ -23,7 +23,7 @@ async def review_edit(bench: Workbench, place: Range) -> str:
     """Empty if there is nothing to say, or if Lean cannot tell without keeping the model waiting."""
     challenge, lines = bench.state.start.challenge, list[str]()
     if (slowest := bench.file.slowest()) and slowest[1] >= SLOW_SECONDS:
-        lines.append(f"`{slowest[0]}` takes Lean {slowest[1]:.0f} s, and so will each edit of it.")
+        lines.append(f"`{slowest[0]}` is slow: Lean took at least {slowest[1]:.0f} s.")
     may_lean = challenge.others_open or bench.imports_may_be_open or _WORTH_ASKING.search(code_only(bench.file.text))
     if may_lean and not bench.state.file.check.is_sketch:
         with suppress(TimeoutError, LeanFailure):

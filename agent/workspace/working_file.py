@@ -137,8 +137,8 @@ class WorkingFile:
         try:
             while True:
                 await asyncio.sleep(PROGRESS_SECONDS)
-                if not self._file.answered and (name := self._checker.awaited()):
-                    self._waited[name] += 1
+                if not self._file.answered:
+                    self._waited.update(self._checker.awaited())
                 if self._run.subscribers and (lines := tuple(self._checker.busy_lines())) != shown:
                     self._run.announce(Checking(lines=(shown := lines)))
         finally:

@@ -15,12 +15,13 @@ from coprover.lean.server.worker import Worker
 from coprover.lean.text.commands import Command, Range
 from coprover.lean.text.header import parse_header
 from coprover.lean.text.lexer import code_only
-from coprover.lean.text.positions import lines_of, offset_at, position_at
+from coprover.lean.text.positions import Position, lines_of, offset_at, position_at
 from coprover.lean.text.scanner import declaration_at, patience, sorry_offsets
 
 IMPORT_SECONDS = 1800
 MEMORY_SLACK = 400 << 20
 RUNAWAY_SECONDS = 3
+SURELY_RUNNING = 2
 _LIBRARY_SEARCH = re.compile(r"\b(?:(?:exact|apply|rw|try)\?|hint\b|observe\b)")
 
 T = TypeVar("T")
@@ -154,14 +155,15 @@ class Checker:
     def busy_lines(self) -> list[tuple[int, int]]:
         return [(start.line, end.line) for start, end in self._worker.busy_spans()] if self._worker else []
 
-    def awaited(self) -> str | None:
-        """The name of the declaration that the check in hand is waiting for."""
+    def awaited(self) -> list[str]:
+        """The declarations that the check in hand is waiting for. None while some may only be waiting for a core."""
         worker = self._worker
         if worker and self._sketching:
-            found = declaration_at(*self._sketching)
+            busy = {declaration_at(*self._sketching)}
         else:
-            found = declaration_at(worker.text, _first_busy(worker)) if worker and worker.busy_spans() else None
-        return found.name if found else None
+            spans = [start for start, end in worker.busy_spans() if start < end] if worker else []
+            busy = {declaration_at(worker.text, _code_from(worker.text, start)) for start in spans if worker}
+        return [found.name for found in busy if found and found.name] if len(busy) <= SURELY_RUNNING else []
 
     async def move_to(self, lean: Lean) -> None:
         """Forgets all, since the imports have changed."""
@@ -297,17 +299,16 @@ async def _twice_if_crashed(attempt: Callable[[], Awaitable[T]]) -> T:
     return await attempt()
 
 
-def _first_busy(worker: Worker) -> int:
-    # A span can begin with the comments above its command.
-    below = code_only(worker.text)[offset_at(worker.text, worker.busy_spans()[0][0]) :]
-    return len(worker.text) - len(below.lstrip())
+def _code_from(text: str, start: Position) -> int:
+    """A span can begin with the comments above its command."""
+    return len(text) - len(code_only(text)[offset_at(text, start) :].lstrip())
 
 
 def _culprit(worker: Worker, label: str) -> str:
     spans = worker.busy_spans()
     if not spans:
         return ""
-    text, start = worker.text, _first_busy(worker)
+    text, start = worker.text, _code_from(worker.text, spans[0][0])
     line, name = position_at(text, start).line, ""
     if declaration := declaration_at(text, start):
         # An empty span marks a declaration that waits for its own tactics or for the kernel.

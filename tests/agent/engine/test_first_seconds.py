@@ -18,7 +18,7 @@ def test_a_failing_proof_that_was_skipped_becomes_a_target_and_the_model_is_told
         run.until(lambda state: state.file.settled)
         gate.release()
         state = run.finish()
-    assert "No errors, 1 goal left at `sorry`. The other proofs are being checked" in server.requests[0].text
+    assert "No errors, 1 goal left at `sorry`. The rest is being checked" in server.requests[0].text
     assert "error at line 11" in server.requests[1].last_result
     assert [flag.text for flag in run.events(events.Flagged)] == ["A target too, since its proof fails: t3"]
     assert (state.ended.detail, len(state.start.challenge.targets)) == ("Proved `t3`, `double_ge`.", 2)

@@ -124,6 +124,12 @@ def test_grind_is_cut_to_its_counterexample_and_can_be_had_whole(ask):
 
 
 @pytest.mark.long
+def test_of_several_declarations_the_slow_one_is_named(ask):
+    code = "".join(f"theorem t{n} : True := by\n  sleep {ms}\n  trivial\n\n" for n, ms in enumerate([1, 12_000, 1, 1]))
+    assert "`Mine.t1` is slow" in ask("edit_working_file", new_string=code)
+
+
+@pytest.mark.long
 def test_a_search_gives_its_best_few(ask):
     answer = ask("lean_repl_run_scratch_code", code="example (x y : Nat) : x * x < y := by apply?")
     assert "None closes the goal. The best 5 of " in answer
