@@ -24,6 +24,7 @@ from coprover.lean.text.alignment import OwnFile
 from coprover.lean.text.diffs import file_diff
 from coprover.lean.text.source import Source, read_source, rewrite
 from coprover.lean.text.splices import Conflict, lines, merge
+from coprover.lean.validator.opening import with_wanted_back
 from coprover.lean.validator.reading import read_own
 from coprover.lean.validator.records import Code, Verdict, refusal_of
 from coprover.lean.validator.validator import Validator, basis_of
@@ -74,6 +75,9 @@ class Change:
 async def prepare(run: RunFolder, partial: bool = False, public: bool = False, progress: Progress = print) -> Change:
     """The change to the file as it is now, not yet written. Raises `NotApplied` if there is none."""
     state = await _loaded(run)
+    if state.start.polish is not None and (partial or state.accepted_text is None):
+        lack = "Leave out --partial." if state.accepted_text else "It has no accepted version."
+        raise NotApplied(f"Run {run.id} polishes proofs that you have, and is applied whole or not at all. {lack}")
     if state.accepted_text is None and not partial:
         raise NotApplied(
             f"Run {run.id} has no accepted proof. `coprover apply {run.id} --partial` takes the targets that are "
@@ -105,10 +109,10 @@ async def prepare(run: RunFolder, partial: bool = False, public: bool = False, p
     except LeanFailure as failure:
         raise EnvironmentFault(f"{failure}. {UNCHANGED}") from None
     if patched is None:
-        return Change(file, source, own, merged=source.text != base)
+        return Change(file, source, with_wanted_back(own, base), merged=source.text != base)
     text, verdict = patched
     code, disproves = _accepted(verdict, file).code, verdict.outcome == "disproved"
-    return Change(file, source, text, code, merged=source.text != base, disproves=disproves)
+    return Change(file, source, with_wanted_back(text, base), code, merged=source.text != base, disproves=disproves)
 
 
 async def _loaded(run: RunFolder) -> RunState:

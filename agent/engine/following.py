@@ -9,7 +9,7 @@ from importlib import import_module
 from pathlib import Path
 
 from coprover.agent.engine.rebuilding import Imports
-from coprover.agent.engine.renewal import Objection, renew
+from coprover.agent.engine.renewal import Objection, renew, restated
 from coprover.agent.journal import events
 from coprover.agent.workspace.workbench import Workbench
 from coprover.lean.errors import BadInput, CoproverError
@@ -17,6 +17,7 @@ from coprover.lean.process.process import LeanFailure
 from coprover.lean.project.imports import ImportStamp
 from coprover.lean.tasks import call_off
 from coprover.lean.text.source import read_source
+from coprover.lean.validator.records import Challenge
 
 QUIET_MILLISECONDS = 100
 """Editors and git write in several steps."""
@@ -42,6 +43,9 @@ class Follower:
         """One that is due when the person ends their own."""
         self._head: tuple[Path, str] | None = None
         self._trouble = ""
+        self._meant: Challenge | None = None
+        """The challenge that the person last agreed to, while the run waits because an import has changed it."""
+        self._last_objection: object = None
 
     async def keep_up(self) -> bool:
         """Comes before each move. False if the run cannot make it."""
@@ -114,15 +118,20 @@ class Follower:
         return self._looking
 
     async def _look(self) -> None:
-        state, base = self._state, self._state.start.file_text
+        state, session, base = self._state, self._bench.session, self._state.start.file_text
         saved = await asyncio.to_thread(_text_of, state.start.file) if state.settings.follow else base
         changed = await self._imports.changed() if state.settings.follow else []
-        stamp = await ImportStamp.of(self._bench.session.lean.project, saved or base)
+        stamp = await ImportStamp.of(session.lean.project, saved or base)
         is_away = self._is_on_another_branch(differs=saved != base or bool(changed))
-        is_first, seen = self._seen is None, (saved, stamp, changed, state.settings.assume, is_away)
+        is_first, seen = (
+            self._seen is None,
+            (saved, stamp, changed, session.lean.project.vouched_at, state.settings.assume, is_away),
+        )
         if seen == self._seen or state.accepted_text is not None:
             return
         self._seen = seen
+        if not (self._waiting or self._pause):
+            self._meant = None
         if is_away:
             self._say(f"The git branch has changed. {KEEPS} To have it follow this branch, stop it and resume it.")
             saved, changed = base, []
@@ -131,21 +140,25 @@ class Follower:
         problems = [await self._take_in(saved or base, changed, may_pause=not (is_first and self._is_resumed))]
         if problems[0] and saved != base:
             problems.append(await self._take_in(base, await self._imports.changed(), may_pause=False))
-        if not any(problems) and not await self._is_behind() and saved is not None:
-            self._pause = None
+        is_as_meant = not (self._meant and restated(self._meant, state.start.challenge))
+        if is_as_meant and not any(problems) and not await self._is_behind() and saved is not None:
+            self._pause = self._last_objection = None
             if self._waiting and not is_away:
                 self._run.record(events.Continued())
 
     async def _take_in(self, saved: str, changed: list[str], may_pause: bool) -> bool:
         """True if something stands in the way, which the person has then been told."""
-        state, rebuilt = self._state, None
+        state, rebuilt, meant = self._state, None, self._meant or self._state.start.challenge
         try:
             rebuilt = await self._imports.rebuilt(saved, changed, self._say) if state.settings.follow else None
             is_same = saved == state.start.file_text and state.settings.assume == state.start.challenge.task.assume
             if rebuilt or not is_same:
-                await renew(self._bench, saved, rebuilt)
+                await renew(self._bench, saved, rebuilt, meant)
         except Objection as objection:
-            if may_pause:
+            if objection.is_taken_in:
+                self._meant = meant
+            is_new, self._last_objection = objection.about != self._last_objection, objection.about
+            if objection.is_taken_in or (may_pause and is_new):
                 self._object(objection)
             else:
                 self._say(f"{objection} {KEEPS}")

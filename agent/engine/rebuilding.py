@@ -70,7 +70,7 @@ class Imports:
         kept = [name for name in bench.imports if name not in parse_header(bench.state.start.challenge.text).imports]
         imports = "\n".join(["module"] * header.is_module + [f"import {name}" for name in (*header.imports, *kept)])
         project = await asyncio.to_thread(open_project, bench.state.start.file, text=imports)
-        stamp = await ImportStamp.of(project, imports)
+        stamp = await ImportStamp.as_built(project, imports)
         sources = await asyncio.to_thread(_read, stamp.sources_in(project.own))
         diffs = [
             f"The person changed the imported module `{name}`:\n```diff\n{diff}\n```"

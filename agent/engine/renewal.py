@@ -1,13 +1,13 @@
 """Giving a live run a new challenge: the person's text as they have saved it, on its imports as they are now."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Literal, TypeVar
 
 from coprover.agent.engine.rebuilding import Rebuilt
 from coprover.agent.engine.saves import continue_if_stuck
 from coprover.agent.journal import events
 from coprover.agent.journal.state import RunState
-from coprover.agent.text.proposals import without_doubles
+from coprover.agent.text.merging import with_saved_changes
 from coprover.agent.workspace.session import Judging
 from coprover.agent.workspace.workbench import Workbench
 from coprover.lean.errors import BadInput
@@ -20,18 +20,33 @@ from coprover.lean.validator.survey import NothingLeft
 F = TypeVar("F", bound=Finding)
 
 
+@dataclass(eq=False)
 class Objection(Exception):
     """The person must say whether the run is still wanted."""
 
-    def __init__(self, reason: Literal["source", "statement"], detail: str, is_final: bool = False) -> None:
-        super().__init__(detail)
-        self.reason, self.is_final = reason, is_final
+    reason: Literal["source", "statement"]
+    detail: str
+    about: object
+    """The same for the same change, whatever else has been saved with it."""
+    is_final: bool = False
+    is_taken_in: bool = False
+    """The run has the change all the same, since the old imports are gone."""
+
+    def __str__(self) -> str:
+        return self.detail
 
 
 def renewed_task(state: RunState) -> Task:
     challenge = state.start.challenge
     targets = tuple(target.name for target in challenge.targets)
-    return challenge.task.model_copy(update={"select": targets, "assume": state.settings.assume, "is_renewed": True})
+    return challenge.task.model_copy(
+        update={
+            "select": targets,
+            "assume": state.settings.assume,
+            "is_renewed": True,
+            "left_open": (*challenge.others_open, *challenge.assumed),
+        }
+    )
 
 
 def news_of_assumptions(old: Task, new: Task) -> str:
@@ -47,10 +62,8 @@ def with_save(state: RunState, saved: str) -> tuple[str, events.Edited | None, b
     own, fits = splices.merge_what_fits(state.start.file_text, file.authorship.own, saved)
     if not fits:
         raise BadInput("You have changed the same words in the run.")
-    text, fits = splices.merge_what_fits(file.authorship.own, file.text, own)
-    edit = tuple(
-        splices.narrowed(file.text, each) for each in splices.between(file.text, without_doubles(text, file.text))
-    )
+    text, fits = with_saved_changes(file.authorship.own, file.text, own)
+    edit = tuple(splices.narrowed(file.text, each) for each in splices.between(file.text, text))
     return (
         own,
         events.Edited(version=file.version + 1, author="person", splices=edit, is_saved=True) if edit else None,
@@ -58,8 +71,8 @@ def with_save(state: RunState, saved: str) -> tuple[str, events.Edited | None, b
     )
 
 
-async def renew(bench: Workbench, saved: str, rebuilt: Rebuilt | None) -> None:
-    """Raises `Objection`, or why Lean refuses the new challenge. The run is then as it was."""
+async def renew(bench: Workbench, saved: str, rebuilt: Rebuilt | None, meant: Challenge) -> None:
+    """Raises `Objection` if the targets are no longer those that are `meant`, or why Lean refuses the new challenge."""
     state, name = bench.state, bench.state.start.file.name
     old, lean = state.start.challenge, rebuilt.lean if rebuilt else bench.session.lean
     own = with_save(state, saved)[0]
@@ -73,20 +86,28 @@ async def renew(bench: Workbench, saved: str, rebuilt: Rebuilt | None) -> None:
             if not nothing.is_proved and nothing.broken_commands > len(old.broken):
                 raise BadInput("The file has an error, and the target is not to be found.") from None
             done = "proved" if nothing.is_proved else "deleted"
-            raise Objection("source", f"You have {done} {_listed(old)} in {name}.", nothing.is_proved) from None
-        restated = _restated(old, new)
+            raise Objection(
+                "source", f"You have {done} {_listed(old)} in {name}.", done, is_final=nothing.is_proved
+            ) from None
+        names = restated(meant, new)
+        new_meanings = [target.meaning for target in new.targets]
         offer = f"`coprover restate {bench.run.folder.id}` starts a run on what it says now."
-        if restated and saved != state.start.file_text:
-            detail = f"In {name}, the statement of {restated} or a definition under it has changed."
-            raise Objection("statement", f"{detail} {offer} If this one is continued, it keeps the old.")
+        if names and restated(old, new) and saved != state.start.file_text:
+            detail = f"In {name}, the statement of {names} or a definition under it has changed."
+            raise Objection("statement", f"{detail} {offer} If this one is continued, it keeps the old.", new_meanings)
         async with bench.steady:
             if state.accepted_text is None:
                 judging = await _commit(bench, saved, new, judging, rebuilt)
     finally:
         await judging.close()
-    if restated:
-        detail = f"An imported definition under {restated} has changed."
-        raise Objection("statement", f"{detail} {offer} If this one is continued, it takes the new definition too.")
+    if names and restated(old, new):
+        detail = f"An imported definition under {names} has changed."
+        raise Objection(
+            "statement",
+            f"{detail} {offer} If this one is continued, it takes the new definition too.",
+            new_meanings,
+            is_taken_in=True,
+        )
     continue_if_stuck(bench)
 
 
@@ -103,7 +124,11 @@ async def _commit(bench: Workbench, saved: str, new: Challenge, judging: Judging
     except BadInput:
         # They have edited those words in the run within these seconds.
         saved, own, edit, fits = state.start.file_text, state.file.authorship.own, None, False
-    news = "\n\n".join(filter(None, [rebuilt.news if rebuilt else "", news_of_assumptions(old.task, new.task)]))
+    has_other_targets = [target.name for target in old.targets] != [target.name for target in new.targets]
+    targets = f"The targets are now {_listed(new)}." if has_other_targets else ""
+    news = "\n\n".join(
+        filter(None, [rebuilt.news if rebuilt else "", targets, news_of_assumptions(old.task, new.task)])
+    )
     first_check = _carried_over(state.start.first_check, old.text, new.text)
     if edit:
         bench.run.record(edit)
@@ -115,7 +140,7 @@ async def _commit(bench: Workbench, saved: str, new: Challenge, judging: Judging
     return replaced
 
 
-def _restated(old: Challenge, new: Challenge) -> str:
+def restated(old: Challenge, new: Challenge) -> str:
     """A run of release 0.1.0 knows only the statements."""
     before = {target.name: target for target in old.targets}
     return ", ".join(

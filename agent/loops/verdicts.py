@@ -26,7 +26,7 @@ class Verdicts:
             if last_look and (digest, judging) == self._rejected:
                 return earlier
             patched, verdict = await bench.judge()
-            if not verdict.accepted and state.settings.follow and await bench.session.imports.built.changed():
+            if state.settings.follow and await bench.session.imports.built.changed():
                 return None
             self._rejected = (digest, judging) if verdict.outcome == "rejected" else None
             judged = events.Judged(

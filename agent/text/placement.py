@@ -2,6 +2,8 @@
 
 import re
 import textwrap
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from rapidfuzz import process
 
@@ -18,27 +20,40 @@ from coprover.lean.text.splices import Splice
 
 _LINES = re.compile(r"(\d{1,9})(?:\s*-\s*(\d{1,9}))?")
 _BODY_OPENER = re.compile(r"\s*(?::=|where|\| )\Z")
+_TACTIC = re.compile(
+    r"\s*(?:·|(?:intros?|rintro|exact|apply|refine|simp\w*|omega|grind|rw|induction|fun_induction|r?cases|obtain|have|unfold"
+    r"|constructor|n?linarith|ring|norm_num|positivity|decide|aesop|use|ext|by_contra|by_cases|classical)\b(?![.']))"
+)
 _OPENS_BLOCK = re.compile(r"(?:\bby|=>|:=|↦|\bfrom|\bcalc|,)\s*\Z")
+
+
+class Given(NamedTuple):
+    """The working file before a call."""
+
+    text: str
+    targets: Sequence[str] = ()
+    bodies: Mapping[str, tuple[str, str]] = {}
+    """The statement and the proof of some declarations, from their keyword on, as Lean's parser divides them."""
 
 
 def names_lines(at: str | None) -> bool:
     return bool(at and _LINES.fullmatch(at.strip()))
 
 
-def plan_placed(text: str, at: str, old: str | None, new: str, replace_all: bool, numbered: str) -> list[Splice]:
-    """The edit of `text`. Lines are those of `numbered`, from which earlier edits of the same call have made it."""
+def plan_placed(text: str, at: str, old: str | None, new: str, replace_all: bool, given: Given) -> list[Splice]:
+    """The edit of `text`, which earlier edits of the same call have made from the `given` one."""
     new = new.replace("\r\n", "\n")
     if lines := _LINES.fullmatch(at.strip()):
-        within = _lines(text, numbered, int(lines[1]), int(lines[2] or lines[1]))
+        within = _lines(text, given.text, int(lines[1]), int(lines[2] or lines[1]))
         return plan_edit(text, old, new, replace_all, within) if old else [_on_lines(text, within, new)]
-    found = _named(text, at.strip().strip("`"))
+    found = named(text, at)
     if old:
         return plan_edit(text, old, new, replace_all, Range(top_of(text, found), found.stop))
     if not new.strip():
         return [Splice(top_of(text, found), skip_blank(text, code_end(text, found)), "")]
     if has_commands(new):
-        return splices.between(text, place(text, new, [found.name]))
-    return [_as_proof(text, found, new)]
+        return splices.between(text, place(text, new, given.targets, found.name))
+    return [_as_proof(text, found, new, given.bodies)]
 
 
 def has_commands(code: str) -> bool:
@@ -57,7 +72,8 @@ def is_term(text: str, offset: int) -> bool:
     return not re.search(r"(?:\bby|·|;|<;>|all_goals)\s*$", line)
 
 
-def _named(text: str, name: str) -> Declaration:
+def named(text: str, at: str) -> Declaration:
+    name = at.strip().strip("`")
     known = [found for found in declarations(text) if found.name]
     meant = [each for each in known if each.name == name] or [each for each in known if each.name.endswith(f".{name}")]
     if len(meant) == 1:
@@ -84,10 +100,11 @@ def _on_lines(text: str, lines: Range, new: str) -> Splice:
     if not new.strip():
         return Splice(lines.start, min(lines.stop + 1, len(text)), "")
     margin, sorries = len(old) - len(old.lstrip(" ")), sorry_offsets(text, *lines)
-    is_a_line = old.split()[:1] == new.split()[:1] or (
-        margin and new.lstrip("\n").startswith(old[:margin] + new.lstrip()[0])
+    lead = text[lines.start : sorries[0]].split() if sorries else []
+    is_a_line = new.split()[: len(lead[:2])] == lead[:2] or (
+        lead == ["all_goals"] and new.split()[0] in ("case", "·", "next")
     )
-    if "\n" in old or not sorries or is_a_line or old.strip() == "sorry":
+    if "\n" in old or is_a_line:
         # Text that brings its own indentation, or that is a command, stands as it is.
         if new.lstrip("\n").startswith(" ") or has_commands(new):
             return Splice(*lines, new.strip("\n"))
@@ -106,10 +123,17 @@ def _on_lines(text: str, lines: Range, new: str) -> Splice:
     return Splice(start, start + len("sorry"), _aligned(new, column))
 
 
-def _as_proof(text: str, found: Declaration, new: str) -> Splice:
-    body = body_start(text, found)
-    if body is None or not (opener := _BODY_OPENER.search(text, found.start, body)):
+def _as_proof(text: str, found: Declaration, new: str, bodies: Mapping[str, tuple[str, str]]) -> Splice:
+    statement, old = bodies.get(found.name, ("", ""))
+    keyword, body = found.keyword_end - len(found.kind), body_start(text, found)
+    if old and text.startswith(statement + old, keyword):
+        start, stop = keyword + len(statement.rstrip()), keyword + len(statement + old)
+    elif body is not None and (opener := _BODY_OPENER.search(text, found.start, body)):
+        start, stop = opener.start(), code_end(text, found)
+    else:
         raise NoUniqueMatch(f"`{found.name}` has no proof to replace. Give the whole declaration.")
+    if _TACTIC.match(new):
+        new = "by\n" + textwrap.indent(_aligned(new, 0), "  ") if "\n" in new.strip() else f"by {new.strip()}"
     margin = len(text[found.start : found.keyword_end]) - len(text[found.start : found.keyword_end].lstrip(" "))
     new = new.strip("\n").rstrip()
     new = new.lstrip().removeprefix(":=").lstrip(" ") if new.lstrip().startswith(":=") else new
@@ -117,7 +141,7 @@ def _as_proof(text: str, found: Declaration, new: str) -> Splice:
         proof = f"\n{' ' * (margin + 2)}{_aligned(new, margin + 2)}"
     else:
         proof = (" " if new.split()[:1] == ["where"] else " := ") + _aligned(new, margin)
-    return Splice(opener.start(), code_end(text, found), proof)
+    return Splice(start, stop, proof)
 
 
 def _aligned(new: str, column: int) -> str:
@@ -125,7 +149,8 @@ def _aligned(new: str, column: int) -> str:
     new = new.strip("\n").rstrip()
     first, *rest = (textwrap.dedent(new) if new.startswith(" ") else new).split("\n")
     depths = [len(line) - len(line.lstrip(" ")) for line in rest if line.strip()]
-    opens_block = bool(_OPENS_BLOCK.search(first))
+    is_bullet = first.lstrip().startswith(("·", "|")) and bool(rest) and not rest[0].lstrip().startswith(("·", "|"))
+    opens_block = is_bullet or bool(_OPENS_BLOCK.search(first))
     if not depths or new.startswith(" "):
         shift = column
     elif first.strip() == "by":

@@ -88,7 +88,7 @@ class Session:
             stack.push_async_callback(service.close)
 
         await checker.begin(working)
-        imports = await ImportStamp.of(lean.project, challenge)
+        imports = await ImportStamp.as_built(lean.project, challenge)
         judging = Judging(lean, challenge, task, settings.check_timeout, trusted)
         stack.push_async_callback(judging.close)
         return cls(lean, checker, CommandReader(checker), judging, scratch, library, imports)

@@ -143,7 +143,8 @@ def meaningDigest (env : Environment) (modules : Array Name) (root : ConstantInf
       | .defnInfo { value, .. } => (if value.hasSorry then Expr.sort 0 else value, [])
       | .inductInfo { ctors, .. } => (Expr.sort 0, ctors)
       | _ => (Expr.sort 0, [])
-    digest := digest + mixHash (plain info.type).hash (plain value).hash
+    let label := if info.name == root.name then 0 else (plain (.const info.name [])).hash
+    digest := digest + mixHash label (mixHash (plain info.type).hash (plain value).hash)
     for name in (Expr.app info.type value).getUsedConstants ++ parts.toArray do
       unless seen.contains name || isFixed name || isProof name do
         (seen, waiting) := (seen.insert name, waiting ++ (env.lookUp name).toArray)

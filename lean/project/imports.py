@@ -4,8 +4,9 @@ import asyncio
 import hashlib
 import math
 import os
+import time
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -114,8 +115,12 @@ class _Watched:
     """Of a source, so that saving it unchanged is no change."""
     source_of: str | None = None
     """For a module's source, the name of its package."""
+    is_doubtful: bool = False
+    """It was saved while it was being built, so the build may be of its earlier text."""
 
     def changed(self) -> bool:
+        if self.is_doubtful:
+            return True
         return _status(self.path) != self.status and (self.digest is None or _digest(self.path) != self.digest)
 
 
@@ -142,6 +147,13 @@ class ImportStamp:
         return last[0]
 
     @classmethod
+    async def as_built(cls, project: Project, text: str) -> "ImportStamp":
+        """For a project that has just been opened. A source that was saved meanwhile counts as changed."""
+        files, since = (await cls.of(project, text))._files, project.vouched_at or math.inf
+        late = [file for file in files if file.source_of and file.status and since <= file.status[2] <= time.time_ns()]
+        return cls(tuple(replace(file, is_doubtful=True) if file in late else file for file in files))
+
+    @classmethod
     def _take(cls, project: Project, imports: tuple[str, ...]) -> "ImportStamp":
         files = []
         for module in reach(project.packages, imports):
@@ -154,7 +166,7 @@ class ImportStamp:
     @property
     def built(self) -> "ImportStamp":
         """Without the sources, which Lean does not read."""
-        return ImportStamp(tuple(file for file in self._files if not file.source_of))
+        return ImportStamp(tuple(file for file in self._files if file.is_doubtful or not file.source_of))
 
     def sources_in(self, package: Package | None) -> dict[str, Path]:
         return {file.module: Path(file.path) for file in self._files if package and file.source_of == package.name}

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -40,6 +41,8 @@ class Project:
     """What the file imported when the project was opened."""
     arguments: tuple[str, ...] = ()
     """What a build gives Lean that `setup` has no field for."""
+    vouched_at: int = field(default=0, compare=False)
+    """When Lake began to compare the imports' sources with their builds, in nanoseconds."""
 
     @property
     def packages(self) -> tuple[Package, ...]:
@@ -77,7 +80,7 @@ def open_project(file: Path, progress: Callable[[str], None] = lambda _: None, t
         return lone_project(real, toolchain, text)
     lake = Lake(toolchain, root)
     workspace = lake.workspace()
-    project = Project(real, "", toolchain, root, workspace.own, workspace.dependencies)
+    project = Project(real, "", toolchain, root, workspace.own, workspace.dependencies, vouched_at=time.time_ns())
     header = parse_header(starting_text(project, text))
     _check_imports(project, header)
     try:

@@ -103,7 +103,8 @@ def merge(base: str, ours: str, theirs: str) -> str:
 def merge_what_fits(base: str, ours: str, theirs: str) -> tuple[str, bool]:
     """As `merge`, but ours stand where both change the same words. Says whether all of theirs fitted.
 
-    Where both add lines at one place, theirs come first.
+    Where both add lines at one place, their paragraphs come first. What they have put right above the next line,
+    such as a doc comment, stays there.
     """
     with suppress(Conflict):
         return merge(base, ours, theirs), True
@@ -121,7 +122,12 @@ def _fitted(base: str, splice: Splice, over: Sequence[Splice]) -> list[Splice]:
     with suppress(Conflict):
         return rebase([splice], over)
     if splice.start == splice.stop and any(other.start == splice.start for other in over):
-        return rebase([splice], [other for other in over if other.start < splice.start])
+        paragraphs = splice.text[: splice.text.rfind("\n\n") + 2] if "\n\n" in splice.text else ""
+        before = [other for other in over if other.start < splice.start]
+        after = [other for other in over if other.start < splice.start or other.stop == splice.start]
+        shifts = (splice.start + sum(other.growth for other in each) for each in (before, after))
+        parts = zip(shifts, (paragraphs, splice.text.removeprefix(paragraphs)), strict=True)
+        return [Splice(place, place, text) for place, text in parts if text]
 
     def in_words(whole: Splice) -> list[Splice]:
         inner = between(base[whole.start : whole.stop], whole.text, words)

@@ -1,5 +1,6 @@
 """Making targets of what has no `sorry`: Batteries' `proof_wanted`, and a finished proof that is to be polished."""
 
+import re
 from collections.abc import Collection
 
 from coprover.lean.errors import BadInput
@@ -32,6 +33,16 @@ async def with_wanted_open(lean: Lean, text: str, select: Collection[str], secon
     return splices.apply(text, edit)
 
 
+def with_wanted_back(text: str, saved: str) -> str:
+    """Each `proof_wanted` of the `saved` text that was opened, and has not been proved, as it was."""
+    edit = []
+    for found in re.finditer(r"\btheorem\b((?:(?!\btheorem\b).)*?) := by sorry", code_only(text), re.DOTALL):
+        statement = text[found.start(1) : found.end(1)]
+        if keyword := next((each for each in WANTED_KINDS if each + statement in saved), None):
+            edit.append(Splice(*found.span(), keyword + statement))
+    return splices.apply(text, edit)
+
+
 async def with_proofs_open(
     lean: Lean, text: str, select: Collection[str], seconds: float
 ) -> tuple[str, tuple[str, ...]]:
@@ -51,6 +62,8 @@ async def with_proofs_open(
         if written.body and not command.holes and (not select or _is_selected(text, written, select))
         # Later proofs may need that it is `rfl`.
         if written.body.of(text).split() != [":=", "rfl"]
+        # The validator would not accept these.
+        if select or not re.search(r"\b(?:native_decide|bv_decide)\b", written.body.of(code_only(text)))
     }
     if not bodies:
         raise BadInput("There is no finished proof, other than `rfl`, to polish.")

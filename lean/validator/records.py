@@ -42,6 +42,8 @@ class Task(Record):
     """Also reject what would be a warning: an unused `sorry` or axiom, a changed command, or code."""
     is_renewed: bool = False
     """The names are those of an earlier text. What has since been proved or deleted is passed over."""
+    left_open: tuple[str, ...] = ()
+    """What was open in that text, and no target. Anything else that a target now leans on takes its place."""
 
 
 class Code(Record):

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from typing import Any
 
 from pydantic import ConfigDict
 
@@ -49,8 +50,10 @@ class Original(Record):
     # The other fields go on to the judge unread.
     model_config = ConfigDict(extra="allow")
 
+    key: Any
     name: str
     span: int
+    uses: tuple[Any, ...]
     is_proof: bool
     is_axiom: bool
     failed: bool
@@ -153,9 +156,20 @@ class Survey(Record):
             name for span in self._failed_spans() for name in span.written_names
         }
         proved = {original.name for original in finished}
-        if not (select := tuple(name for name in task.select if name in present - proved)):
+        leaned_on = [o.name for o in self._used_by(proved.intersection(task.select)) if o.name not in task.left_open]
+        if not (select := (*(name for name in task.select if name in present - proved), *leaned_on)):
             raise NothingLeft(not proved.isdisjoint(task.select), sum(bool(span.errors) for span in self.spans))
         return select, tuple(word for word in task.assume if not any(_ends_with(name, word) for name in proved))
+
+    def _used_by(self, names: Iterable[str]) -> list[Original]:
+        """The open declarations that these come to."""
+        by_key = {repr(original.key): original for original in self.originals}
+        reached = {original.name: original for original in self._named(names)}
+        for original in (waiting := list(reached.values())):
+            for used in filter(None, (by_key.get(repr(key)) for key in original.uses)):
+                if reached.setdefault(used.name, used) is used and used not in waiting:
+                    waiting.append(used)
+        return [original for original in waiting if original.is_open]
 
     def _named(self, names: Iterable[str]) -> list[Original]:
         wanted = set(names)

@@ -2,14 +2,15 @@
 
 import hashlib
 import json
+import time
 
 import pytest
 
 from coprover.agent.client import fork
 from coprover.agent.journal import events
 from coprover.agent.run import protocol
-from tests.projects import CHALLENGE, commit, git, lake, lake_project
-from tests.runs import Engine, coprover, edit, engine, eventually
+from tests.projects import CHALLENGE, DEMO, commit, git, lake, lake_project
+from tests.runs import Engine, coprover, descendants, edit, engine, eventually
 from tests.scripted import ScriptedServer, call
 from tests.scripted.steps import Gate
 
@@ -122,6 +123,39 @@ def test_a_changed_definition_in_an_import_pauses_the_run(tmp_path):
         server.wait_for_request(1)
         (root / "Demo/Basic.lean").write_text("def double (n : Nat) : Nat := n + n + 1\n")
         assert "An imported definition under `goal` has changed" in paused_by(run, "statement")
+        file = root / "Demo/Challenge.lean"
+        file.write_text(saved := f"{CHALLENGE}-- Taken in, while the pause stands.\n")
+        assert run.until(lambda state: state.file.text == saved).paused
+        assert not run.events(events.Continued)
+        (root / "Demo/Basic.lean").write_text(DEMO["Demo/Basic.lean"])
+        run.until(lambda state: not state.paused)
+
+
+@pytest.mark.long
+def test_a_save_during_a_rebuild_is_not_taken_for_built(tmp_path):
+    root = lake_project(tmp_path)
+    with (
+        ScriptedServer([call("view_working_file").held(Gate())]) as server,
+        engine(tmp_path, root / "Demo/Challenge.lean", server) as run,
+    ):
+        server.wait_for_request(1)
+        (basic := root / "Demo/Basic.lean").write_text(basic.read_text() + "#eval IO.sleep 3000\n")
+        flags(run, "Rebuilding")
+        pid = run.state.steering.engine.pid
+        eventually(lambda: any(words[1:2] == [str(basic)] for words in descendants(pid).values()))
+        time.sleep(1)
+        basic.write_text("def double (n : Nat) : Nat := n + n + 1\n")
+        assert "An imported definition" in paused_by(run, "statement")
+
+
+@pytest.mark.long
+def test_the_lemma_that_the_person_leans_on_becomes_the_target(tmp_path):
+    with engine(tmp_path, TEXT, apart=True, paused=True) as run:
+        split = TEXT.replace("theorem goal", "theorem help (n : Nat) : n < n + 3 := sorry\n\ntheorem goal")
+        (tmp_path / "Main.lean").write_text(split.replace("by\n  sorry", "help n"))
+        run.until(lambda state: state.start.challenge.targets[0].name == "help")
+        run.send(protocol.Continue())
+        assert run.finish().ended.detail == "Proved `help`."
 
 
 @pytest.mark.long
@@ -148,6 +182,7 @@ def test_open_theorems_are_assumed_with_one_change_and_only_the_used_are_listed(
     lake(root, "build", "Demo.Goal")
 
 
+@pytest.mark.long
 def test_resume_can_assume_more_and_refuses_an_unknown_name(tmp_path):
     text = "opaque f : Nat → Nat\ntheorem fact (n : Nat) : f n = 1 := sorry\ntheorem a : f 2 = 1 := sorry\n"
     with engine(tmp_path, text, select=("a",), apart=True) as run:

@@ -39,6 +39,7 @@ def test_the_persons_proof_is_tidied_with_no_model(tmp_path):
     assert (done.returncode, last["outcome"]) == (0, "proved"), done.stderr
     assert "lines 8 → 4, heartbeats " in last["detail"]
     assert last["detail"].endswith("Hypotheses that are not used: `spare` in `goal`.")
+    assert "whole or not at all" in coprover("apply", "last", "--partial", cwd=tmp_path).stderr
     assert coprover("apply", "last", cwd=tmp_path).returncode == 0
     assert file.read_text() == OTHER + TIDY
 

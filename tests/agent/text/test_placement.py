@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from coprover.agent.text.brevity import condensed
 from coprover.agent.text.casts import with_first_cast_types, without_cast_types
 from coprover.agent.text.matching import NoUniqueMatch
-from coprover.agent.text.placement import plan_placed
+from coprover.agent.text.merging import with_saved_changes
+from coprover.agent.text.placement import Given, plan_placed
 from coprover.lean.text import splices
 
 TEXT = """/-- Doc. -/
@@ -25,7 +26,7 @@ theorem c : S := sorry
 
 
 def placed(at, new, old=None, text=TEXT):
-    return splices.apply(text, plan_placed(text, at, old, new, False, TEXT))
+    return splices.apply(text, plan_placed(text, at, old, new, False, Given(TEXT, ["c"])))
 
 
 @pytest.mark.parametrize(
@@ -36,7 +37,18 @@ def placed(at, new, old=None, text=TEXT):
         ("3", "intro x\nsimp", "by sorry", "by\n    intro x\n    simp"),
         ("3", "have h : Q := q", "by sorry", "q"),
         ("4", "cases n with\n| zero => rfl", "· sorry", "· cases n with\n    | zero => rfl"),
-        ("4", "  case a => simp\n  rfl", "· sorry", "case a => simp\n  rfl"),
+        ("4", "· intro x\n  simp", "· sorry", "· intro x\n    simp"),
+        ("4", "  intro x\n  simp", "· sorry", "· intro x\n    simp"),
+        ("3", "have k : K := x\nomega", "by sorry", "by\n    have k : K := x\n    omega"),
+        ("c", "omega", "S := sorry", "S := by omega"),
+        ("c", "intro x\nomega", "S := sorry", "S := by\n  intro x\n  omega"),
+        ("c", "open X in\ntheorem c : S := s", "theorem c : S := sorry", "open X in\ntheorem c : S := s"),
+        (
+            "b",
+            "theorem N.b : B := b\n\ntheorem d : D := b",
+            "∀ n, R n\n  | 0 => sorry\n  | _ => rfl",
+            "B := b\n\ntheorem d : D := b",
+        ),
         ("4", "· simp", "· sorry", "· simp"),
         ("5", "exact bar", "foo", "bar"),
         ("5", "", "  exact foo\n", ""),
@@ -55,6 +67,22 @@ def placed(at, new, old=None, text=TEXT):
 )
 def test_an_edit_goes_where_it_says(at, new, was, becomes):
     assert placed(at, new) == TEXT.replace(was, becomes)
+
+
+@pytest.mark.parametrize(
+    "after", ['local notation "x" => 1', "grind_pattern c => f x", "@[to_additive\n  d']\ntheorem d := e"]
+)
+def test_what_follows_a_declaration_stays(after):
+    assert placed("c", "s", text=f"{TEXT}{after}\n") == f"{TEXT.replace('S := sorry', 'S := s')}{after}\n"
+
+
+def test_the_models_work_moves_with_its_theorem_and_a_doc_comment_stays_on_its_own():
+    goal, mine = "theorem goal : G := by\n  sorry\n\n", "theorem mine : M := by\n  a\n  b\n  c\n\n"
+    step, worked = "theorem step : S := s\n\n", goal.replace("sorry", "skip\n  sorry")
+    assert with_saved_changes(goal + mine, worked + mine, mine + goal) == (mine + worked, True)
+    saved = f"{mine}/-- Doc. -/\n{goal}"
+    assert with_saved_changes(goal, step + worked, saved) == (f"{mine}{step}/-- Doc. -/\n{worked}", True)
+    assert with_saved_changes(goal, step + worked, f"private {step}{goal}")[0] == f"private {step}{worked}"
 
 
 def test_a_quote_need_be_unique_only_at_the_place():

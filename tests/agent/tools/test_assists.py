@@ -105,6 +105,12 @@ def test_an_error_is_told_once_and_with_its_goal(ask):
     assert "made no progress\n⊢ 0 ≤ z" in ask("edit_working_file", at=14, new_string="simp only [List.map_nil]")
 
 
+def test_a_proof_begins_where_lean_says(tmp_path):
+    text = "theorem t (n : Nat) : match n with\n  | 0 => True\n  | _ => True := sorry\n  variable (m : Nat)\n"
+    with engine(tmp_path, f"{text}theorem u : m = m := rfl\n", paused=True) as run:
+        assert "No errors, no goal" in asker(run)("edit_working_file", at="t", new_string="by split <;> trivial")
+
+
 def test_a_disproof_is_compared_with_its_theorem(ask):
     false = "theorem bad (n : Nat) : n < 1 := sorry\n\ntheorem bad.disproof : "
     answer = ask("edit_working_file", new_string=f"{false}¬ ∀ n : Nat, n < 1 := fun h => absurd (h 1) (by decide)")

@@ -32,6 +32,6 @@ def test_nothing_of_ours_is_lost_and_theirs_only_where_it_is_said(ours, theirs):
     assert [row.split()[1] for row in merged.splitlines() if row.startswith("line")] == list("012345")
 
 
-def test_their_lines_come_first_and_words_of_one_line_are_merged():
+def test_their_line_stays_above_its_own_and_words_of_one_line_are_merged():
     ours, theirs = ("OURS", {1: "above", 4: "a"}), ("THEIRS", {1: "above", 4: "b"})
-    assert merge_what_fits("".join(BASE), changed(ours), changed(theirs)) == (changed(theirs, ours), True)
+    assert merge_what_fits("".join(BASE), changed(ours), changed(theirs)) == (changed(ours, theirs), True)
