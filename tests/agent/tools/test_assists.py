@@ -9,6 +9,7 @@ from coprover.agent.settings.settings import Settings
 from coprover.agent.tools.toolbox import Toolbox
 from coprover.lean.errors import BadInput
 from tests.runs import engine
+from tests.scripted import ScriptedServer, call
 
 TEXT = """theorem given (n : Nat) : n < n + 1 := sorry
 
@@ -107,8 +108,10 @@ def test_an_error_is_told_once_and_with_its_goal(ask):
 
 def test_a_proof_begins_where_lean_says(tmp_path):
     text = "theorem t (n : Nat) : match n with\n  | 0 => True\n  | _ => True := sorry\n  variable (m : Nat)\n"
-    with engine(tmp_path, f"{text}theorem u : m = m := rfl\n", paused=True) as run:
-        assert "No errors, no goal" in asker(run)("edit_working_file", at="t", new_string="by split <;> trivial")
+    script = [call("edit_working_file", at="t", new_string="by split <;> trivial")]
+    text += "theorem u : m = m := rfl\n"
+    with ScriptedServer(script) as server, engine(tmp_path, text, server, assist="all") as run:
+        assert run.finish().file.text == text.replace("sorry", "by split <;> trivial")
 
 
 def test_a_disproof_is_compared_with_its_theorem(ask):
