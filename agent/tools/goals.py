@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections.abc import Sequence
 from functools import partial
 from typing import Annotated
 
@@ -15,9 +16,11 @@ from coprover.agent.workspace.feedback import best_few, with_casts
 from coprover.agent.workspace.review import objection
 from coprover.agent.workspace.workbench import Workbench
 from coprover.lean.server import goals
+from coprover.lean.server.check import OpenGoal
 from coprover.lean.server.suggestions import read_suggestion
 from coprover.lean.server.trials import Limits, Trial, try_tactics
 from coprover.lean.text.positions import Position, offset_at
+from coprover.lean.text.scanner import body_start, declaration_at
 
 LIMIT = 4_000
 TRIALS_LIMIT = 12_000
@@ -49,7 +52,7 @@ async def lean_goal(
     meant, open_goals = places.get("", last), (await bench.file.answered()).goals
     left = [goal for goal in open_goals if goal.start <= meant <= goal.end]
     if tactics:
-        on_line = left or [goal for goal in open_goals if goal.start.line == line and not column]
+        on_line = left or ([] if column else _meant_by(bench.file.text, last, open_goals))
         return await _tried(bench, on_line[0].start if on_line else places.get("", first), tactics)
     if left:
         return _shown(bench, "\n\n".join(goal.text for goal in left), LIMIT)
@@ -71,6 +74,15 @@ async def lean_term_goal(bench: Workbench, line: Line, column: Line | None = Non
     if goal is None:
         raise ToolError(f"There is no term there: {quoted(bench, line)}")
     return _shown(bench, goal.text, LIMIT)
+
+
+def _meant_by(text: str, line_end: Position, open_goals: Sequence[OpenGoal]) -> list[OpenGoal]:
+    """Those on the line or, if that is a line of a statement, in its proof."""
+    on_line = [goal for goal in open_goals if goal.start.line == line_end.line]
+    owner = declaration_at(text, offset := offset_at(text, line_end))
+    if on_line or not owner or text[body_start(text, owner) or owner.stop : offset].strip() not in ("", "by"):
+        return on_line
+    return [goal for goal in open_goals if offset <= offset_at(text, goal.start) < owner.stop]
 
 
 def _shown(bench: Workbench, said: str, size: int, hypotheses: Hypotheses | None = None) -> str:

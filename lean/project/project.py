@@ -83,10 +83,11 @@ def open_project(file: Path, progress: Callable[[str], None] = lambda _: None, t
     project = Project(real, "", toolchain, root, workspace.own, workspace.dependencies, vouched_at=time.time_ns())
     header = parse_header(starting_text(project, text))
     _check_imports(project, header)
+    _check_builder(project, filter(None, map(project.find, header.imports)), lake)
     try:
         setup = lake.setup(real, header)
     except OutOfDate as stale:
-        _check_builder(project, header, lake)
+        _check_builder(project, reach(project.packages, header.imports), lake)
         _refuse_long_build(project, header, stale.targets, lake)
         progress(f"Rebuilding {_some(stale.targets)}")
         setup = lake.setup(real, header, progress)
@@ -196,10 +197,10 @@ def _check_imports(project: Project, header: Header) -> None:
             raise BadInput(f"{project.file.name} has a bad import. {problem} {fix}")
 
 
-def _check_builder(project: Project, header: Header, lake: Lake) -> None:
+def _check_builder(project: Project, modules: Iterable[Module], lake: Lake) -> None:
     """Lake would rebuild all that another Lean built, and so break the project for that Lean."""
     toolchain = project.toolchain
-    for module in reach(project.packages, header.imports):
+    for module in modules:
         if module.built and (builder := toolchain.other_builder(module.olean)):
             other = "another build of Lean" if builder == toolchain.version else "Lean"
             raise EnvironmentFault(

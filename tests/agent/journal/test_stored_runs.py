@@ -147,7 +147,8 @@ def test_an_accepted_run_is_applied(project, name, proof):
 
 @pytest.mark.apart
 @pytest.mark.long
-def test_the_same_command_resumes_the_batch(project):
+def test_the_same_command_resumes_the_batch(project, monkeypatch):
+    monkeypatch.delenv("COPROVER_ASSIST")
     flags = ["--model", "compatible:scripted", "--tools", "file", "--price", "1,2", "--strategy", "refine", "--json"]
     code = DOUBLE.replace("double_ge", "hard").replace("sorry", "omega")
     with ScriptedServer(lambda request: call("propose_proof", code=code) if request.tools else say("Hm.")) as server:

@@ -2,11 +2,11 @@
 
 import pytest
 
+from coprover.agent.client.remote import Remote
 from coprover.agent.journal import events
 from coprover.agent.run import protocol
 from tests.runs import DOUBLE, edit, engine, eventually
 from tests.scripted import ScriptedServer, call, say
-from tests.scripted.steps import Gate
 
 FALSE = "theorem small (n : Nat) : n < 1 := by\n  sorry\n"
 
@@ -45,17 +45,18 @@ def test_a_sorry_that_no_target_needs_is_no_obstacle(tmp_path, text, code, outco
         assert run.finish().ended.outcome == outcome
 
 
-def test_it_waits_while_the_person_edits(tmp_path):
-    slow = edit("sorry", "sleep 1500\n  omega").held(gate := Gate())
-    with ScriptedServer([slow]) as server, engine(tmp_path, server=server, assist="all") as run:
-        gate.release()
-        run.until(lambda state: state.file.version == 1)
-        copy = run.send(protocol.Lend())
+async def test_it_waits_while_the_person_edits(tmp_path):
+    with (
+        ScriptedServer([edit("sorry", "sleep 2000\n  omega")]) as server,
+        engine(tmp_path, server=server, assist="all") as run,
+    ):
+        remote, text = Remote(run.run), run.until(lambda state: state.file.version == 1).file.text
+        await remote.send(protocol.Hold(on=True))
         run.until(lambda state: state.file.settled)
-        copy.write_text("-- Mine.\n" + copy.read_text())
+        await remote.send(protocol.Save(base=text, text=f"-- Mine.\n{text}"))
         run.until(lambda state: state.file.version == 2 and state.file.settled)
         assert not run.events(events.Judged)
-        run.send(protocol.HandBack())
+        await remote.close()
         assert run.finish().accepted_text.startswith("-- Mine.\n")
 
 

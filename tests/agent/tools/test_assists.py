@@ -63,6 +63,7 @@ def test_a_trial_says_what_a_proof_may_not_use(ask):
     assert "but rests on" in answer
     assert "the axiom `oracle`" in answer
     assert "Unknown identifier" in ask("lean_goal", line=1, tactics=["exact _root_.given n"])
+    assert ask("lean_goal", line=10, tactics=["simp"]) == "`simp` closes the goal."
     assert "no goal there" in ask("lean_goal", failed=True, line=3, tactics=["simp"])
 
 

@@ -96,6 +96,7 @@ async def test_a_certificate_records_what_was_checked(lean):
     challenge, verdict = await verify(lean, text, proof, Task(assume=("given",)), SECONDS)
     certificate = certify(lean.project, challenge, proof, verdict, True, None, "coprover verify …")
     assert certificate.model_dump(exclude={"targets", "issued", "lean_commit", "coprover_version"}) == {
+        "imports": {},
         "outcome": "conditional",
         "challenge_sha256": hashlib.sha256(text.encode()).hexdigest(),
         "proof_sha256": hashlib.sha256(proof.encode()).hexdigest(),
