@@ -84,8 +84,10 @@ def ours(file: Path, root: Path, edits: list[tuple[str, str]]) -> tuple[dict[str
             server.wait_for_request(number + 1, timeout=900)
             return Engine(find_run(Path(runs), "last"))
 
+        # The verdict is timed on its own.
+        apart = "--assist", "all,-autosubmit"
         began = time.perf_counter()
-        run = start("prove", file, *server.flags(), "--tools", "scratch,server", "--turns", 1000)
+        run = start("prove", file, *server.flags(), "--tools", "scratch,server", "--turns", 1000, *apart)
         times["first request"] = time.perf_counter() - began
         try:
             until_idle(run.state.steering.engine.pid)

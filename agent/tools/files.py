@@ -1,13 +1,9 @@
-"""Viewing and submitting the working file."""
+"""Viewing the working file and the challenge."""
 
-from coprover.agent.journal import events
 from coprover.agent.text.excerpts import VIEW_BYTES, page
-from coprover.agent.tools.definition import FirstLine, Line, ToolError, tool
-from coprover.agent.tools.editing import EDIT_REPLY, change
+from coprover.agent.tools.definition import FirstLine, Line, tool
 from coprover.agent.workspace import feedback
-from coprover.agent.workspace.overreach import not_kept
 from coprover.agent.workspace.workbench import Workbench
-from coprover.lean.text import splices
 
 
 @tool(group="file", limit=VIEW_BYTES)
@@ -23,25 +19,3 @@ async def view_original_file(bench: Workbench, offset: FirstLine = 1, limit: Lin
     report = feedback.render(start.challenge.text, start.first_check, bench.assist, limit=6_000) if offset <= 1 else ""
     lines = page(start.challenge.text, max(offset, 1), limit, VIEW_BYTES - len(report.encode()))
     return f"{lines}\n\n{report}".rstrip()
-
-
-@tool(group="file", limit=EDIT_REPLY, writes=True)
-async def submit_working_file(bench: Workbench, reasoning: str, updated_file: str | None = None) -> str:
-    """Has the file validated as it stands, or as a whole updated_file. Ends this conversation."""
-    file = bench.state.file
-    if updated_file and not bench.state.dialogue.call_has_edited:
-        seen = file.text if bench.state.told.text is None else bench.state.told.text
-        try:
-            text = splices.merge(seen, file.text, updated_file.replace("\r\n", "\n"))
-        except splices.Conflict:
-            raise ToolError("Nothing was submitted: the person has just edited lines that you replace.") from None
-        if text != file.text:
-            await change(bench, splices.between(file.text, text))
-    await bench.file.settled()
-    if bench.state.told.reverts:
-        told = (
-            f" {bench.reverts('Your edit')}\n\n{await bench.report()}" if bench.state.dialogue.call_has_edited else ""
-        )
-        raise ToolError(f"Nothing was submitted, since the file is not as you left it.{told}", "undone")
-    bench.submission = events.Submitted(by="model", reason=reasoning)
-    return f"Submitted. {await not_kept(bench)}".strip() if bench.state.dialogue.call_has_edited else "Submitted."

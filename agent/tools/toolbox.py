@@ -9,7 +9,7 @@ from coprover.agent.journal.state import RunState
 from coprover.agent.models.conversation import Fault, ToolCall, ToolResult, ToolSpec
 from coprover.agent.plugins.loading import Plugin, defined_in, describe
 from coprover.agent.settings.settings import Settings, nearest
-from coprover.agent.tools import editing, files, goals, project, proposal, scratch, search, server, web
+from coprover.agent.tools import editing, files, goals, project, proposal, scratch, search, server, submission, web
 from coprover.agent.tools.definition import Tool, ToolError
 from coprover.agent.workspace.workbench import Workbench
 from coprover.lean.errors import BadInput
@@ -17,7 +17,7 @@ from coprover.lean.process.process import LeanFailure
 
 BUILT_IN = {
     found.name: found
-    for module in (files, editing, search, project, scratch, goals, server, web, proposal)
+    for module in (files, editing, submission, search, project, scratch, goals, server, web, proposal)
     for found in defined_in(module, Tool)
 }
 PLUGIN_SECONDS = 600
