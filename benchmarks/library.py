@@ -23,6 +23,10 @@ from coprover.lean.validator.validator import Validator
 
 SHARES = (0.15, 0.5, 1)
 MENTIONED = 40
+AT_LEVEL_ZERO = """
+elab "at_level_zero% " name:ident : term => do
+  return .const name.getId ((← Lean.getConstInfo name.getId).levelParams.map fun _ => .zero)
+"""
 COUNT = """
 open Lean in run_meta do
   let mut (seen, waiting) := (({} : NameSet), #[`goal])
@@ -35,8 +39,10 @@ open Lean in run_meta do
 
 
 async def measure(file: Path, header: str, names: list[str]) -> str:
-    file.write_text(challenge := f"{header}\ntheorem goal : True := by\n  sorry\n")
-    proof = challenge.replace("sorry", "\n  ".join([*(f"try have := @{name}" for name in names), "trivial"]))
+    file.write_text(challenge := f"{header}{AT_LEVEL_ZERO}\ntheorem goal : True := by\n  sorry\n")
+    proof = challenge.replace(
+        "sorry", "\n  ".join([*(f"try have := at_level_zero% {name}" for name in names), "trivial"])
+    )
     lake, project = await timed(asyncio.to_thread(open_project, file))
     checker = Checker(lean := await open_lean(project), 600)
     try:
