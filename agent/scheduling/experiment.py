@@ -28,5 +28,5 @@ def lower_limits(settings: Settings, than: Settings) -> list[str]:
 
 def distinctive(settings: Settings) -> dict[str, Any]:
     """The settings of the method that are not the defaults."""
-    defaults = method(Settings(tools=Toolbox().chosen(["all"])))
+    defaults = method(Settings().changed({"tools": Toolbox().chosen(["all"])}))
     return {name: value for name, value in method(settings).items() if value != defaults[name]}
