@@ -3,6 +3,7 @@
 import asyncio
 import subprocess
 import time
+import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
@@ -80,13 +81,12 @@ class Follower:
 
     async def _watch(self) -> None:
         self._head = await asyncio.to_thread(_git_head, self._state.start.file.parent)
-        await self._look_soon()
+        await self._look_around()
         # It is slow to import, and the first request need not wait for that.
         awatch = (await asyncio.to_thread(import_module, "watchfiles")).awatch
         while not self._closing.is_set():
             folders = await self._imports.folders()
-            # A folder can go with a branch.
-            with suppress(OSError):
+            try:
                 async for _ in awatch(
                     *folders,
                     watch_filter=lambda _, path: path.endswith(".lean"),
@@ -96,13 +96,20 @@ class Follower:
                     rust_timeout=LOOK_MILLISECONDS,
                     yield_on_timeout=True,
                 ):
-                    await self._look_soon()
-                    self._end_if_abandoned()
+                    await self._look_around()
                     if folders != await self._imports.folders():
                         break
-            await asyncio.sleep(QUIET_MILLISECONDS / 1000)
+            except OSError:
+                # A folder has gone with a branch, or the system has no watches left.
+                await asyncio.sleep(LOOK_MILLISECONDS / 1000)
+                await self._look_around()
 
-    def _end_if_abandoned(self) -> None:
+    async def _look_around(self) -> None:
+        try:
+            await self._look_soon()
+        except Exception as fault:  # noqa: BLE001 (the next save must still be seen)
+            traceback.print_exc()
+            self._say(f"A change was not taken in, since coprover failed ({fault!r}). {KEEPS}")
         paused = self._waiting
         if paused and not self._run.attendants and time.time() - paused.at > UNATTENDED_SECONDS:
             self._stop(paused.detail)
@@ -123,10 +130,8 @@ class Follower:
         changed = await self._imports.changed() if state.settings.follow else []
         stamp = await ImportStamp.of(session.lean.project, saved or base)
         is_away = self._is_on_another_branch(differs=saved != base or bool(changed))
-        is_first, seen = (
-            self._seen is None,
-            (saved, stamp, changed, session.lean.project.vouched_at, state.settings.assume, is_away),
-        )
+        is_first = self._seen is None
+        seen = saved, stamp, changed, session.lean.project.vouched_at, state.settings.assume, is_away
         if seen == self._seen or state.accepted_text is not None:
             return
         self._seen = seen

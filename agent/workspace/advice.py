@@ -26,7 +26,7 @@ class Adviser:
         searches: bool,
         opened: Callable[[], Awaitable[Sequence[str]]],
     ) -> None:
-        """`text` is the working file. A run that `searches` not must not get the library by another door."""
+        """`text` is the working file. Unless a run `searches`, it must not get lemmas by another door."""
         self._library, self._has_mathlib, self._text = library, has_mathlib, text
         self._assist, self._searches = assist, searches
         self._opened = opened

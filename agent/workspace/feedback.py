@@ -85,10 +85,8 @@ def render(
 
     def block(label: str, found: Finding) -> str:
         line, column = found.start
-        place, more = (
-            f"{label} at line {line}, column {column}",
-            advice.get(found.start, "") if label == "error" else "",
-        )
+        place = f"{label} at line {line}, column {column}"
+        more = advice.get(found.start, "") if label == "error" else ""
         said = with_casts(found.text.strip(), assist)
         if found.text in unchanged:
             return f"{place}, as before: {cut_middle(_gist(said), 120)}{more}"

@@ -213,6 +213,6 @@ class Workbench:
     @property
     def adviser(self) -> Adviser:
         session, searches = self.session, "lean_leanexplore" in self.state.active.tools
-        return Adviser(
-            session.library, session.lean.project.has_mathlib, self.file.text, self.assist, searches, self.opened
-        )
+        # The model-free prover reads no prose.
+        assist = () if self.is_guessing else self.assist
+        return Adviser(session.library, session.lean.project.has_mathlib, self.file.text, assist, searches, self.opened)
