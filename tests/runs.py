@@ -1,6 +1,7 @@
 """Real engines for tests, started and steered as the commands do it."""
 
 import asyncio
+import json
 import os
 import signal
 import subprocess
@@ -14,6 +15,7 @@ import psutil
 from coprover.agent.client import launch
 from coprover.agent.client.remote import send
 from coprover.agent.journal.reader import read_events
+from coprover.agent.run import protocol
 from coprover.agent.run.orders import Plan
 from coprover.agent.settings.settings import Settings
 from tests import in_process
@@ -34,6 +36,15 @@ def edit(old, new, **more):
 
 def submit(reasoning="Done.", **more):
     return call("submit_working_file", reasoning=reasoning, **more)
+
+
+def asker(run):
+    def ask(name, failed=False, **arguments):
+        result = run.send(protocol.TryTool(name=name, arguments=json.dumps(arguments)))
+        assert result.failed == failed, result.text
+        return result.text
+
+    return ask
 
 
 def coprover(*arguments, cwd, environment=None, **more):

@@ -57,10 +57,12 @@ class Follower:
             return False
         # The look that is under way may have begun too early.
         for _ in range(2):
-            if await self._is_behind():
-                await asyncio.shield(self._look_soon())
-        if not self._pause and await self._is_behind():
-            self._pause = events.Paused(reason="source", detail=self._trouble)
+            if not await self._is_behind():
+                break
+            await asyncio.shield(self._look_soon())
+        else:
+            if not self._pause and await self._is_behind():
+                self._pause = events.Paused(reason="source", detail=self._trouble)
         if self._pause and (not state.paused or state.steering.judge_while_paused):
             self._run.record(self._pause.model_copy(update={"at": events.now()}))
             self._pause = None

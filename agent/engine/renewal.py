@@ -89,10 +89,10 @@ async def renew(bench: Workbench, saved: str, rebuilt: Rebuilt | None, meant: Ch
             raise Objection(
                 "source", f"You have {done} {_listed(old)} in {name}.", done, is_final=nothing.is_proved
             ) from None
-        names = restated(meant, new)
+        names = restated(meant, new) if restated(old, new) else ""
         new_meanings = [target.meaning for target in new.targets]
         offer = f"`coprover restate {bench.run.folder.id}` starts a run on what it says now."
-        if names and restated(old, new) and saved != state.start.file_text:
+        if names and saved != state.start.file_text:
             detail = f"In {name}, the statement of {names} or a definition under it has changed."
             raise Objection("statement", f"{detail} {offer} If this one is continued, it keeps the old.", new_meanings)
         async with bench.steady:
@@ -100,7 +100,7 @@ async def renew(bench: Workbench, saved: str, rebuilt: Rebuilt | None, meant: Ch
                 judging = await _commit(bench, saved, new, judging, rebuilt)
     finally:
         await judging.close()
-    if names and restated(old, new):
+    if names:
         detail = f"An imported definition under {names} has changed."
         raise Objection(
             "statement",

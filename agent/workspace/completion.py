@@ -16,7 +16,8 @@ def looks_finished(challenge: Challenge, text: str, check: Check) -> bool:
     owners = {declaration_at(text, offset_at(text, goal.start)) for goal in check.goals}
     unfinished = {owner for owner in owners if owner and owner.name not in challenge.assumed}
     by_name = _by_name(text)
-    if not unfinished.isdisjoint(each for t in challenge.targets for each in _settling(challenge, t.name, by_name)):
+    settling = {each for target in challenge.targets for each in _settling(challenge, target.name, by_name)}
+    if not unfinished.isdisjoint(settling):
         return False
     leaning, code = set(unfinished), code_only(text)
     words = {owner.name.rpartition(".")[2] for owner in unfinished}
@@ -26,7 +27,7 @@ def looks_finished(challenge: Challenge, text: str, check: Check) -> bool:
         ):
             leaning.add(found)
             words.add(found.name.rpartition(".")[2])
-    return leaning.isdisjoint(each for t in challenge.targets for each in _settling(challenge, t.name, by_name))
+    return leaning.isdisjoint(settling)
 
 
 def open_target(challenge: Challenge, text: str, check: Check) -> Declaration | None:

@@ -12,6 +12,7 @@ from coprover.lean.search.entries import declaration_of
 from coprover.lean.search.names import bare, close_names
 from coprover.lean.search.printer import Printed, next_message, start_printer
 from coprover.lean.search.records import Hit
+from coprover.lean.tasks import call_off
 
 WAIT_SECONDS = 15
 CANDIDATES = 300
@@ -40,8 +41,7 @@ class Preview:
         return []
 
     async def close(self) -> None:
-        self._loading.cancel()
-        await asyncio.wait([self._loading])
+        await call_off(self._loading)
         if self._process:
             await self._process.close()
 

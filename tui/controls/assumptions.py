@@ -1,6 +1,7 @@
 """Allowing the open theorems that the model leans on."""
 
 from coprover.agent.run import protocol
+from coprover.lean.validator.records import ASSUME_OPEN
 from coprover.tui.controls.control import Control
 from coprover.tui.panes.status import Banner
 
@@ -17,14 +18,14 @@ class AssumptionControl(Control):
 
     @property
     def why_not_assume_open(self) -> str:
-        if "open" in self.link.state.settings.assume:
+        if ASSUME_OPEN in self.link.state.settings.assume:
             return "open theorems are allowed already"
         return self.why_not_steer or (
             "" if self.link.state.steering.offer else "the model has leaned on no open theorem"
         )
 
     def action_assume_open(self) -> None:
-        change = protocol.ChangeSettings(changes={"assume": [*self.link.state.settings.assume, "open"]})
+        change = protocol.ChangeSettings(changes={"assume": [*self.link.state.settings.assume, ASSUME_OPEN]})
         self.send(change, "Allowing open theorems.")
 
     @property

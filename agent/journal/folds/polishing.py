@@ -13,9 +13,7 @@ class Polishing(Folded):
     def conclusion(self) -> events.Judged:
         """The event that makes the best version the run's result."""
         assert self.best
-        return events.Judged(
-            **dict(self.best.model_copy(update={"interim": False, "last_look": True})) | {"at": events.now()}
-        )
+        return self.best.model_copy(update={"interim": False, "last_look": True, "at": events.now()})
 
     def report(self) -> str:
         if not (self.first and self.best and (now := self.best.size)):

@@ -4,11 +4,10 @@ import json
 
 import pytest
 
-from coprover.agent.run import protocol
 from coprover.agent.settings.settings import Settings
 from coprover.agent.tools.toolbox import Toolbox
 from coprover.lean.errors import BadInput
-from tests.runs import engine
+from tests.runs import asker, engine
 from tests.scripted import ScriptedServer, call
 
 TEXT = """theorem given (n : Nat) : n < n + 1 := sorry
@@ -27,15 +26,6 @@ theorem goal (xs : List Nat) (n m : Nat) (z : Int) (long_hypothesis : n * n * n 
   · sorry
 end Mine
 """
-
-
-def asker(run):
-    def ask(name, failed=False, **arguments):
-        result = run.send(protocol.TryTool(name=name, arguments=json.dumps(arguments)))
-        assert result.failed == failed, result.text
-        return result.text
-
-    return ask
 
 
 @pytest.fixture(scope="module")

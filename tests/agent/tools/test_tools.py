@@ -8,7 +8,7 @@ from coprover.agent.prompts.system import system_prompt
 from coprover.agent.run import protocol
 from coprover.agent.settings.settings import Settings
 from coprover.agent.tools.toolbox import BUILT_IN, Toolbox
-from tests.runs import engine
+from tests.runs import asker, engine
 
 TEXT = """/-- Twice the number. -/
 def twice (n : Nat) : Nat := n + n
@@ -34,12 +34,7 @@ def run(tmp_path_factory):
 
 @pytest.fixture
 def ask(run):
-    def ask(name, failed=False, **arguments):
-        result = run.send(protocol.TryTool(name=name, arguments=json.dumps(arguments)))
-        assert result.failed == failed, result.text
-        return result.text
-
-    return ask
+    return asker(run)
 
 
 def test_a_tool_is_offered_only_when_it_is_on():
